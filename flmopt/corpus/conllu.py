@@ -1,0 +1,57 @@
+"""CoNLL-U treebanks: the word, POS, lemma, morphology and language of each syntactic word."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from flmopt.corpus.corpus import WORD, Token
+from flmopt.errors import CorpusError
+
+_ID = re.compile(r"\d+([-.]\d+)?")
+_LANGUAGE = [re.compile(rf"(?:^|\|){key}=([^|]+)", re.IGNORECASE) for key in ("CSID", "Lang")]
+_COLUMNS = 10
+
+
+def is_row(line: str) -> bool:
+    fields = line.strip().split("\t")
+    return len(fields) == _COLUMNS and fields[0] in ("1", "0.1", *(f"1-{n}" for n in range(2, 10)))
+
+
+def sentences(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[int, list[str]]]:
+    """Each sentence's first line number and its rows, less the columns that are not factors.
+
+    A sentence starts at word 1, so lost or doubled blank lines change nothing.
+    """
+    first, rows = 0, list[str]()
+    for number, line in lines:
+        if not (line := line.strip()) or line.startswith("#"):
+            continue
+        fields = line.split("\t")
+        if len(fields) != _COLUMNS or not _ID.fullmatch(fields[0]) or not fields[1]:
+            raise CorpusError(
+                f"{name}:{number}: a CoNLL-U row has {_COLUMNS} columns separated by tabs, with a "
+                "number and a word first. Mend the row, or name another --format."
+            )
+        if not fields[0].isdigit():  # a multiword token or an empty node
+            continue
+        if fields[0] == "1" and rows:
+            yield first, rows
+            rows = []
+        first = first if rows else number
+        rows.append("\t".join((fields[1], fields[3], fields[2], fields[5], fields[9])))
+    if rows:
+        yield first, rows
+
+
+def parse_rows(rows: Iterable[str]) -> list[Token]:
+    """A column that is `_` throughout is no factor, but tagged words may all lack features."""
+    tokens = []
+    for row in rows:
+        *values, misc = row.split("\t")
+        token = dict(zip((WORD, "P", "S", "M"), (v.strip() or "_" for v in values), strict=True))
+        match = _LANGUAGE[0].search(misc) or _LANGUAGE[1].search(misc)
+        token["L"] = match[1] if match else "_"
+        tokens.append(token)
+    unused = {factor for factor in "PLSM" if all(token[factor] == "_" for token in tokens)}
+    if "P" not in unused:
+        unused.discard("M")
+    return [{k: v for k, v in token.items() if k not in unused} for token in tokens]

@@ -1,0 +1,103 @@
+"""A corpus in memory: one integer column for each factor."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flmopt.errors import CorpusError
+
+WORD = "W"
+BEGIN = "<s>"
+END = "</s>"
+NULL = "<NULL>"
+UNKNOWN = "<unk>"
+MAX_FACTORS = 64
+
+Token = Mapping[str, str]
+
+
+class Column(NamedTuple):
+    """A factor's distinct values in sorted order, and each token's index among them."""
+
+    values: tuple[str, ...]
+    ids: NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Sentences of tokens without sentence markers. A factor that a token lacks is `<NULL>`."""
+
+    columns: Mapping[str, Column]
+    lengths: NDArray[np.int32]
+    name: str = "text"
+
+    @classmethod
+    def from_types(
+        cls, types: Sequence[Token], ids: NDArray[np.int32], lengths: NDArray[np.int32], name: str
+    ) -> "Corpus":
+        """Build the columns from the distinct tokens and each running token's index among them."""
+        factors = {factor for token in types for factor in token} - {WORD}
+        if len(factors) >= MAX_FACTORS:
+            raise CorpusError(
+                f"{name}: {len(factors) + 1} factors, and the limit is {MAX_FACTORS}. "
+                "If this is plain text, use --format plain."
+            )
+        columns = {}
+        for factor in (WORD, *sorted(factors)):
+            by_type = [token.get(factor, NULL) for token in types]
+            values = tuple(sorted(set(by_type)))
+            index = {value: i for i, value in enumerate(values)}
+            columns[factor] = Column(values, np.array([index[v] for v in by_type], np.int32)[ids])
+        return cls(columns, lengths, name)
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def words(self) -> int:
+        return len(self.columns[WORD].ids)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the content, whatever the format or encoding of its file."""
+        digest = hashlib.sha256(self.lengths.astype("<i4").tobytes())
+        for factor, column in self.columns.items():
+            digest.update(json.dumps([factor, column.values]).encode())
+            digest.update(column.ids.astype("<i4").tobytes())
+        return digest.hexdigest()
+
+    def require(self, factors: Iterable[str]) -> None:
+        for factor in factors:
+            if factor not in self.columns:
+                raise CorpusError(
+                    f"{self.name}: no factor '{factor}' in this corpus (it has "
+                    f"{', '.join(self.factors)}). Use one of those, or text tagged with it."
+                )
+
+    def sentences(self, factor: str = WORD) -> Iterator[list[str]]:
+        """Each sentence as the values of one factor."""
+        self.require([factor])
+        values, ids = self.columns[factor]
+        flat = [values[i] for i in ids.tolist()]
+        for start, stop in pairwise([0, *np.cumsum(self.lengths).tolist()]):
+            yield flat[start:stop]
+
+    def __iter__(self) -> Iterator[list[dict[str, str]]]:
+        """Each sentence as tokens that map factors to values."""
+        for rows in zip(*map(self.sentences, self.factors), strict=True):
+            yield [dict(zip(self.factors, row, strict=True)) for row in zip(*rows, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __repr__(self) -> str:
+        factors = ", ".join(self.factors)
+        return f"<Corpus {self.name}: {len(self)} sentences, {self.words} words, {factors}>"

@@ -1,0 +1,1 @@
+"""Count-based scorers: events, counts, discounts and backoff."""

@@ -1,0 +1,113 @@
+"""Text as events: the words and sentence ends, with each factor in a model's own numbering."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, WORD, Corpus
+from flmopt.kernels import Ints, kernel
+
+ABSENT = -1  # a value outside the vocabulary, or a context or pair that training never saw
+
+
+class Parent(NamedTuple):
+    factor: str
+    lag: int  # 1 is the previous token
+
+    def __str__(self) -> str:
+        return f"{self.factor}({-self.lag})"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How text becomes events. The defaults are those of SRILM with `-nonull`."""
+
+    virtual_begin: bool = True  # every position before the sentence is <s>, not only the last
+    unk: bool = False  # unknown values are the event <unk>
+
+
+@dataclass(frozen=True)
+class Events:
+    """Chosen positions of a text. `</s>` is value 0, and `<s>` is one past the last value."""
+
+    columns: Mapping[str, Ints]
+    sizes: Mapping[str, int]
+    offsets: Ints  # for each position, the number of tokens before it in its sentence
+    rows: Ints
+    virtual_begin: bool
+    targets: Mapping[str, Ints] = field(default_factory=dict)  # asked in place of the text's own
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def column(self, parent: Parent, unknown: int = ABSENT) -> Ints:
+        factor, lag = parent
+        if lag == 0 and factor in self.targets:
+            return self.targets[factor]
+        column, begin = self.columns[factor], self.sizes[factor]
+        before = begin if self.virtual_begin else ABSENT
+        return _shift(column, self.offsets, self.rows, lag, unknown, begin, before)
+
+    def known(self, child: str) -> "Events":
+        """The events whose target is in the vocabulary. The others remain as history."""
+        return replace(self, rows=self.rows[self.columns[child][self.rows] != ABSENT])
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """The values that each factor can take, `</s>` first."""
+
+    values: Mapping[str, tuple[str, ...]]
+    rules: Rules
+
+    @classmethod
+    def fit(
+        cls, corpus: Corpus, factors: Iterable[str], rules: Rules, words: Iterable[str] | None
+    ) -> "Lexicon":
+        """The values seen in training; `words`, if given, replaces those of the word factor."""
+        special = (END, UNKNOWN) if rules.unk else (END,)
+        values = {}
+        for factor in factors:
+            corpus.require([factor])
+            seen = words if factor == WORD and words is not None else corpus.columns[factor].values
+            values[factor] = (*special, *sorted(set(seen) - {BEGIN, END, UNKNOWN, NULL}))
+        return cls(values, rules)
+
+    @cached_property
+    def _index(self) -> dict[str, dict[str, int]]:
+        return {f: dict(zip(v, range(len(v)), strict=True)) for f, v in self.values.items()}
+
+    def encode(self, corpus: Corpus, training: bool = False) -> Events:
+        """With `unk`, SRILM reads a missing factor as <unk>, but not in the training text."""
+        corpus.require(self.values)
+        lengths = corpus.lengths + 1
+        ends = np.cumsum(lengths, dtype=np.int32)
+        rows = np.arange(corpus.words + len(corpus), dtype=np.int32)
+        is_word = np.ones(len(rows), bool)
+        is_word[ends - 1] = False
+        columns = {}
+        for factor, index in self._index.items():
+            values, ids = corpus.columns[factor]
+            unknown = index.get(UNKNOWN, ABSENT)
+            numbers = [index.get(v, ABSENT if training and v == NULL else unknown) for v in values]
+            columns[factor] = np.zeros(len(rows), np.int32)
+            columns[factor][is_word] = np.array(numbers, np.int32)[ids]
+        sizes = {factor: len(values) for factor, values in self.values.items()}
+        offsets = rows - np.repeat(ends - lengths, lengths)
+        return Events(columns, sizes, offsets, rows, self.rules.virtual_begin)
+
+
+@kernel
+def _shift(
+    column: Ints, offsets: Ints, rows: Ints, lag: int, unknown: int, begin: int, before: int
+) -> Ints:
+    shifted = np.empty(len(rows), np.int32)
+    for i, row in enumerate(rows):
+        if offsets[row] >= lag:
+            shifted[i] = column[row - lag] if column[row - lag] >= 0 else unknown
+        else:
+            shifted[i] = begin if offsets[row] == lag - 1 else before
+    return shifted

@@ -1,0 +1,140 @@
+"""The part of the counts that a set of events reaches. Dev sets and new text are both queries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flmopt.kernels import Ints, kernel
+from flmopt.lm import trie
+from flmopt.lm.cache import Cache
+from flmopt.lm.counts import Counts, Path, Table
+from flmopt.lm.events import Events
+from flmopt.lm.trie import sort_rows
+
+MAX_GTMAX = 100
+
+
+class Reach(NamedTuple):
+    """The seen contexts that the events reach, numbered afresh, each with all its seen pairs."""
+
+    context: Ints  # for each event, or -1
+    pair: Ints  # for each event, or -1
+    example: Ints  # an event for each context
+    starts: Ints  # context i has the pairs starts[i]:starts[i + 1]
+    origin: Ints  # where each context's pairs start in the whole table
+    values: Ints  # each pair's child value
+
+
+class ReachedCounts(NamedTuple):
+    counts: Ints  # for each reached pair
+    count_of_counts: Ints  # over the whole table
+
+
+class Queries:
+    def __init__(self, counts: Counts, events: Events, cache: Cache) -> None:
+        self.counts = counts
+        self.events = events
+        self.cache = cache
+
+    def ids(self, path: Path) -> Ints:
+        """Each event's context or pair in the training data, or -1."""
+        return self.cache.get(self._find, path)
+
+    def reach(self, path: Path) -> Reach:
+        return self.cache.get(self._reach, path)
+
+    def reached_counts(self, table: Table) -> ReachedCounts:
+        return self.cache.get(self._reached_counts, table)
+
+    def link(self, upper: Path, lower: Path) -> Ints:
+        """For each reached pair of a node, the reached pair of its child that it projects onto."""
+        return self.cache.get(self._link, (upper, lower))
+
+    def _find(self, path: Path) -> Ints:
+        if not path:
+            return np.zeros(len(self.events), np.int32)
+        column = self.cache.get(self.events.column, path[-1])
+        return trie.find(*self.counts.level(path), self.ids(path[:-1]), column)
+
+    def _reach(self, path: Path) -> Reach:
+        return Reach(*_restrict(*self.counts.level(path), self.ids(path[:-1]), self.ids(path)))
+
+    def _reached_counts(self, table: Table) -> ReachedCounts:
+        reach, counts = self.reach(table.path), self.counts.counts(table)
+        return ReachedCounts(_gather(counts, reach.starts, reach.origin), _histogram(counts))
+
+    def _link(self, paths: tuple[Path, Path]) -> Ints:
+        upper, lower = map(self.reach, paths)
+        groups = sort_rows(lower.context[upper.example], len(lower.example))
+        size = self.events.sizes[paths[0][-1].factor]
+        return _project(upper.starts, upper.values, lower.starts, lower.values, *groups, size)
+
+
+@kernel
+def _restrict(
+    starts: Ints, values: Ints, contexts: Ints, pairs: Ints
+) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints]:
+    local = np.full(len(starts) - 1, -1, np.int32)
+    context = np.full(len(contexts), -1, np.int32)
+    pair = np.full(len(contexts), -1, np.int32)
+    example = np.empty(len(contexts), np.int32)
+    origin = np.empty(len(contexts), np.int32)
+    bounds = np.zeros(len(contexts) + 1, np.int32)
+    n = 0
+    for event, whole in enumerate(contexts):
+        if whole < 0:
+            continue
+        if local[whole] < 0:
+            local[whole], example[n], origin[n] = n, event, starts[whole]
+            bounds[n + 1] = bounds[n] + starts[whole + 1] - starts[whole]
+            n += 1
+        context[event] = local[whole]
+        if pairs[event] >= 0:
+            pair[event] = bounds[local[whole]] + pairs[event] - starts[whole]
+    bounds, origin = bounds[: n + 1].copy(), origin[:n].copy()
+    return context, pair, example[:n].copy(), bounds, origin, _gather(values, bounds, origin)
+
+
+@kernel
+def _gather(by_pair: Ints, starts: Ints, origin: Ints) -> Ints:
+    reached = np.empty(starts[-1], np.int32)
+    for context in range(len(origin)):
+        target, source = reached[starts[context] : starts[context + 1]], by_pair[origin[context] :]
+        for i in range(len(target)):
+            target[i] = source[i]
+    return reached
+
+
+@kernel
+def _histogram(counts: Ints) -> Ints:
+    # Most counts are 1, so four tallies in turn keep one store from waiting for the last.
+    tallies = np.zeros((4, MAX_GTMAX + 3), np.int32)
+    for i in range(len(counts)):
+        tallies[i & 3, np.uint32(min(counts[i], MAX_GTMAX + 2))] += 1
+    histogram = np.empty(MAX_GTMAX + 3, np.int32)
+    for r in range(len(histogram)):
+        histogram[r] = tallies[0, r] + tallies[1, r] + tallies[2, r] + tallies[3, r]
+    return histogram
+
+
+@kernel
+def _project(
+    starts: Ints,
+    values: Ints,
+    lower_starts: Ints,
+    lower_values: Ints,
+    contexts: Ints,
+    bounds: Ints,
+    size: int,
+) -> Ints:
+    link = np.empty(len(values), np.int32)
+    place = np.zeros(size, np.int32)
+    for lower in range(len(bounds) - 1):
+        if bounds[lower] == bounds[lower + 1]:
+            continue
+        for pair in range(lower_starts[lower], lower_starts[lower + 1]):
+            place[np.uint32(lower_values[np.uint32(pair)])] = pair
+        for context in contexts[bounds[lower] : bounds[lower + 1]]:
+            for pair in range(starts[context], starts[context + 1]):
+                link[np.uint32(pair)] = place[np.uint32(values[np.uint32(pair)])]
+    return link
