@@ -1,0 +1,39 @@
+"""Find the best factored language model for a corpus.
+
+Names are imported on first use, so that `flmopt --help` does not wait for numba.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from flmopt.version import __version__
+
+_MODULES = {
+    "corpus.corpus": ["Corpus"],
+    "corpus.factored": ["write_corpus"],
+    "corpus.read": ["make_corpus", "read_corpus", "read_vocabulary"],
+    "errors": ["CorpusError", "FlmoptError", "ModelError", "SearchError", "SpecError"],
+    "evolution.result": ["SearchResult"],
+    "evolution.search": ["Progress", "search"],
+    "lm.events": ["Parent", "Rules"],
+    "lm.spec": ["Node", "Spec", "kneser_ney"],
+    "lm.tuned.mixture": ["Mixture"],
+    "model.bench": ["score_specs"],
+    "model.describe": ["describe"],
+    "model.model": ["Model", "load", "train"],
+    "model.scores": ["Scores"],
+    "model.specs": ["read_spec", "read_specs", "write_spec"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'flmopt' has no attribute '{name}'")
+    return getattr(import_module(f"flmopt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,7 @@
 """How array kernels are compiled, and the types of their arrays.
 
 numba's disk cache does not notice an edit to a callee in another file, so a kernel calls only
-kernels of its own file.
+kernels of its own file and `exp`. After editing this file, delete the `__pycache__` folders.
 """
 
 from collections.abc import Callable
@@ -28,3 +28,16 @@ def vector_kernel(function: Function) -> Function:
     flags = {"reassoc", "contract", "nsz", "nnan", "ninf"}
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)
     return cast(Function, compiler(function))
+
+
+@vector_kernel
+def exp(x: float) -> float:
+    """e**x to eleven digits, with x held within ±60. Unlike libm's, it lets a loop use SIMD."""
+    x = min(max(x, -60.0), 60.0)
+    k = np.floor(x * 1.4426950408889634 + 0.5)
+    r = x - k * 0.6931471805599453
+    tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880))))
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))))
+    # The sum's low bits are k + 1023, which the shift makes the exponent of a float: 2**k.
+    power = np.int64(np.float64(k + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
+    return float(series * power)

@@ -29,6 +29,13 @@ class Column(NamedTuple):
     values: tuple[str, ...]
     ids: NDArray[np.int32]
 
+    @classmethod
+    def of(cls, by_type: Sequence[str], types: NDArray[np.int32]) -> "Column":
+        """The column in which token i has the value `by_type[types[i]]`."""
+        values = tuple(sorted(set(by_type)))
+        index = {value: i for i, value in enumerate(values)}
+        return cls(values, np.array([index[value] for value in by_type], np.int32)[types])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
@@ -40,21 +47,24 @@ class Corpus:
 
     @classmethod
     def from_types(
-        cls, types: Sequence[Token], ids: NDArray[np.int32], lengths: NDArray[np.int32], name: str
+        cls,
+        types: Sequence[Token],
+        ids: NDArray[np.int32],
+        lengths: NDArray[np.int32],
+        name: str,
+        expected: Iterable[str] = (),
     ) -> "Corpus":
         """Build the columns from the distinct tokens and each running token's index among them."""
-        factors = {factor for token in types for factor in token} - {WORD}
+        factors = set(expected).union(*types) - {WORD}
         if len(factors) >= MAX_FACTORS:
             raise CorpusError(
                 f"{name}: {len(factors) + 1} factors, and the limit is {MAX_FACTORS}. "
                 "If this is plain text, use --format plain."
             )
-        columns = {}
-        for factor in (WORD, *sorted(factors)):
-            by_type = [token.get(factor, NULL) for token in types]
-            values = tuple(sorted(set(by_type)))
-            index = {value: i for i, value in enumerate(values)}
-            columns[factor] = Column(values, np.array([index[v] for v in by_type], np.int32)[ids])
+        columns = {
+            factor: Column.of([token.get(factor, NULL) for token in types], ids)
+            for factor in (WORD, *sorted(factors))
+        }
         return cls(columns, lengths, name)
 
     @property

@@ -15,7 +15,7 @@ from flmopt.kernels import Floats, Ints, kernel
 from flmopt.lm import combine, discount
 from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, Reach
-from flmopt.lm.spec import Node, Spec
+from flmopt.lm.spec import KNESER_NEY, Node, Spec
 
 _NOTHING = np.empty(0)
 
@@ -26,6 +26,16 @@ def probabilities(spec: Spec, queries: Queries) -> Floats:
     for node, table in zip(spec.graph, spec.tables, strict=True):
         solved[node.mask] = _Solved(node, table, [solved[c] for c in node.children], queries)
     return solved[spec.graph[-1].mask].at_events
+
+
+def fallbacks(spec: Spec, queries: Queries) -> list[str]:
+    """The nodes whose counts of counts give no valid discounts. SRILM stops at these."""
+    return [
+        spec.name(node.mask)
+        for node, table in zip(spec.graph, spec.tables, strict=True)
+        if node.discount in KNESER_NEY
+        and discount.estimate(node, queries.reached_counts(table).count_of_counts).fallback
+    ]
 
 
 def dense_work(spec: Spec, queries: Queries) -> int:

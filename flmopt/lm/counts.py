@@ -6,10 +6,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.cache import Cache
-from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.events import ABSENT, MAX_LAG, Events, Parent
 from flmopt.lm.trie import Level
 
 Path = tuple[Parent, ...]
@@ -17,7 +18,8 @@ Path = tuple[Parent, ...]
 
 def pair_path(parents: Iterable[Parent], child: str) -> Path:
     """The one order in which a node's columns are numbered. Near lags first share the most."""
-    return (*sorted(parents, key=lambda parent: (parent.lag, parent.factor)), Parent(child, 0))
+    ordered = sorted(parents, key=lambda parent: (parent.lag or MAX_LAG + 1, parent.factor))
+    return (*ordered, Parent(child, 0))
 
 
 class Table(NamedTuple):
@@ -89,20 +91,20 @@ class TrainingCounts:
     def counts(self, table: Table) -> Ints:
         return self._cache.get(self._count, table)
 
-    def _sorted_column(self, parent: Parent) -> tuple[Ints, Ints, Ints]:
+    def _sorted_column(self, key: tuple[Parent, int]) -> tuple[Ints, Ints, Ints]:
+        parent, rows = key
         # As in SRILM, unknown values in the history count as one value that no query matches.
         size = self.events.sizes[parent.factor]
         column = self.events.column(parent, unknown=size + 1 if parent.lag else ABSENT)
+        column = np.resize(column, rows) if rows > len(column) else column
         return column, *trie.sort_rows(column, size + 2)
 
     def _number(self, path: Path) -> _Numbering:
-        if len(path) > 1:
-            above = self._cache.get(self._number, path[:-1])
-            prefix, size = above.ids, len(above.example)
-        else:
-            prefix, size = np.zeros(len(self.events), np.int32), 1
-        column = self._cache.get(self._sorted_column, path[-1])
-        starts, values, ids, example = trie.extend(prefix, size, *column)
+        above = self._cache.get(self._number, path[:-1]) if len(path) > 1 else None
+        key = path[-1], len(above.ids if above else self.events)
+        column = self._cache.get(self._sorted_column, key)
+        prefix = (above.ids, len(above.example)) if above else (np.zeros_like(column[0]), 1)
+        starts, values, ids, example = trie.extend(*prefix, *column)
         return _Numbering(Level(starts, values), ids, example)
 
     def _count(self, table: Table) -> Ints:
@@ -111,15 +113,32 @@ class TrainingCounts:
         if table.source is None:
             _add_where(counts, own.ids, own.ids, 0, len(counts))
             return counts
-        source = self._cache.get(self._number, table.source)
+        source = self._cache.get(self._number, self._without_redundant(table.source))
         _add_rows(counts, own.ids, source.example)
         if table.quirk:
-            column = self._cache.get(self._sorted_column, table.quirk)[0]
+            column = self._cache.get(self._sorted_column, (table.quirk, len(own.ids)))[0]
             begin = self.events.sizes[table.quirk.factor]
             _add_where(counts, own.ids, column, begin, begin)
         if table.orphans:
             _add_where(counts, own.ids, source.ids, -1, -1)
         return counts
+
+    def _without_redundant(self, path: Path) -> Path:
+        """A shorter path with as many distinct pairs: a word often implies its other factors."""
+        lags = {lag for factor, lag in path if factor == WORD}
+        return tuple(
+            parent
+            for parent in path
+            if parent.factor == WORD
+            or parent.lag not in lags
+            or not self._cache.get(self._follows_word, parent.factor)
+        )
+
+    def _follows_word(self, factor: str) -> bool:
+        words, values = self.events.columns[WORD], self.events.columns[factor]
+        by_word = np.zeros(self.events.sizes[WORD] + 1, np.int32)
+        by_word[words] = values
+        return bool((by_word[words] == values).all() and (values[words >= 0] >= 0).all())
 
 
 @kernel

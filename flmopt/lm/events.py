@@ -7,10 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, WORD, Corpus
+from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, Corpus
 from flmopt.kernels import Ints, kernel
 
 ABSENT = -1  # a value outside the vocabulary, or a context or pair that training never saw
+
+# As a parent this factor has TRIGGERS values at once: its latest ones before the previous token.
+# So a table that has it counts each event that many times, and pools all distances.
+TRIGGER = "trigger.W"
+TRIGGERS = 6
+MAX_LAG = 100
 
 
 class Parent(NamedTuple):
@@ -38,6 +44,7 @@ class Events:
     offsets: Ints  # for each position, the number of tokens before it in its sentence
     rows: Ints
     virtual_begin: bool
+    classes: Mapping[str, Ints] = field(default_factory=dict)  # each word's value of a factor
     targets: Mapping[str, Ints] = field(default_factory=dict)  # asked in place of the text's own
 
     def __len__(self) -> int:
@@ -48,8 +55,14 @@ class Events:
         if lag == 0 and factor in self.targets:
             return self.targets[factor]
         column, begin = self.columns[factor], self.sizes[factor]
+        if factor == TRIGGER:
+            return _latest(column, self.offsets, self.rows).ravel()
         before = begin if self.virtual_begin else ABSENT
         return _shift(column, self.offsets, self.rows, lag, unknown, begin, before)
+
+    def part(self, low: int, high: int) -> "Events":
+        targets = {factor: values[low:high] for factor, values in self.targets.items()}
+        return replace(self, rows=self.rows[low:high], targets=targets)
 
     def known(self, child: str) -> "Events":
         """The events whose target is in the vocabulary. The others remain as history."""
@@ -64,20 +77,14 @@ class Lexicon:
     rules: Rules
 
     @classmethod
-    def fit(
-        cls, corpus: Corpus, factors: Iterable[str], rules: Rules, words: Iterable[str] | None
-    ) -> "Lexicon":
-        """The values seen in training; `words`, if given, replaces those of the word factor."""
+    def fit(cls, seen: Mapping[str, Iterable[str]], rules: Rules) -> "Lexicon":
         special = (END, UNKNOWN) if rules.unk else (END,)
-        values = {}
-        for factor in factors:
-            corpus.require([factor])
-            seen = words if factor == WORD and words is not None else corpus.columns[factor].values
-            values[factor] = (*special, *sorted(set(seen) - {BEGIN, END, UNKNOWN, NULL}))
+        markers = {BEGIN, END, UNKNOWN, NULL}
+        values = {factor: (*special, *sorted(set(v) - markers)) for factor, v in seen.items()}
         return cls(values, rules)
 
     @cached_property
-    def _index(self) -> dict[str, dict[str, int]]:
+    def index(self) -> dict[str, dict[str, int]]:
         return {f: dict(zip(v, range(len(v)), strict=True)) for f, v in self.values.items()}
 
     def encode(self, corpus: Corpus, training: bool = False) -> Events:
@@ -89,7 +96,7 @@ class Lexicon:
         is_word = np.ones(len(rows), bool)
         is_word[ends - 1] = False
         columns = {}
-        for factor, index in self._index.items():
+        for factor, index in self.index.items():
             values, ids = corpus.columns[factor]
             unknown = index.get(UNKNOWN, ABSENT)
             numbers = [index.get(v, ABSENT if training and v == NULL else unknown) for v in values]
@@ -111,3 +118,15 @@ def _shift(
         else:
             shifted[i] = begin if offsets[row] == lag - 1 else before
     return shifted
+
+
+@kernel
+def _latest(column: Ints, offsets: Ints, rows: Ints) -> Ints:
+    latest = np.full((TRIGGERS, len(rows)), ABSENT, np.int32)
+    for i, row in enumerate(rows):
+        found = 0
+        for lag in range(2, min(offsets[row], MAX_LAG) + 1):
+            if column[row - lag] >= 0 and found < TRIGGERS:
+                latest[found, i] = column[row - lag]
+                found += 1
+    return latest

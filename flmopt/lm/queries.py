@@ -53,8 +53,11 @@ class Queries:
     def _find(self, path: Path) -> Ints:
         if not path:
             return np.zeros(len(self.events), np.int32)
-        column = self.cache.get(self.events.column, path[-1])
-        return trie.find(*self.counts.level(path), self.ids(path[:-1]), column)
+        prefix, column = self.ids(path[:-1]), self.cache.get(self.events.column, path[-1])
+        if len(prefix) != len(column):  # a trigger repeats the events
+            rows = max(len(prefix), len(column))
+            prefix, column = np.resize(prefix, rows), np.resize(column, rows)
+        return trie.find(*self.counts.level(path), prefix, column)
 
     def _reach(self, path: Path) -> Reach:
         return Reach(*_restrict(*self.counts.level(path), self.ids(path[:-1]), self.ids(path)))
@@ -127,7 +130,7 @@ def _project(
     bounds: Ints,
     size: int,
 ) -> Ints:
-    link = np.empty(len(values), np.int32)
+    link = np.zeros(len(values), np.int32)
     place = np.zeros(size, np.int32)
     for lower in range(len(bounds) - 1):
         if bounds[lower] == bounds[lower + 1]:

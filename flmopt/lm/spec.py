@@ -7,7 +7,7 @@ from functools import cached_property
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import SpecError
 from flmopt.lm.counts import Path, Table, pair_path
-from flmopt.lm.events import Parent, Rules
+from flmopt.lm.events import MAX_LAG, Parent, Rules
 from flmopt.lm.queries import MAX_GTMAX
 
 GOOD_TURING = "good-turing"
@@ -25,7 +25,6 @@ STRATEGIES = (
     "counts_sum_log_card_norm",
 )
 MAX_PARENTS = 32
-MAX_LAG = 100
 MAX_NODES = 1024
 
 

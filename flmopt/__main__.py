@@ -1,0 +1,3 @@
+from flmopt.cli import main
+
+main(prog_name="flmopt")

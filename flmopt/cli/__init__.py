@@ -1,0 +1,39 @@
+"""The command line. Commands import the library when they run, so that help is instant."""
+
+import logging
+from typing import Any
+
+import click
+
+from flmopt.cli.models import ppl, train
+from flmopt.cli.search import search
+from flmopt.errors import FlmoptError
+from flmopt.version import __version__
+
+
+class _Commands(click.Group):
+    """Turns a mistake in the input into a message and a non-zero status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FlmoptError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            remedy = "Check the path, its permissions and the free space."
+            raise click.ClickException(f"{where}{error.strerror or error}. {remedy}") from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[search, train, ppl],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Find the best factored language model for a corpus."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("flmopt").setLevel(logging.INFO)

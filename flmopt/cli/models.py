@@ -1,0 +1,84 @@
+"""`flmopt train` and `flmopt ppl`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+import flmopt
+from flmopt.cli.options import (
+    INPUT,
+    OUTPUT,
+    echo_json,
+    json_option,
+    protect_inputs,
+    reader_options,
+    vocab_option,
+)
+from flmopt.files import write_text
+
+
+@click.command()
+@click.argument("spec_file", metavar="SPEC", type=INPUT)
+@click.argument("text", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, required=True, help="The model file to write.")
+@click.option("--model", "number", type=click.IntRange(1), help="Which of the file's models.")
+@click.option("--unk", is_flag=True, help="Score unknown words as <unk>.")
+@click.option("--no-virtual-begin-sentence", "one_begin", is_flag=True, help="Use one <s> only.")
+@vocab_option
+@reader_options
+def train(
+    spec_file: Path,
+    text: Path,
+    output: Path,
+    number: int | None,
+    unk: bool,
+    one_begin: bool,
+    vocab: Path | None,
+    format: str,
+    encoding: str,
+) -> None:
+    """Train SPEC, a .flm file or a run's best.json, on TEXT."""
+    protect_inputs(output, [spec_file, text, vocab])
+    specs = flmopt.read_specs(spec_file) if number else [flmopt.read_spec(spec_file)]
+    if (number or 1) > len(specs):
+        raise click.ClickException(f"{spec_file}: has {len(specs)} models. Lower --model.")
+    spec = specs[(number or 1) - 1]
+    if unk or one_begin:
+        if not isinstance(spec, flmopt.Spec):
+            raise click.UsageError("--unk and --no-virtual-begin-sentence are for .flm specs only.")
+        virtual = spec.rules.virtual_begin and not one_begin
+        spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
+    vocabulary = vocab and flmopt.read_vocabulary(vocab, encoding)
+    model = flmopt.train(spec, flmopt.read_corpus(text, format, encoding), vocabulary)
+    model.save(output)
+    if nodes := model.fallbacks:
+        click.echo(f"Too few rare counts, so fixed discounts at: {' '.join(nodes)}", err=True)
+    click.echo(f"Wrote {output}, a model of {len(model.vocabulary):,} values.", err=True)
+
+
+@click.command()
+@click.argument("model", type=INPUT)
+@click.argument("text", type=INPUT)
+@json_option
+@click.option("--tokens", type=OUTPUT, help="Write each token's log10 probability as JSON lines.")
+@reader_options
+def ppl(
+    model: Path, text: Path, as_json: bool, tokens: Path | None, format: str, encoding: str
+) -> None:
+    """Give the perplexity of MODEL on TEXT."""
+    protect_inputs(tokens, [model, text])
+    scores = flmopt.load(model).score(flmopt.read_corpus(text, format, encoding))
+    if tokens:
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in scores.by_sentence())
+        write_text(tokens, lines)
+    if scores.oovs == scores.corpus.words:
+        click.echo(f"{text}: no word is in the vocabulary; only sentence ends count.", err=True)
+    if as_json:
+        echo_json(scores.summary())
+        return
+    click.echo(f"{len(scores.corpus)} sentences, {scores.corpus.words} words, {scores.oovs} OOVs")
+    click.echo(f"logprob= {scores.logprob:.7g} ppl= {scores.ppl:.7g} ppl1= {scores.ppl1:.7g}")
+    if scores.signature["conditional"]:
+        click.echo("conditional: the model sees the predicted token's tags; do not compare it")

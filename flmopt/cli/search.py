@@ -1,0 +1,122 @@
+"""`flmopt search`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+import flmopt
+from flmopt.cli.options import INPUT, echo_json, json_option, reader_options, vocab_option
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+@click.command()
+@click.option("--train", type=INPUT, required=True, help="The text that is counted.")
+@click.option("--dev", type=INPUT, required=True, help="The text that chooses the model.")
+@click.option("--test", type=INPUT, help="The text that the result is reported on.")
+@click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder.")
+@click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence.")
+@click.option("--order", default=5, help="One more than the farthest lag of a parent.")
+@click.option("--space", type=click.Choice(["full", "srilm"]), default="full")
+@click.option("--strategy", type=click.Choice(["ga", "random"]), default="ga")
+@click.option("--generations", type=int, help="By default, from the size of the data.")
+@click.option(
+    "--time", type=float, metavar="SECONDS", help="Stop after the generation then running."
+)
+@click.option("--population", type=int, help="New candidates in each generation.")
+@click.option("--seed", default=0)
+@click.option("--start", "starts", type=INPUT, multiple=True, help="Start from this spec too.")
+@click.option("--max-size", type=float, metavar="MB", help="Cap the size of the model's counts.")
+@click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture.")
+@click.option("--linear", is_flag=True, help="In the srilm space, only means of children.")
+@click.option("--jobs", type=int, help="Threads. By default, one for each core.")
+@click.option("--memory", type=float, metavar="MB", help="Bound the caches.")
+@click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
+@click.option("--resume", is_flag=True, help="Continue the run in the folder.")
+@vocab_option
+@reader_options
+@json_option
+def search(
+    train: Path,
+    dev: Path,
+    test: Path | None,
+    starts: tuple[Path, ...],
+    vocab: Path | None,
+    format: str,
+    encoding: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Search for the best model of a corpus."""
+    specs = [spec for path in starts for spec in flmopt.read_specs(path)]
+    corpora = [path and flmopt.read_corpus(path, format, encoding) for path in (train, dev, test)]
+    words = vocab and flmopt.read_vocabulary(vocab, encoding)
+    click.echo(f"Searching on {corpora[0].words:,} words. A first run compiles kernels.", err=True)
+    with _progress() as report:
+        result = flmopt.search(*corpora, starts=specs, vocabulary=words, progress=report, **options)
+    if as_json:
+        echo_json(result.summary)
+    else:
+        click.echo(flmopt.describe(result.model.spec) + "\n")
+        click.echo("\n".join(_table(result.summary)))
+    click.echo(f"Wrote {options['output']}.", err=True)
+    if result.summary["interrupted"]:
+        click.echo("Add --resume to continue the search.", err=True)
+        sys.exit(130)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[Any], None]]:
+    """A bar on a terminal, and otherwise a line every few seconds."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}")
+    terminal, due = sys.stderr.isatty(), 0.0
+    with Progress(*columns, console=Console(stderr=True), disable=not terminal) as bar:
+        task = bar.add_task("counting", total=None)
+
+        def report(state: Any) -> None:
+            nonlocal due
+            number = f"{state.generation}" + (f"/{state.generations}" if state.generations else "")
+            text = f"generation {number}, {state.evaluations:,} models, dev {state.dev_ppl:.2f}"
+            bar.update(task, description=text, completed=state.generation, total=state.generations)
+            if not terminal and (state.seconds >= due or state.generation == state.generations):
+                click.echo(f"{state.seconds:5.0f} s  {text}", err=True)
+                due = state.seconds + _SECONDS_BETWEEN_LINES
+
+        yield report
+
+
+def _table(summary: dict[str, Any]) -> Iterator[str]:
+    best, baseline = summary["best"], summary["baseline"]
+    splits = [split for split in ("dev", "test") if best[f"{split}_ppl"] is not None]
+    rows = {
+        "Perplexity": "{split}",
+        f"Kneser-Ney {baseline['order']}-gram": "{baseline:.2f}",
+        "Best model": "{best:.2f}",
+        "Change": "{change:+.1%}",
+        "OOVs (skipped)": "{oovs:,}",
+    }
+    for label, template in rows.items():
+        cells = []
+        for split in splits:
+            ours, theirs = best[f"{split}_ppl"], baseline[f"{split}_ppl"]
+            figures = {"best": ours, "baseline": theirs, "change": ours / theirs - 1}
+            cells.append(template.format(split=split, oovs=best[f"{split}_oovs"], **figures))
+        yield f"{label:20}" + "".join(f"{cell:>10}" for cell in cells)
+    yield ""
+    if supplied := best["supplied_factors"]:
+        yield f"Tags from the corpus, which may have seen later words: {', '.join(supplied)}."
+    smaller = [f"{r['dev_ppl']:.1f} at {r['megabytes']:.1f} MB" for r in best.get("by_size", [])]
+    if len(smaller) > 1:
+        yield f"Cross-validated on dev as members leave: {', '.join(smaller)}."
+    yield (
+        f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner's counts take "
+        f"{best['megabytes']:.1f} MB. --seed {summary['seed']} --generations "
+        f"{summary['generations']} repeats the run."
+    )

@@ -1,0 +1,1 @@
+"""The search: two spaces of models, and the genetic algorithm that explores them."""

@@ -1,0 +1,194 @@
+"""A whole search, from corpora to a result."""
+
+import logging
+import math
+import time as clock
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.errors import SearchError
+from flmopt.evolution import palette, result
+from flmopt.evolution.journal import Journal
+from flmopt.evolution.loop import Evolution
+from flmopt.evolution.result import SearchResult
+from flmopt.evolution.settings import Settings, Task
+from flmopt.evolution.space import Outcome
+from flmopt.evolution.workers import Score, space_of, workers
+from flmopt.factors.derived import fit_recipes
+from flmopt.files import PathLike
+from flmopt.lm.events import Rules
+from flmopt.lm.spec import Spec, kneser_ney
+from flmopt.model.bench import Bench, held_out_events
+from flmopt.model.encoder import Encoder
+from flmopt.model.model import Model
+from flmopt.model.specs import AnySpec
+from flmopt.version import __version__
+
+log = logging.getLogger("flmopt")
+
+
+class Progress(NamedTuple):
+    generation: int
+    generations: int | None  # None when only the clock ends the search
+    evaluations: int
+    dev_ppl: float
+    seconds: float
+
+
+def search(
+    train: Corpus,
+    dev: Corpus,
+    test: Corpus | None = None,
+    *,
+    output: PathLike | None = None,
+    resume: bool = False,
+    factors: str | Iterable[str] | None = None,
+    vocabulary: Sequence[str] | None = None,
+    starts: Iterable[AnySpec] = (),
+    generations: int | None = None,
+    time: float | None = None,
+    jobs: int | None = None,
+    memory: float | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    **settings: Any,
+) -> SearchResult:
+    """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
+
+    `settings` are those of `Settings`, such as `order`, `space` and `seed`. `memory` bounds the
+    caches, in megabytes. Ctrl-C ends the search early, with the best model so far.
+    """
+    started = clock.monotonic()
+    _check_budget(generations, time, jobs, memory)
+    if resume and output is None:
+        raise SearchError("A search resumes from its folder. Name it as the output.")
+    names = factors.replace(",", " ").split() if isinstance(factors, str) else factors
+    chosen = Settings(None if names is None else tuple(sorted(set(names))), **settings)
+    task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6))
+    _check_data(task, test)
+    with nullcontext() if output is None else result.claim(output, resume) as folder:
+        journal = Journal(folder / result.JOURNAL, task.identity()) if folder else None
+        baseline = _baseline(task)
+        task = replace(task, derived=fit_recipes(palette.recipes(task), train, jobs))
+        evolution = Evolution(space_of(task), chosen.strategy, chosen.seed)
+        if generations is None and time is None:
+            generations = evolution.space.generations
+        with workers(task, evolution.space, jobs, scheduler) as score:
+            run = _Run(evolution, score, journal, started, progress)
+            interrupted = run.until(generations, time)
+        model, extras = evolution.space.finish(evolution.parents[0].genome)
+        summary = _summary(task, test, model, baseline, evolution)
+        summary["best"] |= extras
+        summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
+        found = SearchResult(model, baseline, pd.DataFrame(evolution.history), summary)
+        if folder:
+            found.write(folder)
+        return found
+
+
+class _Run(NamedTuple):
+    evolution: Evolution[Any]
+    score: Score
+    journal: Journal | None
+    started: float
+    progress: Callable[[Progress], None] | None
+
+    def until(self, generations: int | None, seconds: float | None) -> bool:
+        """Evolve to the end of the budget or of the space. Returns whether Ctrl-C came first."""
+        evolution = self.evolution
+        try:
+            while generations is None or evolution.generation < generations:
+                if not evolution.step(self._outcomes):
+                    break
+                if not evolution.parents:
+                    raise SearchError("No model is within the size cap. Raise --max-size.")
+                elapsed, best = clock.monotonic() - self.started, evolution.best.dev_ppl
+                if self.progress:
+                    count = len(evolution.history)
+                    self.progress(Progress(evolution.generation, generations, count, best, elapsed))
+                if elapsed >= (seconds or math.inf) and not self._recorded(
+                    evolution.generation + 1
+                ):
+                    break
+        except KeyboardInterrupt:
+            if not evolution.parents:
+                raise
+            log.warning("Interrupted. Finishing with the best model so far.")
+            return True
+        return False
+
+    def _recorded(self, generation: int) -> bool:
+        return self.journal is not None and generation < len(self.journal)
+
+    def _outcomes(self, genomes: list[Any], keys: list[bytes]) -> list[Outcome | None]:
+        generation = self.evolution.generation + 1
+        if self.journal is not None and self._recorded(generation):
+            return self.journal.recall(generation, keys)
+        outcomes = self.score(genomes)
+        if self.journal is not None and (generation or any(outcomes)):
+            self.journal.record(keys, outcomes)
+        return outcomes
+
+
+def _check_budget(generations: int | None, *positive: float | None) -> None:
+    if (generations or 0) < 0 or not all(x is None or 0 < x < math.inf for x in positive):
+        raise SearchError("Generations must be 0 or more; time, jobs and memory must be above 0.")
+
+
+def _check_data(task: Task, test: Corpus | None) -> None:
+    """Find now what would stop the search later."""
+    factors = palette.supplied_factors(task)
+    for spec in task.starts:
+        if spec.child != WORD or spec.conditional:
+            raise SearchError(
+                "A starting spec must predict W from earlier tokens only. Remove its parents at "
+                "lag 0, or leave it out."
+            )
+        factors += (factor for factor in spec.factors if "." not in factor)
+    encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
+    for corpus in (task.dev, test) if test is not None else (task.dev,):
+        held_out_events(encoder, corpus)
+
+
+def _baseline(task: Task) -> Model:
+    specs = [kneser_ney(order) for order in range(2, 6)]
+    encoder = Encoder.fit(task.train, [WORD], specs[0].rules, task.vocabulary)
+    bench = Bench(encoder, task.train, held_out_events(encoder, task.dev), task.memory)
+    return bench.model(min(specs, key=bench.perplexity))
+
+
+def _summary(
+    task: Task, test: Corpus | None, model: Model, baseline: Model, evolution: Evolution[Any]
+) -> dict[str, Any]:
+    assert isinstance(baseline.spec, Spec)
+    best, identity = evolution.best, task.identity()
+    identity["digests"]["test"] = None if test is None else test.digest
+    identity["settings"]["generations"] = evolution.generation
+    supplied = [factor for factor in model.encoder.supplied if factor != WORD]
+    sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
+    return {
+        "format": result.FORMAT,
+        "format_version": result.VERSION,
+        "version": __version__,
+        "best": {**_figures(model, task.dev, test), **sizes},
+        "baseline": {**_figures(baseline, task.dev, test), "order": len(baseline.spec.nodes)},
+        "evaluations": len(evolution.history),
+        "generations": evolution.generation,
+        "seed": task.settings.seed,
+        **identity,
+    }
+
+
+def _figures(model: Model, dev: Corpus, test: Corpus | None) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for name, corpus in (("dev", dev), ("test", test)):
+        totals = {} if corpus is None else model.score(corpus).summary()
+        figures |= {
+            f"{name}_{key}": totals.get(key) for key in ("ppl", "words", "oovs", "signature")
+        }
+    return figures

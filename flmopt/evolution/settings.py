@@ -1,0 +1,76 @@
+"""What a user asks of a search."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from flmopt.corpus.corpus import Corpus
+from flmopt.errors import SearchError
+from flmopt.factors.derived import WordFactor
+from flmopt.model.specs import AnySpec, spec_to_json
+
+MAX_ORDER = 20
+MAX_POPULATION = 10_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The choices that decide which candidates a search meets. docs/search.md explains each."""
+
+    factors: tuple[str, ...] | None = None
+    order: int = 5
+    space: str = "full"
+    strategy: str = "ga"
+    seed: int = 0
+    population: int | None = None
+    max_size: float | None = None  # megabytes
+    single_graph: bool = False
+    linear: bool = False
+
+    def __post_init__(self) -> None:
+        for valid, remedy in (
+            (self.space in ("full", "srilm"), "The space must be full or srilm."),
+            (self.strategy in ("ga", "random"), "The strategy must be ga or random."),
+            (1 <= self.order <= MAX_ORDER, f"The order must be 1 to {MAX_ORDER}."),
+            (self.factors != (), "Name at least one factor, such as W."),
+            (
+                self.max_size is None or 0 < self.max_size < math.inf,
+                "The size cap must be above 0.",
+            ),
+            (
+                self.population is None or 2 <= self.population <= MAX_POPULATION,
+                f"The population must be 2 to {MAX_POPULATION}.",
+            ),
+        ):
+            if not valid:
+                raise SearchError(remedy)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that a worker needs to score candidates. The test text is no part of it."""
+
+    train: Corpus
+    dev: Corpus
+    vocabulary: Sequence[str] | None
+    starts: Sequence[AnySpec]
+    settings: Settings
+    memory: int | None = None  # bytes
+    derived: Sequence[WordFactor] = ()
+
+    def identity(self) -> dict[str, Any]:
+        """What must be equal for two searches to be the same."""
+        words = None if self.vocabulary is None else _digest(sorted(set(self.vocabulary)))
+        starts = _digest(list(map(spec_to_json, self.starts))) if self.starts else None
+        data = {"train": self.train.digest, "dev": self.dev.digest}
+        return {
+            "settings": json.loads(json.dumps(asdict(self.settings))),
+            "digests": {**data, "vocabulary": words, "starts": starts},
+        }
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,57 @@
+"""What the genetic algorithm needs of a space of models."""
+
+import random
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from flmopt.model.model import Model
+
+Genome = TypeVar("Genome")
+Item = TypeVar("Item")
+
+
+class Outcome(NamedTuple):
+    dev_ppl: float
+    fitness: float  # dev perplexity with a small charge for size; lower is better
+    nodes: int
+    megabytes: float
+    tuned: str = ""  # the parameters that scoring has set, in base 64
+
+
+class Space(Protocol[Genome]):
+    """Operators draw from the global `random`, as DEAP does, and always give valid models."""
+
+    population: int
+    generations: int  # the default budget, from the size of the data alone
+
+    def initial(self) -> list[Genome]: ...
+
+    def draw(self, best: Genome) -> Genome:
+        """A candidate of the random control."""
+        ...
+
+    def mutate(self, genome: Genome) -> Genome: ...
+
+    def mate(self, first: Genome, second: Genome) -> Genome: ...
+
+    def key(self, genome: Genome) -> bytes:
+        """A digest that is equal for genomes that are the same model."""
+        ...
+
+    def describe(self, genome: Genome) -> str: ...
+
+    def evaluate(self, genome: Genome) -> Outcome | None:
+        """A pure function of the genome, for any thread. None if it lies outside the space."""
+        ...
+
+    def adopt(self, genome: Genome, outcome: Outcome) -> Genome:
+        """The genome with what scoring has tuned, for its offspring to inherit."""
+        ...
+
+    def finish(self, genome: Genome) -> tuple[Model, dict[str, Any]]:
+        """The winner as a trained model, and what result.json should add about it."""
+        ...
+
+
+def pick(weights: Mapping[Item, float]) -> Item:
+    return random.choices(list(weights), list(weights.values()))[0]

@@ -1,0 +1,249 @@
+"""Genetic operators on SRILM's backoff graphs.
+
+An operator edits the header or some genes, and `build` then grows the graph from the top. It gives
+each node that it meets a gene and a parent to drop, so every result reaches the empty node.
+"""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from flmopt.corpus.corpus import WORD
+from flmopt.evolution.space import pick
+from flmopt.lm.events import Parent
+from flmopt.lm.spec import GOOD_TURING, KNESER_NEY, Node, Spec
+
+MAX_PARENTS = 10  # SRILM's memory doubles with each
+MAX_NODES = 20
+
+Parents = frozenset[Parent]
+
+_DISCOUNTS = {
+    "kndiscount": 6,
+    "ukndiscount": 2,
+    "cdiscount": 2,
+    "wbdiscount": 1,
+    "ndiscount": 0.3,
+    GOOD_TURING: 0.5,
+}
+_CUTOFFS = {1: 10, 2: 3, 3: 1, 5: 0.5, 1_000_000: 0.5}
+_LINEAR = {"mean": 4, "wmean": 6}
+_COMBINATIONS = {**_LINEAR, "prod": 0.5, "gmean": 0.3, "max": 0.5, "min": 0.2}
+# The two strategies that divide by a context's total are left out: at the start of a sentence
+# SRILM's totals include counts of <s> itself, so its figure would differ from ours.
+_STRATEGIES = {"bog_node_prob": 4, "counts_no_norm": 1, "counts_prod_card_norm": 1}
+
+
+class Gene(NamedTuple):
+    drops: Parents
+    options: Node  # its masks are not used
+    source: Parents | None = None
+    weights: Mapping[Parent, float] = {}  # of wmean, by the parent dropped
+
+
+class Plan(NamedTuple):
+    header: list[Parent]
+    genes: dict[Parents, Gene]
+
+
+def plan_of(spec: Spec) -> Plan:
+    def members(mask: int) -> Parents:
+        return frozenset(spec.members(mask))
+
+    genes = {}
+    for node in reversed(spec.graph):
+        source = None if node.count_parent is None else members(node.count_parent)
+        weights = {spec.members(node.mask ^ child)[0]: weight for child, weight in node.weights}
+        genes[members(node.mask)] = Gene(members(node.mask & node.drops), node, source, weights)
+    return Plan(list(spec.parents), genes)
+
+
+class Operators:
+    def __init__(self, sizes: Mapping[str, int], factors: Sequence[str], order: int, linear: bool):
+        self._sizes = sizes
+        self._pool = {Parent(f, lag): lag**-1.5 for lag in range(1, order) for f in factors}
+        self._combinations = _LINEAR if linear else _COMBINATIONS
+        self._mutations: dict[Callable[[Plan], Plan], float] = {
+            self._add_parent: 2,
+            self._remove_parent: 1,
+            self._swap_parent: 1,
+            self._reorder: 0.4,
+            self._rewire: 4,
+            self._smooth: 5,
+            self._count_from: 2,
+            self._combine: 3,
+        }
+
+    def chain(self, parents: Sequence[Parent], discount: str) -> Spec:
+        """One interpolated path that drops far and fine parents first."""
+        # With the nearest parent as the highest bit, the <s> quirk touches only first words.
+        header = sorted(parents, key=self._urgency, reverse=True)[-MAX_PARENTS:]
+        gene = Gene(frozenset(), Node(0, 0, discount, interpolate=True, combine="mean"))
+        return self.build(Plan(header, {frozenset(header): gene}))
+
+    def draw(self) -> Spec:
+        count = random.randint(1, min(len(self._pool), MAX_PARENTS - 2)) if self._pool else 0
+        spec = self.chain(sorted({pick(self._pool) for _ in range(count)}), "kndiscount")
+        for _ in range(random.randint(0, 2 * len(spec.nodes))):
+            spec = self.mutate(spec)
+        return spec
+
+    def mutate(self, spec: Spec) -> Spec:
+        plan = pick(self._mutations)(plan_of(spec))
+        while random.random() < 0.25:
+            plan = pick(self._mutations)(plan)
+        return self.build(plan)
+
+    def mate(self, first: Spec, second: Spec) -> Spec:
+        """Uniform crossover of the genes of shared nodes, and sometimes of the parents."""
+        (header, genes), (other_header, others) = plan_of(first), plan_of(second)
+        if random.random() < 0.3:
+            header = [p for p in header if p in other_header or random.random() < 0.5]
+            header = [p for p in other_header if p not in header and random.random() < 0.5] + header
+        kept = {node: gene for node, gene in genes.items() if random.random() < 0.5}
+        return self.build(Plan(header[-MAX_PARENTS:], genes | others | kept))
+
+    def build(self, plan: Plan) -> Spec:
+        """The spec of a plan, in a normal form: options without effect have their defaults."""
+        top = frozenset(plan.header)
+        grown: dict[Parents, Gene] = {}
+        queue = {top: next(iter(plan.genes.values()))}  # each node, and a gene to fall back on
+        while queue:
+            node = next(iter(queue))
+            gene = plan.genes.get(node) or queue[node]._replace(drops=frozenset())
+            del queue[node]
+            drops = sorted(gene.drops & node, key=self._urgency, reverse=True)
+            if len(grown) + (len(queue) + len(drops)) * len(node) > 2 * MAX_NODES:
+                drops = [drop for drop in drops if node - {drop} in queue] or drops[:1]
+            if node and not drops:
+                known = [p for p in node if node - {p} in plan.genes or node - {p} in queue]
+                drops = [max(known or node, key=self._urgency)]
+            grown[node] = gene._replace(drops=frozenset(drops))
+            for drop in drops:
+                queue.setdefault(node - {drop}, gene)
+        bits = {parent: 1 << bit for bit, parent in enumerate(plan.header)}
+        masks = {node: sum(map(bits.__getitem__, node)) for node in grown}
+        nodes = [_node(node, gene, bits, masks) for node, gene in grown.items()]
+        nodes.sort(key=lambda node: (-node.mask.bit_count(), -node.mask))
+        return Spec(WORD, tuple(plan.header), tuple(nodes))
+
+    def _urgency(self, parent: Parent) -> tuple[int, int, str]:
+        return parent.lag, self._sizes[parent.factor], parent.factor
+
+    def _unused(self, plan: Plan) -> Parent | None:
+        unused = {parent: w for parent, w in self._pool.items() if parent not in plan.header}
+        return pick(unused) if unused else None
+
+    def _add_parent(self, plan: Plan) -> Plan:
+        """Each node gets a twin with the new parent, which drops it when its turn comes."""
+        if len(plan.header) >= MAX_PARENTS or not (new := self._unused(plan)):
+            return plan
+        parallel, first, twins = random.random() < 0.3, random.random() < 0.2, {}
+        for node, gene in plan.genes.items():
+            due = first or all(self._urgency(new) > self._urgency(p) for p in gene.drops)
+            drops = gene.drops if not due else (gene.drops if parallel else frozenset()) | {new}
+            source = gene.source | {new} if gene.source else None
+            twins[node | {new}] = gene._replace(drops=drops, source=source)
+        return Plan([new, *plan.header], twins | plan.genes)
+
+    def _remove_parent(self, plan: Plan) -> Plan:
+        return _rename(plan, random.choice(plan.header), None) if plan.header else plan
+
+    def _swap_parent(self, plan: Plan) -> Plan:
+        new = self._unused(plan)
+        return _rename(plan, random.choice(plan.header), new) if plan.header and new else plan
+
+    def _reorder(self, plan: Plan) -> Plan:
+        """The header's order decides ties, the default count parents and the <s> quirk."""
+        header = sorted(plan.header, key=self._urgency, reverse=random.random() < 0.7)
+        return Plan(header, plan.genes)
+
+    def _rewire(self, plan: Plan) -> Plan:
+        def change(node: Parents, gene: Gene) -> Gene:
+            drop = {random.choice(sorted(node))}
+            return gene._replace(drops=gene.drops ^ drop if random.random() < 0.7 else node & drop)
+
+        return _edit(plan, change, lambda node, _: len(node) > 1)
+
+    def _smooth(self, plan: Plan) -> Plan:
+        def change(_: Parents, gene: Gene) -> Gene:
+            options, roll = gene.options, random.random()
+            if roll < 0.6:
+                constant, gtmax = random.randint(10, 20) / 20, random.choice([3, 5, 7])
+                options = replace(
+                    options, discount=pick(_DISCOUNTS), constant=constant, gtmax=gtmax
+                )
+                return gene._replace(options=replace(options, interpolate=True))
+            if roll < 0.9:
+                return gene._replace(options=replace(options, gtmin=pick(_CUTOFFS)))
+            return gene._replace(options=replace(options, interpolate=not options.interpolate))
+
+        return _edit(plan, change, lambda *_: True)
+
+    def _count_from(self, plan: Plan) -> Plan:
+        def change(node: Parents, gene: Gene) -> Gene:
+            above = {other: 3.0 ** -len(other) for other in plan.genes if other > node}
+            return gene._replace(source=pick(above) if above else None)
+
+        return _edit(plan, change, lambda _, gene: gene.options.discount in KNESER_NEY)
+
+    def _combine(self, plan: Plan) -> Plan:
+        def change(_: Parents, gene: Gene) -> Gene:
+            rule, strategy = pick(self._combinations), pick(_STRATEGIES)
+            weights = {drop: float(random.randint(1, 9)) for drop in sorted(gene.drops)}
+            options = replace(gene.options, combine=rule, strategy=strategy)
+            return gene._replace(options=options, weights=weights)
+
+        return _edit(plan, change, lambda _, gene: len(gene.drops) > 1)
+
+
+def _edit(
+    plan: Plan, change: Callable[[Parents, Gene], Gene], fits: Callable[[Parents, Gene], bool]
+) -> Plan:
+    """Change the gene of one of the nodes that fit."""
+    if not (nodes := [item for item in plan.genes.items() if fits(*item)]):
+        return plan
+    node, gene = random.choice(nodes)
+    return Plan(plan.header, plan.genes | {node: change(node, gene)})
+
+
+def _rename(plan: Plan, old: Parent, new: Parent | None) -> Plan:
+    def swap(parents: Parents) -> Parents:
+        return parents - {old} | ({new} if new else set()) if old in parents else parents
+
+    genes = {
+        swap(node): gene._replace(drops=swap(gene.drops), source=gene.source and swap(gene.source))
+        for node, gene in plan.genes.items()
+    }
+    header = [new if parent == old else parent for parent in plan.header]
+    return Plan([parent for parent in header if parent], genes)
+
+
+def _node(
+    node: Parents, gene: Gene, bits: Mapping[Parent, int], masks: Mapping[Parents, int]
+) -> Node:
+    options, mask, drops = gene.options, masks[node], sorted(gene.drops, key=bits.__getitem__)
+    default, discount = Node(0, 0), options.discount
+    source = None
+    if discount in KNESER_NEY:  # always named, so that equal models are equal specs
+        above = (masks[other] for other in masks if len(other) == len(node) + 1 and other > node)
+        named = gene.source if gene.source and gene.source > node else None
+        source = masks[named] if named in masks and named else max(above, default=None)
+    weights = [gene.weights.get(drop, 5.0) for drop in drops]
+    rule = options.combine if len(drops) > 1 else "mean"
+    if rule == "wmean" and len(set(weights)) == 1:
+        rule = "mean"
+    return Node(
+        mask,
+        sum(map(bits.__getitem__, drops)),
+        discount,
+        options.constant if discount == "cdiscount" else default.constant,
+        options.gtmin,
+        options.gtmax if discount == GOOD_TURING else default.gtmax,
+        options.interpolate and discount not in (GOOD_TURING, "ndiscount"),
+        source,
+        rule,
+        options.strategy if rule in ("max", "min") else default.strategy,
+        tuple((mask ^ bits[d], w) for d, w in zip(drops, weights, strict=True) if rule == "wmean"),
+    )

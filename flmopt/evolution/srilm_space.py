@@ -1,0 +1,94 @@
+"""The space of single models that SRILM can train from the same files."""
+
+import hashlib
+from typing import Any
+
+from flmopt.corpus.corpus import WORD
+from flmopt.errors import SearchError
+from flmopt.evolution.palette import supplied_factors
+from flmopt.evolution.settings import Task
+from flmopt.evolution.space import Outcome
+from flmopt.evolution.srilm_genome import Operators
+from flmopt.lm import backoff
+from flmopt.lm.combine import BEST_SCORE, rule_of, weights_of
+from flmopt.lm.events import Parent, Rules
+from flmopt.lm.flm import format_flm
+from flmopt.lm.spec import Node, Spec
+from flmopt.model.bench import Bench, held_out_events
+from flmopt.model.encoder import Encoder
+from flmopt.model.model import Model
+
+_DENSE_WORK = 10**8  # steps that a candidate may spend on sums over the vocabulary
+_NODE_CHARGE = 1e-4
+
+
+class SrilmSpace:
+    def __init__(self, task: Task) -> None:
+        self._task, settings = task, task.settings
+        self._factors = supplied_factors(task)
+        self._starts = [spec for spec in task.starts if isinstance(spec, Spec)]
+        if len(self._starts) < len(task.starts):
+            raise SearchError(
+                "A mixture cannot start a search of the srilm space. Give a .flm file."
+            )
+        named = [factor for spec in self._starts for factor in spec.factors]
+        encoder = Encoder.fit(task.train, [*self._factors, *named], Rules(), task.vocabulary)
+        self._bench = Bench(encoder, task.train, held_out_events(encoder, task.dev), task.memory)
+        sizes = self._bench.queries.events.sizes
+        self._operators = Operators(sizes, self._factors, settings.order, settings.linear)
+        started = (backoff.dense_work(spec, self._bench.queries) for spec in self._starts)
+        self._dense_work = max([_DENSE_WORK, *started])
+        self.population = settings.population or 96
+        self.generations = min(max(20_000_000 // task.train.words, 20), 80)
+        self.mutate, self.mate = self._operators.mutate, self._operators.mate
+
+    def initial(self) -> list[Spec]:
+        """The user's specs, n-grams of each order, and random graphs.
+
+        Witten-Bell never needs a fallback, so some candidate is valid on any corpus.
+        """
+        order, operators = self._task.settings.order, self._operators
+        words = [Parent(WORD, lag) for lag in range(1, order) if WORD in self._factors]
+        near = [Parent(factor, lag) for lag in range(1, min(order, 3)) for factor in self._factors]
+        headers = [near, *(words[:n] for n in range(len(words) + 1))]
+        chains = [operators.chain(h, d) for d in ("kndiscount", "wbdiscount") for h in headers]
+        drawn = [operators.draw() for _ in range(self.population - len(chains))]
+        return self._starts + chains + drawn
+
+    def draw(self, best: Spec) -> Spec:
+        return self._operators.draw()
+
+    def key(self, genome: Spec) -> bytes:
+        """The header's order matters only through what it decides: the tables, and ties."""
+        nodes = [
+            (table, node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate)
+            + _combination(genome, node)
+            for node, table in zip(genome.graph, genome.tables, strict=True)
+        ]
+        return hashlib.sha256(repr(sorted(nodes, key=lambda n: n[0].path)).encode()).digest()
+
+    def describe(self, genome: Spec) -> str:
+        return "; ".join(" ".join(line.split()) for line in format_flm(genome).splitlines()[1:])
+
+    def evaluate(self, genome: Spec) -> Outcome | None:
+        bench, cap = self._bench, self._task.settings.max_size
+        if backoff.dense_work(genome, bench.queries) > self._dense_work:
+            return None
+        megabytes = sum(bench.stored_bytes(genome.tables).values()) / 1e6
+        if (cap and megabytes > cap) or backoff.fallbacks(genome, bench.queries):
+            return None
+        ppl, nodes = bench.perplexity(genome), len(genome.graph)
+        return Outcome(ppl, ppl * (1 + _NODE_CHARGE * nodes), nodes, megabytes)
+
+    def adopt(self, genome: Spec, outcome: Outcome) -> Spec:
+        return genome
+
+    def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
+        return self._bench.model(genome), {}
+
+
+def _combination(spec: Spec, node: Node) -> tuple[Any, ...]:
+    dropped = [spec.members(node.mask ^ child)[0] for child in node.children]
+    edges = list(zip(dropped, weights_of(node), strict=True))
+    rule = rule_of(node)
+    return (rule, node.strategy, edges) if rule == BEST_SCORE else (rule, sorted(edges))

@@ -1,0 +1,1 @@
+"""Factors that flmopt derives from the training text."""

@@ -1,0 +1,129 @@
+"""Factors that are a function of the word: affixes, usual tags, induced classes and triggers.
+
+A recipe is fitted on training text alone. The result gives any word a value, whatever follows it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
+from flmopt.errors import SpecError
+from flmopt.factors.exchange import cluster
+from flmopt.threads import thread_map
+
+KINDS = ("prefix", "suffix", "usual", "class", "trigger")
+MAX_CLASSES = 2000
+_ENDINGS = (4, 3, 2, 1, 0)  # an unseen word takes its value from its longest known ending
+_COMMON_SHARE = 0.002  # a word that is more of the text than this triggers nothing
+
+
+@dataclass(frozen=True, order=True)
+class Recipe:
+    """`suffix.2`, `prefix.3`, `usual.P`, `class.100` or `trigger.W`.
+
+    No corpus factor has a dot in its name. Classes also group words that agree in their `hints`.
+    """
+
+    name: str
+    hints: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        numbered = self.kind in ("prefix", "suffix", "class")
+        sized = self.argument.isdecimal() and 0 < int(self.argument[:9]) <= MAX_CLASSES
+        nested = any(hint.startswith("class.") for hint in self.hints)
+        if self.kind not in KINDS or not self.argument or (numbered and not sized) or nested:
+            raise SpecError(
+                f"'{self.name}' is not a derived factor. Use one like suffix.2, prefix.3, usual.P, "
+                f"trigger.W or class.100 (at most {MAX_CLASSES}, with no class among its hints)."
+            )
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def argument(self) -> str:
+        return self.name.partition(".")[2]
+
+    def fit(self, train: Corpus, by_hint: Mapping[str, Sequence[str]]) -> "WordFactor":
+        """`by_hint` has each hint's value for each training word."""
+        words, ids = train.columns[WORD]
+        counts = np.bincount(ids, minlength=len(words))
+        if self.kind == "trigger":
+            common = np.flatnonzero(counts > max(_COMMON_SHARE * len(ids), 5))
+            return WordFactor(self, {words[i]: NULL for i in common})
+        if self.kind == "usual":
+            values = _most_frequent(train, self.argument)
+        elif self.kind == "class":
+            hints = [by_hint[hint] for hint in self.hints]
+            values = list(map(str, cluster(train, int(self.argument), hints).tolist()))
+        else:
+            return WordFactor(self)
+        known = dict(zip(words, values, strict=True))
+        return WordFactor(self, known, _by_ending(known, counts.tolist()))
+
+
+@dataclass(frozen=True)
+class WordFactor:
+    recipe: Recipe
+    known: Mapping[str, str] = field(default_factory=dict)
+    endings: Mapping[str, str] = field(default_factory=dict)
+
+    def values(self, words: Iterable[str]) -> list[str]:
+        kind, argument = self.recipe.kind, self.recipe.argument
+        if kind == "trigger":
+            return [self.known.get(word, word) for word in words]
+        if kind in ("prefix", "suffix"):
+            part = slice(int(argument)) if kind == "prefix" else slice(-int(argument), None)
+            return ["=" + word[part] for word in words]  # "=" keeps it apart from the markers
+        return [self.known.get(word) or self._guess(word) for word in words]
+
+    def _guess(self, word: str) -> str:
+        endings = (_ending(word, size) for size in _ENDINGS)
+        return next(filter(None, map(self.endings.get, endings)), "?")
+
+
+def fit_recipes(
+    recipes: Sequence[Recipe], train: Corpus, jobs: int | None = None
+) -> list[WordFactor]:
+    hints = {hint for recipe in recipes for hint in recipe.hints}
+    by_hint = {
+        hint: Recipe(hint).fit(train, {}).values(train.columns[WORD].values) for hint in hints
+    }
+    return thread_map(lambda recipe: recipe.fit(train, by_hint), recipes, jobs)
+
+
+def derive(corpus: Corpus, factors: Iterable[WordFactor]) -> Corpus:
+    """The corpus with a column added for each factor."""
+    words, ids = corpus.columns[WORD]
+    added = {factor.recipe.name: Column.of(factor.values(words), ids) for factor in factors}
+    return replace(corpus, columns={**corpus.columns, **added})
+
+
+def _most_frequent(train: Corpus, factor: str) -> list[str]:
+    train.require([factor])
+    values, ids = train.columns[factor]
+    pairs = train.columns[WORD].ids.astype(np.int64) * len(values) + ids
+    pairs, counts = np.unique(pairs, return_counts=True)
+    word, value = np.divmod(pairs[np.lexsort((counts, pairs // len(values)))], len(values))
+    last = np.append(word[1:] != word[:-1], True)
+    return ["=" + values[i] for i in value[last].tolist()]
+
+
+def _ending(word: str, size: int) -> str:
+    return word[-size:] if size else ""
+
+
+def _by_ending(known: Mapping[str, str], counts: Sequence[int]) -> dict[str, str]:
+    """The commonest value among the rare words with each ending, which unseen words resemble."""
+    limit = max(3, min(counts))
+    rare = [item for item, count in zip(known.items(), counts, strict=True) if count <= limit]
+    votes = Counter((_ending(word, size), value) for word, value in rare for size in _ENDINGS)
+    endings: dict[str, str] = {}
+    for (ending, value), count in votes.most_common():
+        if count > 1 or not ending:
+            endings.setdefault(ending, value)
+    return endings

@@ -1,0 +1,101 @@
+"""Tuning parameters by minibatch Adam, under a Gaussian prior around their defaults."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from flmopt.kernels import Floats, kernel
+
+# Given parameters, a span of events and `rest` for each: the events' probabilities p, and the
+# gradient of Σ log(p + rest). Within a mixture, `rest` is what the other members give the event.
+Scorer = Callable[[Floats, int, int, Floats], tuple[Floats, Floats]]
+NO_GRADIENT = np.empty(0)  # as `rest`
+
+
+class Prior(NamedTuple):
+    """Each parameter's default, its standard deviation, which also scales its steps, and bounds."""
+
+    mean: Floats
+    spread: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[float, float, float, float]]) -> "Prior":
+        return cls(*np.array(rows, float).reshape(-1, 4).T.copy())
+
+    @classmethod
+    def join(cls, priors: Sequence["Prior"]) -> "Prior":
+        return cls(*map(np.concatenate, zip(*priors, strict=True)))
+
+
+def free(mean: float, spread: float) -> tuple[float, float, float, float]:
+    return mean, spread, -20.0, 20.0
+
+
+class Schedule(NamedTuple):
+    steps: int
+    batch: int
+    rate: float  # the first steps' size, in standard deviations of the prior
+
+
+def fit(
+    scorer: Scorer,
+    prior: Prior,
+    start: Floats,
+    rest: Floats,
+    span: tuple[int, int],
+    schedule: Schedule,
+) -> Floats:
+    """Tune on a span of events, which must be in random order."""
+    first, events = span[0], span[1] - span[0]
+    batches = max(1, round(events / schedule.batch))
+    parameters, moments = start.astype(float), np.zeros((2, len(start)))
+    for step in range(schedule.steps if events else 0):
+        low, high = (first + events * (step % batches + k) // batches for k in (0, 1))
+        gradient = scorer(parameters, low, high, rest[low:high])[1]
+        pace = schedule.rate * min(1, 2 * (1 - step / schedule.steps))
+        _adam(parameters, gradient, events / (high - low), moments, step + 1, pace, *prior)
+    return parameters
+
+
+def cross_fit(
+    scorer: Scorer, prior: Prior, starts: Floats, rest: Floats, schedule: Schedule
+) -> Floats:
+    """One row of parameters tuned on each half of the events."""
+    spans = zip(starts, _halves(len(rest)), strict=True)
+    return np.array([fit(scorer, prior, start, rest, half, schedule) for start, half in spans])
+
+
+def held_out(scorer: Scorer, parameters: Floats, events: int) -> Floats:
+    """Each event's probability under the row of `cross_fit` that was not tuned on it."""
+    spans = zip(parameters[::-1].astype(float), _halves(events), strict=True)
+    return np.concatenate([scorer(row, *half, NO_GRADIENT)[0] for row, half in spans])
+
+
+def _halves(events: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (0, events // 2), (events // 2, events)
+
+
+@kernel
+def _adam(
+    parameters: Floats,
+    gradient: Floats,
+    scale: float,
+    moments: Floats,
+    step: int,
+    pace: float,
+    mean: Floats,
+    spread: Floats,
+    low: Floats,
+    high: Floats,
+) -> None:
+    bias, square_bias = 1 - 0.7**step, 1 - 0.99**step
+    for i in range(len(parameters)):
+        slope = scale * gradient[i] * spread[i] - (parameters[i] - mean[i]) / spread[i]
+        moments[0, i] += 0.3 * (slope - moments[0, i])
+        moments[1, i] += 0.01 * (slope * slope - moments[1, i])
+        move = moments[0, i] / bias / (math.sqrt(moments[1, i] / square_bias) + 1.0)
+        parameters[i] = min(max(parameters[i] + pace * spread[i] * move, low[i]), high[i])

@@ -1,0 +1,1 @@
+"""Trained models: what is saved, loaded and applied to text."""

@@ -1,0 +1,89 @@
+"""Scoring many models of one training text on one dev text, without building them."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.errors import CorpusError
+from flmopt.kernels import Floats
+from flmopt.lm import backoff
+from flmopt.lm.cache import Cache
+from flmopt.lm.counts import StoredCounts, Table, TrainingCounts
+from flmopt.lm.events import Events
+from flmopt.lm.queries import Queries
+from flmopt.lm.spec import Spec
+from flmopt.model import storage
+from flmopt.model.encoder import Encoder
+from flmopt.model.model import Model
+from flmopt.model.model import train as train_model
+from flmopt.model.scores import perplexity
+from flmopt.model.specs import AnySpec
+from flmopt.threads import thread_map
+
+
+class Bench:
+    """Caches counts and dev statistics within `memory` bytes. Threads may share it."""
+
+    def __init__(
+        self, encoder: Encoder, corpus: Corpus, dev: Events, memory: int | None = None
+    ) -> None:
+        memory = memory or min(max(1000 << 20, 2000 * corpus.words), 4000 << 20)
+        self.encoder = encoder
+        self.counts = TrainingCounts(encoder.encode(corpus, training=True), Cache(memory // 2))
+        self.queries = Queries(self.counts, dev, Cache(memory // 2))
+
+    def perplexity(self, spec: Spec) -> float:
+        return perplexity_of(backoff.probabilities(spec, self.queries))
+
+    def stored_bytes(self, tables: Iterable[Table]) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        for table in tables:
+            sizes |= self.queries.cache.get(self._stored_bytes, table)
+        return sizes
+
+    def model(self, spec: AnySpec) -> Model:
+        counts = StoredCounts.take(self.counts, spec.tables)
+        return Model(spec, self.encoder.select(spec.factors), counts)
+
+    def _stored_bytes(self, table: Table) -> dict[str, int]:
+        return storage.stored_bytes(self.counts, table)
+
+
+def perplexity_of(probabilities: Floats) -> float:
+    return perplexity(float(np.log10(probabilities).sum()), len(probabilities))
+
+
+def held_out_events(encoder: Encoder, corpus: Corpus, child: str = WORD) -> Events:
+    """The events that can be scored. Sentence ends alone would give a meaningless figure."""
+    events = encoder.encode(corpus).known(child)
+    if len(events) == len(corpus):
+        raise CorpusError(
+            f"{corpus.name}: none of its words is in the vocabulary, so it has no perplexity. "
+            "Check that it has the format, script and letter case of the training text."
+        )
+    return events
+
+
+def score_specs(
+    specs: Iterable[AnySpec],
+    train: Corpus,
+    dev: Corpus,
+    vocabulary: Sequence[str] | None = None,
+    jobs: int | None = None,
+) -> list[float]:
+    """Each spec's dev perplexity. Specs share their counts, as they do in a search."""
+    specs = list(specs)
+    backoffs = [spec for spec in specs if isinstance(spec, Spec)]
+    benches = {}
+    for key in dict.fromkeys((spec.rules, spec.child) for spec in backoffs):
+        factors = [f for spec in backoffs if (spec.rules, spec.child) == key for f in spec.factors]
+        encoder = Encoder.fit(train, factors, key[0], vocabulary)
+        benches[key] = Bench(encoder, train, held_out_events(encoder, dev, key[1]))
+
+    def score(spec: AnySpec) -> float:
+        if isinstance(spec, Spec):
+            return benches[spec.rules, spec.child].perplexity(spec)
+        return train_model(spec, train, vocabulary).perplexity(dev)
+
+    return thread_map(score, specs, jobs)

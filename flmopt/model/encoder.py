@@ -1,0 +1,74 @@
+"""From a corpus to a model's events: derived factors, then the model's own numbering."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.errors import CorpusError
+from flmopt.factors.derived import WordFactor, derive
+from flmopt.kernels import Ints
+from flmopt.lm.events import ABSENT, Events, Lexicon, Rules
+
+
+@dataclass(frozen=True)
+class Encoder:
+    lexicon: Lexicon
+    derived: tuple[WordFactor, ...] = ()
+
+    @classmethod
+    def fit(
+        cls,
+        train: Corpus,
+        factors: Iterable[str],
+        rules: Rules,
+        vocabulary: Sequence[str] | None = None,
+        derived: Iterable[WordFactor] = (),
+    ) -> "Encoder":
+        """Number the named factors. Those that are not in the corpus must be among `derived`."""
+        if not train.words:
+            raise CorpusError(f"{train.name}: the corpus is empty. Give it some sentences.")
+        wanted = dict.fromkeys([WORD, *factors])
+        derived = tuple(factor for factor in derived if factor.recipe.name in wanted)
+        supplied = [name for name in wanted if all(name != f.recipe.name for f in derived)]
+        train.require(supplied)
+        seen = {name: list(train.columns[name].values) for name in supplied}
+        if vocabulary is not None:
+            if set(vocabulary).isdisjoint(seen[WORD]):
+                raise CorpusError(
+                    f"{train.name}: none of its words is in the vocabulary. Check that both use "
+                    "the same script and letter case."
+                )
+            seen[WORD] = list(vocabulary)
+        # Only the vocabulary's words give a derived factor its values, so that no class is empty.
+        words = Lexicon.fit({WORD: seen[WORD]}, rules).values[WORD][1:]
+        seen |= {factor.recipe.name: factor.values(words) for factor in derived}
+        return cls(Lexicon.fit(seen, rules), derived)
+
+    @property
+    def supplied(self) -> list[str]:
+        """The factors that a text must bring."""
+        derived = {factor.recipe.name for factor in self.derived}
+        return [name for name in self.lexicon.values if name not in derived]
+
+    def select(self, factors: Iterable[str]) -> "Encoder":
+        """The same numbering, for fewer factors."""
+        values = {name: self.lexicon.values[name] for name in dict.fromkeys([WORD, *factors])}
+        derived = tuple(factor for factor in self.derived if factor.recipe.name in values)
+        return Encoder(replace(self.lexicon, values=values), derived)
+
+    def encode(self, corpus: Corpus, training: bool = False) -> Events:
+        events = self.lexicon.encode(derive(corpus, self.derived), training)
+        return replace(events, classes=self.classes)
+
+    @cached_property
+    def classes(self) -> dict[str, Ints]:
+        """Each vocabulary word's value of each derived factor. `</s>` is a class by itself."""
+        classes, words = {}, self.lexicon.values[WORD][1:]
+        for factor in self.derived:
+            index = self.lexicon.index[factor.recipe.name]
+            numbers = [index.get(value, ABSENT) for value in factor.values(words)]
+            classes[factor.recipe.name] = np.array([0, *numbers], np.int32)
+        return classes

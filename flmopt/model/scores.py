@@ -1,0 +1,62 @@
+"""What a model says of a text."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flmopt.corpus.corpus import END, Corpus
+from flmopt.kernels import Floats
+
+
+def perplexity(log10_total: float, events: int) -> float:
+    """Events include </s> but not <s>."""
+    return float(10 ** min(-log10_total / events, 300)) if events else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    corpus: Corpus
+    child: str
+    logprobs: Floats  # base 10, for each word and sentence end; NaN outside the vocabulary
+    signature: dict[str, Any]  # figures can be compared only where this is equal
+
+    @property
+    def oovs(self) -> int:
+        return int(np.isnan(self.logprobs).sum())
+
+    @property
+    def logprob(self) -> float:
+        return float(np.nansum(self.logprobs))
+
+    @property
+    def ppl(self) -> float:
+        return perplexity(self.logprob, len(self.logprobs) - self.oovs)
+
+    @property
+    def ppl1(self) -> float:
+        """Perplexity without the sentence ends in the divisor."""
+        return perplexity(self.logprob, self.corpus.words - self.oovs)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "sentences": len(self.corpus),
+            "words": self.corpus.words,
+            "oovs": self.oovs,
+            "logprob": self.logprob,
+            "ppl": _or_none(self.ppl),
+            "ppl1": _or_none(self.ppl1),
+            "signature": self.signature,
+        }
+
+    def by_sentence(self) -> Iterator[dict[str, Any]]:
+        logprobs = map(_or_none, self.logprobs.tolist())
+        for sentence in self.corpus.sentences(self.child):
+            tokens = [*sentence, END]
+            yield {"tokens": tokens, "logprobs": [next(logprobs) for _ in tokens]}
+
+
+def _or_none(value: float) -> float | None:
+    return None if math.isnan(value) else value

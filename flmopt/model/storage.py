@@ -1,0 +1,132 @@
+"""The model file: an `.npz` archive of a JSON header and unsigned integer arrays."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from flmopt.errors import ModelError, SpecError
+from flmopt.factors.derived import WordFactor
+from flmopt.files import PathLike, atomic
+from flmopt.kernels import Ints
+from flmopt.lm.counts import Counts, Path, StoredCounts, Table, prefixes
+from flmopt.lm.events import Lexicon
+from flmopt.lm.trie import Level
+from flmopt.lm.tuned.mixture import Mixture
+from flmopt.model.encoder import Encoder
+from flmopt.model.specs import AnySpec, check_format, spec_from_json, spec_to_json
+
+FORMAT, VERSION = "flmopt-model", 1
+MAX_BYTES = 16 << 30
+
+
+def write(path: PathLike, spec: AnySpec, encoder: Encoder, counts: StoredCounts) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "spec": spec_to_json(spec),
+        "values": encoder.lexicon.values,
+        "derived": {f.recipe.name: [f.known, f.endings] for f in encoder.derived},
+    }
+    arrays: dict[str, Any] = {}
+    arrays["header"] = np.frombuffer(json.dumps(header, ensure_ascii=False).encode(), np.uint8)
+    for table in spec.tables:
+        arrays |= {name: _narrow(array) for name, array in _arrays(counts, table).items()}
+    with atomic(path) as file:
+        np.savez(file, **arrays)
+
+
+def stored_bytes(counts: Counts, table: Table) -> dict[str, int]:
+    """The size of each array that a table puts in the file. Tables share some arrays."""
+    return {name: len(a) * _dtype(a).itemsize + 400 for name, a in _arrays(counts, table).items()}
+
+
+def read(path: PathLike) -> tuple[AnySpec, Encoder, StoredCounts]:
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # noqa: PTH123
+            assert archive.zip
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+                raise ModelError(f"{path}: past the limit of {MAX_BYTES >> 30} GB for a model.")
+            header = json.loads(archive["header"].tobytes())
+            check_format(header, FORMAT, VERSION)
+            spec = spec_from_json(header["spec"])
+            encoder = _read_encoder(header, spec)
+            return spec, encoder, _read_counts(archive, spec.tables, encoder)
+    except OSError as cause:
+        raise ModelError(f"{path}: cannot be read ({cause.strerror}). Check the name.") from None
+    except SpecError as cause:
+        raise ModelError(f"{path}: {cause}") from None
+    except (zipfile.BadZipFile, EOFError, LookupError, ValueError, TypeError, MemoryError):
+        raise ModelError(
+            f"{path}: truncated, damaged or not a flmopt model. Copy it again, or make a new one "
+            "with `flmopt train`."
+        ) from None
+
+
+def _name(path: Path) -> str:
+    return " ".join(map(str, path))
+
+
+def _counts_name(table: Table) -> str:
+    source = f" from {_name(table.source)}" if table.source else ""
+    return f"counts {_name(table.path)}{source}"
+
+
+def _arrays(counts: Counts, table: Table) -> dict[str, Ints]:
+    arrays = {_counts_name(table): counts.counts(table)}
+    for path in prefixes(table.path):
+        starts, values = counts.level(path)
+        arrays |= {f"sizes {_name(path)}": np.diff(starts), f"values {_name(path)}": values}
+    return arrays
+
+
+def _dtype(array: Ints) -> np.dtype[Any]:
+    return np.min_scalar_type(array.max(initial=0))
+
+
+def _narrow(array: Ints) -> Any:
+    return array.astype(_dtype(array))
+
+
+def _read_encoder(header: dict[str, Any], spec: AnySpec) -> Encoder:
+    values = {factor: tuple(map(str, seen)) for factor, seen in dict(header["values"]).items()}
+    recipes = spec.recipes if isinstance(spec, Mixture) else ()
+    derived = [WordFactor(r, *map(dict, header["derived"][r.name])) for r in recipes]
+    encoder = Encoder(Lexicon(values, spec.rules), tuple(derived)).select(spec.factors)
+    for member in spec.members if isinstance(spec, Mixture) else ():
+        if given := member[-1].given:
+            _check(np.array_equal(np.unique(encoder.classes[given]), range(len(values[given]))))
+    _check(all(values.values()))
+    return encoder
+
+
+def _read_counts(archive: Any, tables: Iterable[Table], encoder: Encoder) -> StoredCounts:
+    """Kernels do not check their indices, so every bound is checked here."""
+
+    def array(name: str, length: int, limit: int) -> Ints:
+        stored = archive[name]
+        _check(stored.dtype.kind == "u" and stored.shape == (length,))
+        _check(stored.max(initial=0) < limit)
+        return np.asarray(stored, np.int32)
+
+    levels, counts = dict[Path, Level](), {}
+    for table in tables:
+        size = 1
+        for path in prefixes(table.path):
+            if path not in levels:
+                limit = len(encoder.lexicon.values[path[-1].factor]) + 2 * (path[-1].lag > 0)
+                sizes = array(f"sizes {_name(path)}", size, limit + 1)
+                values = array(f"values {_name(path)}", int(sizes.sum()), limit)
+                levels[path] = Level(
+                    np.cumulative_sum(sizes, dtype=np.int32, include_initial=True), values
+                )
+            size = len(levels[path].values)
+        counts[table] = array(_counts_name(table), size, 2**31)
+    return StoredCounts(levels, counts)
+
+
+def _check(condition: object) -> None:
+    if not condition:
+        raise ValueError
