@@ -53,7 +53,7 @@ def search(
 ) -> None:
     """Search for the best model of a corpus."""
     specs = [spec for path in starts for spec in flmopt.read_specs(path)]
-    corpora = [path and flmopt.read_corpus(path, format, encoding) for path in (train, dev, test)]
+    corpora = [flmopt.read_corpus(path, format, encoding) for path in (train, dev, test) if path]
     words = vocab and flmopt.read_vocabulary(vocab, encoding)
     click.echo(f"Searching on {corpora[0].words:,} words. A first run compiles kernels.", err=True)
     with _progress() as report:
@@ -116,7 +116,7 @@ def _table(summary: dict[str, Any]) -> Iterator[str]:
     if len(smaller) > 1:
         yield f"Cross-validated on dev as members leave: {', '.join(smaller)}."
     yield (
-        f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner's counts take "
-        f"{best['megabytes']:.1f} MB. --seed {summary['seed']} --generations "
+        f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner's counts "
+        f"take {best['megabytes']:.1f} MB. --seed {summary['seed']} --generations "
         f"{summary['generations']} repeats the run."
     )

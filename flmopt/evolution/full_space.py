@@ -28,7 +28,7 @@ from flmopt.evolution.trial import Trial, in_two_halves
 from flmopt.lm.spec import Spec
 from flmopt.lm.tuned.gate import Gate
 from flmopt.lm.tuned.graph import Graph
-from flmopt.lm.tuned.mixture import RULES, Part
+from flmopt.lm.tuned.mixture import RULES, Part, tables_of
 from flmopt.lm.tuned.product import Product
 from flmopt.model.bench import Bench, held_out_events, perplexity_of
 from flmopt.model.describe import describe_member
@@ -85,16 +85,13 @@ class FullSpace:
         return f"{members} #{self.key(genome).hex()[:10]}"
 
     def evaluate(self, genome: Team) -> Outcome | None:
-        parts = [gene.part for player in genome for gene in player]
-        sizes, tables, work = self._bench.stored_bytes(self._gate.tables), set(), 0.0
-        for part in parts:
-            own_work, own_sizes = self._bench.queries.cache.get(self._measure, part)
-            if own_work > _MAX_PART_WORK:
-                return None
-            sizes, work = sizes | own_sizes, work + own_work
-            tables.update(part.tables)
-        work += _LOOKUP_WORK * len(tables)
-        megabytes, cap = sum(sizes.values()) / 1e6, self._task.settings.max_size
+        parts, queries = [gene.part for player in genome for gene in player], self._bench.queries
+        works = [queries.cache.get(self._work, part) for part in parts]
+        if max(works) > _MAX_PART_WORK:
+            return None
+        tables = tables_of(list(map(member_of, genome)), self._gate)
+        work = sum(works) + _LOOKUP_WORK * len(tables)
+        megabytes, cap = self._bench.megabytes(tables), self._task.settings.max_size
         if cap and megabytes > cap:
             return None
         team = self._trial.tune(genome)
@@ -116,8 +113,8 @@ class FullSpace:
         mixture = self._trial.mixture(genome, [factor.recipe for factor in self._task.derived])
         return self._bench.model(mixture), {"by_size": self._by_size(genome)}
 
-    def _measure(self, part: Part) -> tuple[float, dict[str, int]]:
-        return part.work(self._bench.queries), self._bench.stored_bytes(part.tables)
+    def _work(self, part: Part) -> float:
+        return part.work(self._bench.queries)
 
     def _by_size(self, team: Team) -> list[dict[str, float]]:
         """What a smaller model costs: members leave one by one, the least missed first."""

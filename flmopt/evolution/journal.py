@@ -41,8 +41,8 @@ class Journal:
         except (ValueError, LookupError, TypeError):
             pass
         raise SearchError(
-            f"{self._path}:{generation + 2}: damaged, or written by flmopt {self._header['flmopt']} "
-            "with other candidates. Delete this line and all after it, and resume again."
+            f"{self._path}:{generation + 2}: damaged, or written by a version of flmopt that breeds "
+            "other candidates. Delete this line and all after it, and resume again."
         )
 
     def record(self, keys: Sequence[bytes], outcomes: Sequence[Outcome | None]) -> None:
@@ -63,7 +63,6 @@ class Journal:
                 for name, value in self._header[group].items()
                 if stored[group].get(name, value) != value
             ]
-            self._header["flmopt"] = stored["flmopt"]
         except (ValueError, LookupError, TypeError, AttributeError):
             raise SearchError(
                 f"{self._path}: not a journal of format version {VERSION}. Upgrade flmopt, or "

@@ -26,7 +26,7 @@ class Individual(Generic[Genome]):
 
 
 class Evolution(Generic[Genome]):
-    """Each generation's randomness follows from the seed and its number, so a run can be replayed."""
+    """A generation's randomness follows from the seed and its number, so it can be replayed."""
 
     def __init__(self, space: Space[Genome], strategy: str, seed: int) -> None:
         self.space, self.strategy, self.seed = space, strategy, seed

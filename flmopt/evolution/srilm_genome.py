@@ -15,7 +15,7 @@ from flmopt.lm.events import Parent
 from flmopt.lm.spec import GOOD_TURING, KNESER_NEY, Node, Spec
 
 MAX_PARENTS = 10  # SRILM's memory doubles with each
-MAX_NODES = 20
+MAX_NODES = 40  # a graph branches only while every branch could still run to the empty node
 
 Parents = frozenset[Parent]
 
@@ -114,7 +114,7 @@ class Operators:
             gene = plan.genes.get(node) or queue[node]._replace(drops=frozenset())
             del queue[node]
             drops = sorted(gene.drops & node, key=self._urgency, reverse=True)
-            if len(grown) + (len(queue) + len(drops)) * len(node) > 2 * MAX_NODES:
+            if len(grown) + (len(queue) + len(drops)) * len(node) > MAX_NODES:
                 drops = [drop for drop in drops if node - {drop} in queue] or drops[:1]
             if node and not drops:
                 known = [p for p in node if node - {p} in plan.genes or node - {p} in queue]

@@ -1,6 +1,5 @@
 """The space of single models that SRILM can train from the same files."""
 
-import hashlib
 from typing import Any
 
 from flmopt.corpus.corpus import WORD
@@ -10,10 +9,9 @@ from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome
 from flmopt.evolution.srilm_genome import Operators
 from flmopt.lm import backoff
-from flmopt.lm.combine import BEST_SCORE, rule_of, weights_of
 from flmopt.lm.events import Parent, Rules
 from flmopt.lm.flm import format_flm
-from flmopt.lm.spec import Node, Spec
+from flmopt.lm.spec import Spec
 from flmopt.model.bench import Bench, held_out_events
 from flmopt.model.encoder import Encoder
 from flmopt.model.model import Model
@@ -59,13 +57,7 @@ class SrilmSpace:
         return self._operators.draw()
 
     def key(self, genome: Spec) -> bytes:
-        """The header's order matters only through what it decides: the tables, and ties."""
-        nodes = [
-            (table, node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate)
-            + _combination(genome, node)
-            for node, table in zip(genome.graph, genome.tables, strict=True)
-        ]
-        return hashlib.sha256(repr(sorted(nodes, key=lambda n: n[0].path)).encode()).digest()
+        return backoff.digest(genome)
 
     def describe(self, genome: Spec) -> str:
         return "; ".join(" ".join(line.split()) for line in format_flm(genome).splitlines()[1:])
@@ -74,7 +66,7 @@ class SrilmSpace:
         bench, cap = self._bench, self._task.settings.max_size
         if backoff.dense_work(genome, bench.queries) > self._dense_work:
             return None
-        megabytes = sum(bench.stored_bytes(genome.tables).values()) / 1e6
+        megabytes = bench.megabytes(genome.tables)
         if (cap and megabytes > cap) or backoff.fallbacks(genome, bench.queries):
             return None
         ppl, nodes = bench.perplexity(genome), len(genome.graph)
@@ -85,10 +77,3 @@ class SrilmSpace:
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
         return self._bench.model(genome), {}
-
-
-def _combination(spec: Spec, node: Node) -> tuple[Any, ...]:
-    dropped = [spec.members(node.mask ^ child)[0] for child in node.children]
-    edges = list(zip(dropped, weights_of(node), strict=True))
-    rule = rule_of(node)
-    return (rule, node.strategy, edges) if rule == BEST_SCORE else (rule, sorted(edges))

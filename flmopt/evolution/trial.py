@@ -73,7 +73,7 @@ class Trial:
     def _held_out(self, genes: Sequence[Gene]) -> Floats:
         p = self._alone + 1
         for gene in genes:
-            p *= self._queries.cache.get(self._score, gene)
+            p *= self._queries.solutions.get(self._score, gene)
         return p
 
     def _score(self, gene: Gene) -> Floats:

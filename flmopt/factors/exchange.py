@@ -6,6 +6,7 @@ would only be learnt by heart.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +25,14 @@ def cluster(train: Corpus, size: int, hints: Sequence[Sequence[str]]) -> Ints:
     bigrams, counts = np.unique(bigrams, return_counts=True)
     left, right = np.divmod(bigrams, edge + 1)
     counts = np.rint(np.sqrt(counts))  # a repeated phrase is not that much more evidence
-    links = [(right, left, counts, 0 * left), (left, right, counts, 0 * left + 1)]
+    links: list[tuple[Any, ...]] = [(right, left, counts, 0), (left, right, counts, 1)]
     rows, everyone = 2 * (size + 1), np.arange(edge, dtype=np.int32)
     for hint in hints:
         values, numbers = Column.of(hint, everyone)
-        links.append((everyone, rows + numbers, np.ones(edge), np.full(edge, 2)))
+        links.append((everyone, rows + numbers, 1, 2))
         rows += len(values)
-    table = np.concatenate([np.stack(link, axis=1).astype(np.int32) for link in links])
-    table = table[np.argsort(table[:, 0], kind="stable")]
+    table = np.concatenate([np.stack(np.broadcast_arrays(*link), axis=1) for link in links])
+    table = table[np.argsort(table[:, 0], kind="stable")].astype(np.int32)
     starts = np.searchsorted(table[:, 0], np.arange(edge + 2)).astype(np.int32)
     order = np.argsort(-np.bincount(ids), kind="stable").astype(np.int32)
     classes = np.full(edge + 1, size, np.int32)

@@ -4,10 +4,10 @@ A context's weight needs g at its hits. Those are training pairs, and they proje
 pairs of the children, so each node is evaluated at the events and at the pairs that they reach.
 """
 
+import hashlib
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +18,28 @@ from flmopt.lm.queries import Queries, Reach
 from flmopt.lm.spec import KNESER_NEY, Node, Spec
 
 _NOTHING = np.empty(0)
+_table_name = lru_cache(maxsize=1 << 14)(repr)
+
+
+class _Solution(NamedTuple):
+    at_pairs: Floats
+    at_events: Floats
+    backoff: Floats  # at each event, the factor on g for values that its context has not seen
 
 
 def probabilities(spec: Spec, queries: Queries) -> Floats:
     """The probability of each event's child value."""
-    solved: dict[int, _Solved] = {}
+    solvers: dict[int, _Solver] = {}
+    digests = _digests(spec)
     for node, table in zip(spec.graph, spec.tables, strict=True):
-        solved[node.mask] = _Solved(node, table, [solved[c] for c in node.children], queries)
-    return solved[spec.graph[-1].mask].at_events
+        children = [solvers[child] for child in node.children]
+        solvers[node.mask] = _Solver(node, table, children, digests[node.mask], queries)
+    return solvers[spec.graph[-1].mask].solution.at_events
+
+
+def digest(spec: Spec) -> bytes:
+    """Equal for specs that compute the same, such as two that only order their parents apart."""
+    return _digests(spec)[spec.graph[-1].mask]
 
 
 def fallbacks(spec: Spec, queries: Queries) -> list[str]:
@@ -33,66 +47,95 @@ def fallbacks(spec: Spec, queries: Queries) -> list[str]:
     return [
         spec.name(node.mask)
         for node, table in zip(spec.graph, spec.tables, strict=True)
-        if node.discount in KNESER_NEY
-        and discount.estimate(node, queries.reached_counts(table).count_of_counts).fallback
+        if node.discount in KNESER_NEY and discount.needs_fallback(node, queries.histogram(table))
     ]
 
 
 def dense_work(spec: Spec, queries: Queries) -> int:
     """A bound on the steps spent on sums over the vocabulary, from the counts alone."""
-    work, below = 0, dict[int, set[int]]()
-    paths = {node.mask: table.path for node, table in zip(spec.graph, spec.tables, strict=True)}
-    for node in spec.graph:
-        below[node.mask] = set(node.children).union(*(below[c] for c in node.children))
+    work = 0
+    for node, table in zip(spec.graph, spec.tables, strict=True):
         if not node.is_linear:
-            reach = queries.reach(paths[node.mask])
+            reach = queries.reach(table.path)
             contexts = len(reach.example) + int((reach.context < 0).sum())
-            work += contexts * len(below[node.mask]) * queries.events.sizes[spec.child]
+            below = sum(other.mask & node.mask == other.mask for other in spec.graph) - 1
+            work += contexts * below * queries.events.sizes[spec.child]
     return work
 
 
-@dataclass(eq=False)
-class _Solved:
-    """A node's probabilities, given those of its children."""
+@lru_cache(maxsize=256)
+def _digests(spec: Spec) -> dict[int, bytes]:
+    """For each node, a digest of all that its probabilities depend on."""
+    digests: dict[int, bytes] = {}
+    for node, table in zip(spec.graph, spec.tables, strict=True):
+        rule, weights = combine.rule_of(node), combine.weights_of(node)
+        edges = [(digests[child], w) for child, w in zip(node.children, weights, strict=True)]
+        how = (node.strategy, edges) if rule == combine.BEST_SCORE else sorted(edges)
+        options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, rule, how
+        digests[node.mask] = hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
+    return digests
 
-    node: Node
-    table: Table
-    children: list["_Solved"]
-    queries: Queries
 
-    def __post_init__(self) -> None:
-        node = self.node
-        self.size = self.queries.events.sizes[self.table.path[-1].factor]
-        self.reach: Reach = self.queries.reach(self.table.path)
-        self.counts, count_of_counts = self.queries.reached_counts(self.table)
-        self.rule, self.weights = combine.rule_of(node), combine.weights_of(node)
+class _Solver:
+    """One node. Specs that share a subgraph share its solutions, through the cache."""
+
+    def __init__(
+        self, node: Node, table: Table, children: list["_Solver"], digest: bytes, queries: Queries
+    ) -> None:
+        self.node, self.table, self.digest, self.queries = node, table, digest, queries
+        self.rule = combine.rule_of(node)
+        # Equal digests must give equal bits, so sums are taken in the order of the digests.
+        edges = list(zip(children, combine.weights_of(node), strict=True))
+        if self.rule != combine.BEST_SCORE:
+            edges.sort(key=lambda edge: edge[0].digest)
+        self.edges = edges
+        self.solution = queries.solutions.get(self._solve, digest)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return self.queries.reach(self.table.path)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return self.queries.reached_counts(self.table)
+
+    @cached_property
+    def below(self) -> set["_Solver"]:
+        return {solver for child, _ in self.edges for solver in (child, *child.below)}
+
+    @property
+    def size(self) -> int:
+        return self.queries.events.sizes[self.table.path[-1].factor]
+
+    def _solve(self, _: bytes) -> _Solution:
+        node, reach = self.node, self.reach
         g_pairs, g_events = self._backoff_function()
         if self.rule == combine.ADD:
-            sums = np.full(len(g_events), sum(self.weights) or 1.0)
+            sums = np.full(len(g_events), sum(weight for _, weight in self.edges) or 1.0)
         else:  # a maximum or a product is not a distribution, so each context is normalised again
             sums = self._dense_sums()
-        form, amounts, interpolate, _ = discount.estimate(node, count_of_counts)
-        pairs = self.reach.starts, self.counts, g_pairs, sums[self.reach.example]
-        self.at_pairs, factors = discount.smooth(
+        form, amounts, interpolate = discount.estimate(node, self.queries.histogram(self.table))
+        pairs = reach.starts, self.counts, g_pairs, sums[reach.example]
+        at_pairs, factors = discount.smooth(
             form, amounts, interpolate, node.gtmin, self.size, not node.mask, *pairs
         )
-        self.at_events, self.backoff = _at_events(
-            self.reach.context, self.reach.pair, self.at_pairs, factors, g_events, sums
+        return _Solution(
+            at_pairs, *_at_events(reach.context, reach.pair, at_pairs, factors, g_events, sums)
         )
 
     def _backoff_function(self) -> tuple[Floats, Floats]:
         pairs, events = np.empty(len(self.counts)), np.empty(len(self.reach.pair))
-        if not self.children:
+        if not self.edges:
             pairs[:] = events[:] = 1 / self.size
         scored = self.rule == combine.BEST_SCORE
         best = (np.empty_like(pairs), np.empty_like(events)) if scored else (_NOTHING, _NOTHING)
-        for nth, (child, weight) in enumerate(zip(self.children, self.weights, strict=True)):
-            step = self.rule, nth, len(self.children), weight
+        for nth, (child, weight) in enumerate(self.edges):
+            step = self.rule, nth, len(self.edges), weight
             link = self.queries.link(self.table.path, child.table.path)
             scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
-            combine.fold_linked(*step, pairs, best[0], child.at_pairs, scores, link)
+            combine.fold_linked(*step, pairs, best[0], child.solution.at_pairs, scores, link)
             scores = np.append(scores, 0.0)[child.reach.pair] if scored else _NOTHING
-            combine.fold(*step, events, best[1], child.at_events, scores)
+            combine.fold(*step, events, best[1], child.solution.at_events, scores)
         return pairs, events
 
     def norms(self, strategy: str) -> Floats:
@@ -112,24 +155,19 @@ class _Solved:
     def scores(self, strategy: str) -> Floats:
         return self.counts / np.repeat(self.norms(strategy), np.diff(self.reach.starts))
 
-    def edge_weights(self, nth: int) -> Floats:
+    def edge_weights(self, child: "_Solver", weight: float) -> Floats:
         """At each event, a child's weight in a sum, or the signed norm of its counts."""
-        child, weight = self.children[nth], self.weights[nth]
         if self.rule != combine.BEST_SCORE:
-            return np.full(len(child.backoff), weight)
-        return weight * np.append(child.norms(self.node.strategy), 1.0)[child.reach.context]
-
-    @cached_property
-    def below(self) -> set["_Solved"]:
-        return set(self.children).union(*(child.below for child in self.children))
+            return np.full(len(child.reach.context), weight)
+        return np.append(weight * child.norms(self.node.strategy), weight)[child.reach.context]
 
     def _dense_sums(self) -> Floats:
         """The sum of g over the vocabulary at each event, computed once for each context."""
-        below = sorted(self.below, key=lambda solved: solved.node.mask)
+        below = sorted(self.below, key=lambda solver: solver.node.mask)
         # The nodes with the fewest contexts lead the sort, so that their vectors are kept longest.
-        leading = sorted(below, key=lambda solved: len(solved.reach.example), reverse=True)
-        contexts = np.stack([solved.reach.context for solved in leading])
-        order = np.lexsort(contexts)
+        leading = sorted(below, key=lambda solver: len(solver.reach.example), reverse=True)
+        contexts = np.stack([solver.reach.context for solver in leading])
+        order = np.lexsort(contexts).astype(np.int32)
         is_new = np.ones(len(order), bool)
         is_new[1:] = np.diff(contexts[:, order]).any(axis=0)
         sums = np.empty(len(order))
@@ -138,27 +176,27 @@ class _Solved:
         return sums
 
 
-def _flatten(nodes: list[_Solved], events: Ints) -> tuple[Any, ...]:
+def _flatten(nodes: list[_Solver], events: Ints) -> tuple[Any, ...]:
     """The arrays that `dense_sums` takes, for the contexts of these events."""
     below = nodes[:-1]
-    edges = [(solved, nth) for solved in nodes for nth in range(len(solved.children))]
+    edges = [(solver, *edge) for solver in nodes for edge in solver.edges]
     spans = np.zeros((len(events), len(below), 2), np.int32)
     offset = 0
-    for n, solved in enumerate(below):
-        context = solved.reach.context[events]
+    for n, solver in enumerate(below):
+        context = solver.reach.context[events]
         seen = context >= 0
-        spans[seen, n] = offset + solved.reach.starts[context[seen, None] + [0, 1]]
-        offset += len(solved.counts)
+        spans[seen, n] = offset + solver.reach.starts[context[seen, None] + np.arange(2)]
+        offset += len(solver.counts)
     return (
-        np.array([solved.rule for solved in nodes], np.int32),
-        np.cumsum([0] + [len(solved.children) for solved in nodes], dtype=np.int32),
-        np.array([nodes.index(solved.children[nth]) for solved, nth in edges], np.int32),
-        np.stack([solved.edge_weights(nth)[events] for solved, nth in edges], axis=1),
+        np.array([solver.rule for solver in nodes], np.int32),
+        np.cumsum([0] + [len(solver.edges) for solver in nodes], dtype=np.int32),
+        np.array([nodes.index(child) for _, child, _ in edges], np.int32),
+        np.stack([solver.edge_weights(child, w)[events] for solver, child, w in edges], axis=1),
         spans,
-        np.stack([solved.backoff[events] for solved in below], axis=1),
-        np.concatenate([solved.reach.values for solved in below]),
-        np.concatenate([solved.at_pairs for solved in below]),
-        np.concatenate([solved.counts for solved in below]),
+        np.stack([solver.solution.backoff[events] for solver in below], axis=1),
+        np.concatenate([solver.reach.values for solver in below]),
+        np.concatenate([solver.solution.at_pairs for solver in below]),
+        np.concatenate([solver.counts for solver in below]),
     )
 
 

@@ -10,7 +10,7 @@ from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.cache import Cache
-from flmopt.lm.events import ABSENT, MAX_LAG, Events, Parent
+from flmopt.lm.events import ABSENT, MAX_LAG, TRIGGER, Events, Parent
 from flmopt.lm.trie import Level
 
 Path = tuple[Parent, ...]
@@ -18,7 +18,7 @@ Path = tuple[Parent, ...]
 
 def pair_path(parents: Iterable[Parent], child: str) -> Path:
     """The one order in which a node's columns are numbered. Near lags first share the most."""
-    ordered = sorted(parents, key=lambda parent: (parent.lag or MAX_LAG + 1, parent.factor))
+    ordered = sorted(parents, key=lambda p: (p.lag or MAX_LAG + 1, p.factor != WORD, p.factor))
     return (*ordered, Parent(child, 0))
 
 
@@ -81,15 +81,37 @@ class _Numbering(NamedTuple):
 class TrainingCounts:
     """Counts any table of a training text, and shares the work between tables."""
 
-    def __init__(self, events: Events, cache: Cache) -> None:
+    def __init__(self, events: Events, memory: int) -> None:
         self.events = events
-        self._cache = cache
+        self._cache = Cache(memory)
+        words, self._implied = events.columns[WORD], set()
+        for factor in events.columns.keys() - {WORD, TRIGGER}:
+            by_word = np.zeros(events.sizes[WORD] + 1, np.int32)
+            by_word[words] = events.columns[factor]
+            if np.array_equal(by_word[words], events.columns[factor]):
+                self._implied.add(factor)
 
     def level(self, path: Path) -> Level:
-        return self._cache.get(self._number, path).level
+        if self._is_redundant(path[-1], path):
+            example = self._numbering(path).example
+            column = self._cache.get(self._sorted_column, (path[-1], len(self.events)))[0]
+            return Level(np.arange(len(example) + 1, dtype=np.int32), column[example])
+        return self._numbering(path).level
 
     def counts(self, table: Table) -> Ints:
-        return self._cache.get(self._count, table)
+        path, source = self._shortened(table.path), table.source and self._shortened(table.source)
+        return self._cache.get(self._count, Table(path, source, table.quirk, table.orphans))
+
+    def _is_redundant(self, parent: Parent, path: Path) -> bool:
+        """Whether the path has the parent's word, and that word implies the parent's value."""
+        return parent.factor in self._implied and parent.lag > 0 and (WORD, parent.lag) in path
+
+    def _shortened(self, path: Path) -> Path:
+        """A path with the same ids. A word comes before its token's other factors."""
+        return tuple(parent for parent in path if not self._is_redundant(parent, path))
+
+    def _numbering(self, path: Path) -> _Numbering:
+        return self._cache.get(self._number, self._shortened(path))
 
     def _sorted_column(self, key: tuple[Parent, int]) -> tuple[Ints, Ints, Ints]:
         parent, rows = key
@@ -111,45 +133,39 @@ class TrainingCounts:
         own = self._cache.get(self._number, table.path)
         counts = np.zeros(len(own.example), np.int32)
         if table.source is None:
-            _add_where(counts, own.ids, own.ids, 0, len(counts))
+            _add_rows(counts, own.ids, np.arange(len(own.ids), dtype=np.int32))
             return counts
-        source = self._cache.get(self._number, self._without_redundant(table.source))
-        _add_rows(counts, own.ids, source.example)
-        if table.quirk:
-            column = self._cache.get(self._sorted_column, (table.quirk, len(own.ids)))[0]
-            begin = self.events.sizes[table.quirk.factor]
-            _add_where(counts, own.ids, column, begin, begin)
+        distinct, orphans = self._cache.get(self._distinct, table.source)
+        _add_rows(counts, own.ids, distinct)
         if table.orphans:
-            _add_where(counts, own.ids, source.ids, -1, -1)
+            _add_rows(counts, own.ids, orphans)
+        if table.quirk:
+            _, rows, bounds = self._cache.get(self._sorted_column, (table.quirk, len(own.ids)))
+            begin = self.events.sizes[table.quirk.factor]
+            _add_rows(counts, own.ids, rows[bounds[begin] : bounds[begin + 1]])
         return counts
 
-    def _without_redundant(self, path: Path) -> Path:
-        """A shorter path with as many distinct pairs: a word often implies its other factors."""
-        lags = {lag for factor, lag in path if factor == WORD}
-        return tuple(
-            parent
-            for parent in path
-            if parent.factor == WORD
-            or parent.lag not in lags
-            or not self._cache.get(self._follows_word, parent.factor)
-        )
+    def _distinct(self, source: Path) -> tuple[Ints, Ints]:
+        """An event for each of a source's pairs, in text order, and the events that it lacks."""
+        numbering = self._cache.get(self._number, source)
+        return _split_rows(numbering.ids, numbering.example)
 
-    def _follows_word(self, factor: str) -> bool:
-        words, values = self.events.columns[WORD], self.events.columns[factor]
-        by_word = np.zeros(self.events.sizes[WORD] + 1, np.int32)
-        by_word[words] = values
-        return bool((by_word[words] == values).all() and (values[words >= 0] >= 0).all())
+
+@kernel
+def _split_rows(ids: Ints, example: Ints) -> tuple[Ints, Ints]:
+    distinct, orphans = np.empty(len(example) + 1, np.int32), np.empty(len(ids), np.int32)
+    found = lacking = 0
+    for row, pair in enumerate(ids):
+        if pair < 0:
+            orphans[lacking], lacking = row, lacking + 1
+        else:
+            distinct[found], found = row, found + (example[np.uint32(pair)] == row)
+    return distinct[:found], orphans[:lacking].copy()
 
 
 @kernel
 def _add_rows(counts: Ints, ids: Ints, rows: Ints) -> None:
-    for row in rows:
-        if ids[row] >= 0:
-            counts[ids[row]] += 1
-
-
-@kernel
-def _add_where(counts: Ints, ids: Ints, column: Ints, low: int, high: int) -> None:
-    for row in range(len(ids)):
-        if low <= column[row] <= high and ids[row] >= 0:
-            counts[np.uint32(ids[row])] += 1
+    for i in range(len(rows)):
+        pair = ids[np.uint32(rows[i])]
+        if pair >= 0:
+            counts[np.uint32(pair)] += 1

@@ -15,7 +15,6 @@ class Discount(NamedTuple):
     form: int
     amounts: Floats  # by count; the last one serves all higher counts
     interpolate: bool
-    fallback: bool = False  # the counts of counts gave no valid estimate
 
 
 def estimate(node: Node, count_of_counts: Ints) -> Discount:
@@ -29,9 +28,13 @@ def estimate(node: Node, count_of_counts: Ints) -> Discount:
     if node.discount == "cdiscount":
         return Discount(_SUBTRACT, np.array([0.0, min(node.constant, 1)]), node.interpolate)
     modified = node.discount == "kndiscount"
-    amounts = _kneser_ney(n, modified)
-    fallback = [0.5, 1.0, 1.5] if modified else [0.5]
-    return Discount(_SUBTRACT, np.array([0, *(amounts or fallback)]), node.interpolate, not amounts)
+    amounts = _kneser_ney(n, modified) or ([0.5, 1.0, 1.5] if modified else [0.5])
+    return Discount(_SUBTRACT, np.array([0, *amounts]), node.interpolate)
+
+
+def needs_fallback(node: Node, count_of_counts: Ints) -> bool:
+    """Whether a Kneser-Ney node gets fixed discounts, for want of a valid estimate."""
+    return _kneser_ney(count_of_counts[:5].tolist(), node.discount == "kndiscount") is None
 
 
 def _kneser_ney(n: list[int], modified: bool) -> list[float] | None:

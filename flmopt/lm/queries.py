@@ -25,16 +25,12 @@ class Reach(NamedTuple):
     values: Ints  # each pair's child value
 
 
-class ReachedCounts(NamedTuple):
-    counts: Ints  # for each reached pair
-    count_of_counts: Ints  # over the whole table
-
-
 class Queries:
-    def __init__(self, counts: Counts, events: Events, cache: Cache) -> None:
+    def __init__(self, counts: Counts, events: Events, memory: int) -> None:
         self.counts = counts
         self.events = events
-        self.cache = cache
+        self.cache = Cache(memory * 3 // 4)
+        self.solutions = Cache(memory // 4)  # apart, since few are ever used again
 
     def ids(self, path: Path) -> Ints:
         """Each event's context or pair in the training data, or -1."""
@@ -43,8 +39,12 @@ class Queries:
     def reach(self, path: Path) -> Reach:
         return self.cache.get(self._reach, path)
 
-    def reached_counts(self, table: Table) -> ReachedCounts:
+    def reached_counts(self, table: Table) -> Ints:
         return self.cache.get(self._reached_counts, table)
+
+    def histogram(self, table: Table) -> Ints:
+        """The counts of counts of the whole table."""
+        return self.cache.get(self._count_counts, table)
 
     def link(self, upper: Path, lower: Path) -> Ints:
         """For each reached pair of a node, the reached pair of its child that it projects onto."""
@@ -62,9 +62,12 @@ class Queries:
     def _reach(self, path: Path) -> Reach:
         return Reach(*_restrict(*self.counts.level(path), self.ids(path[:-1]), self.ids(path)))
 
-    def _reached_counts(self, table: Table) -> ReachedCounts:
-        reach, counts = self.reach(table.path), self.counts.counts(table)
-        return ReachedCounts(_gather(counts, reach.starts, reach.origin), _histogram(counts))
+    def _reached_counts(self, table: Table) -> Ints:
+        reach = self.reach(table.path)
+        return _gather(self.counts.counts(table), reach.starts, reach.origin)
+
+    def _count_counts(self, table: Table) -> Ints:
+        return _histogram(self.counts.counts(table))
 
     def _link(self, paths: tuple[Path, Path]) -> Ints:
         upper, lower = map(self.reach, paths)

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import SpecError
@@ -51,10 +52,9 @@ class Node:
     weights: tuple[tuple[int, float], ...] = ()  # of wmean, by child
 
     @property
-    def children(self) -> list[int]:
+    def children(self) -> tuple[int, ...]:
         """Highest mask first, which is the order that wins ties."""
-        drops = self.mask & self.drops
-        return [self.mask ^ (1 << bit) for bit in range(drops.bit_length()) if drops >> bit & 1]
+        return _children(self.mask, self.drops)
 
     @property
     def is_linear(self) -> bool:
@@ -119,11 +119,11 @@ class Spec:
         """What each node of `graph` counts."""
         return tuple(map(self._table, self.graph))
 
-    def members(self, mask: int) -> list[Parent]:
-        return [parent for bit, parent in enumerate(self.parents) if mask >> bit & 1]
+    def members(self, mask: int) -> tuple[Parent, ...]:
+        return _parent_set(self.child, self.parents, mask).members
 
     def name(self, mask: int) -> str:
-        return ",".join(f"{factor}{lag}" for factor, lag in self.members(mask)) or "0"
+        return _parent_set(self.child, self.parents, mask).name
 
     def count_parent(self, node: Node) -> int | None:
         """The node whose distinct pairs this one counts, if it counts no events."""
@@ -135,7 +135,7 @@ class Spec:
         return max((mask for mask in above if (mask ^ node.mask).bit_count() == 1), default=None)
 
     def _path(self, mask: int) -> Path:
-        return pair_path(self.members(mask), self.child)
+        return _parent_set(self.child, self.parents, mask).path
 
     def _table(self, node: Node) -> Table:
         path, source = self._path(node.mask), self.count_parent(node)
@@ -180,6 +180,25 @@ class Spec:
             if min(weights) < 0 or not 0 < sum(weights) < math.inf:
                 return "needs wmean weights of 0 or more, and not all 0"
         return None
+
+
+class _ParentSet(NamedTuple):
+    members: tuple[Parent, ...]
+    name: str
+    path: Path
+
+
+# A search builds thousands of specs a second from the same few headers.
+@lru_cache(maxsize=1 << 14)
+def _parent_set(child: str, parents: tuple[Parent, ...], mask: int) -> _ParentSet:
+    members = tuple(parent for bit, parent in enumerate(parents) if mask >> bit & 1)
+    name = ",".join(f"{factor}{lag}" for factor, lag in members) or "0"
+    return _ParentSet(members, name, pair_path(members, child))
+
+
+@lru_cache(maxsize=1 << 14)
+def _children(mask: int, drops: int) -> tuple[int, ...]:
+    return tuple(mask ^ (1 << bit) for bit in range(mask.bit_length()) if (mask & drops) >> bit & 1)
 
 
 def kneser_ney(order: int) -> Spec:

@@ -44,7 +44,7 @@ def extend(
     Returns the new level's two arrays, each row's id or -1, and one row for each id.
     """
     state = np.full((prefixes + 1, 2), -1, np.int32)  # a prefix's latest value, and that one's rank
-    ids = np.full(len(prefix), -1, np.int32)
+    ids = np.empty(len(prefix), np.int32)
     for value in range(len(bounds) - 1):
         for row in rows[bounds[value] : bounds[value + 1]]:
             slot = np.uint32(prefix[np.uint32(row)] + 1)
@@ -56,7 +56,7 @@ def extend(
         starts[i + 1] = starts[i] + state[i + 1, 1] + 1
     example = np.empty(starts[-1], np.int32)
     for row in range(len(prefix)):
-        if prefix[row] < 0 or ids[row] < 0:
+        if (prefix[row] | column[row]) < 0:
             ids[row] = -1
         else:
             ids[row] += starts[np.uint32(prefix[row])]

@@ -1,15 +1,13 @@
 """Scoring many models of one training text on one dev text, without building them."""
 
+import math
 from collections.abc import Iterable, Sequence
-
-import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import CorpusError
-from flmopt.kernels import Floats
+from flmopt.kernels import Floats, kernel
 from flmopt.lm import backoff
-from flmopt.lm.cache import Cache
-from flmopt.lm.counts import StoredCounts, Table, TrainingCounts
+from flmopt.lm.counts import Path, StoredCounts, Table, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.queries import Queries
 from flmopt.lm.spec import Spec
@@ -28,30 +26,41 @@ class Bench:
     def __init__(
         self, encoder: Encoder, corpus: Corpus, dev: Events, memory: int | None = None
     ) -> None:
-        memory = memory or min(max(1000 << 20, 2000 * corpus.words), 4000 << 20)
+        memory = memory or min(max(800 << 20, 2000 * corpus.words), 4000 << 20)
         self.encoder = encoder
-        self.counts = TrainingCounts(encoder.encode(corpus, training=True), Cache(memory // 2))
-        self.queries = Queries(self.counts, dev, Cache(memory // 2))
+        self.counts = TrainingCounts(encoder.encode(corpus, training=True), memory * 3 // 5)
+        self.queries = Queries(self.counts, dev, memory * 2 // 5)
+        self._bytes: dict[Table | Path, int] = {}
 
     def perplexity(self, spec: Spec) -> float:
         return perplexity_of(backoff.probabilities(spec, self.queries))
 
-    def stored_bytes(self, tables: Iterable[Table]) -> dict[str, int]:
-        sizes: dict[str, int] = {}
-        for table in tables:
-            sizes |= self.queries.cache.get(self._stored_bytes, table)
-        return sizes
+    def megabytes(self, tables: Iterable[Table]) -> float:
+        """The room that these tables take in a model's file."""
+        items = storage.stored_items(tables)
+        for item in items:
+            if item not in self._bytes:
+                self._bytes[item] = storage.stored_bytes(self.counts, item)
+        return sum(map(self._bytes.__getitem__, items)) / 1e6
 
     def model(self, spec: AnySpec) -> Model:
         counts = StoredCounts.take(self.counts, spec.tables)
         return Model(spec, self.encoder.select(spec.factors), counts)
 
-    def _stored_bytes(self, table: Table) -> dict[str, int]:
-        return storage.stored_bytes(self.counts, table)
-
 
 def perplexity_of(probabilities: Floats) -> float:
-    return perplexity(float(np.log10(probabilities).sum()), len(probabilities))
+    return perplexity(float(_log_sum(probabilities) / math.log(10)), len(probabilities))
+
+
+@kernel
+def _log_sum(p: Floats) -> float:
+    """A logarithm is slow, so one serves as many factors as a float can hold."""
+    total, product = 0.0, 1.0
+    for value in p:
+        if product < 1e-100:
+            total, product = total + math.log(product), 1.0
+        product *= value
+    return total + math.log(product)
 
 
 def held_out_events(encoder: Encoder, corpus: Corpus, child: str = WORD) -> Events:

@@ -1,6 +1,7 @@
 """A mixture's structure and parameters as JSON that a person can read."""
 
 import re
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,11 @@ def mixture_to_json(mixture: Mixture) -> dict[str, Any]:
 
 
 def mixture_from_json(data: dict[str, Any]) -> Mixture:
-    members, parameters = [], []
+    members, parameters = [], list[float]()
     for member in data["members"]:
         parts, values = zip(*map(_part_from_json, member["parts"]), strict=True)
         members.append(parts)
-        parameters += sum(values, [])
+        parameters += chain(*values)
     parameters += [value for member in data["members"] for value in member["weight"]]
     mixture = Mixture(
         tuple(members),
@@ -71,7 +72,7 @@ def _part_from_json(data: dict[str, Any]) -> tuple[Part, list[float]]:
     head = str(data["predicts"]), data["within"]
     if data["kind"] == "product":
         product = Product(*head, tuple(map(_context, data["children"])))
-        return product, sum(data["children"].values(), [data["unigram_power"]])
+        return product, [data["unigram_power"], *chain(*data["children"].values())]
     names, nodes = list(data["nodes"])[::-1], list(data["nodes"].values())[::-1]
     children = tuple(tuple(map(names[:i].index, n["children"])) for i, n in enumerate(nodes))
     own = [x for n in nodes for x in (*n["discounts"], n["log_strength"], *n["backoff"])]

@@ -16,7 +16,6 @@ from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike
 from flmopt.kernels import Floats
 from flmopt.lm import backoff
-from flmopt.lm.cache import Cache
 from flmopt.lm.counts import StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.queries import Queries
@@ -97,7 +96,7 @@ class Model:
         return replace(self.encoder.encode(corpus), rows=ids[-1:])
 
     def _queries(self, events: Events) -> Queries:
-        return Queries(self.counts, events, Cache(max(_SCORING_BYTES, 500 * len(events))))
+        return Queries(self.counts, events, max(_SCORING_BYTES, 500 * len(events)))
 
     def _probabilities(self, events: Events) -> Floats:
         spec = self.spec
@@ -115,7 +114,7 @@ def train(spec: AnySpec, corpus: Corpus, vocabulary: Sequence[str] | None = None
     if len(encoder.lexicon.values[spec.child]) == 1:
         raise CorpusError(f"{corpus.name}: no token has a value of {spec.child}. Check the format.")
     events = encoder.encode(corpus, training=True)
-    counts = TrainingCounts(events, Cache(max(_SCORING_BYTES, 100 * len(events))))
+    counts = TrainingCounts(events, max(_SCORING_BYTES, 100 * len(events)))
     return Model(spec, encoder, StoredCounts.take(counts, spec.tables))
 
 

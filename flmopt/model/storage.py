@@ -20,6 +20,7 @@ from flmopt.model.specs import AnySpec, check_format, spec_from_json, spec_to_js
 
 FORMAT, VERSION = "flmopt-model", 1
 MAX_BYTES = 16 << 30
+_ENTRY_BYTES = 400  # of the archive's own, for each array
 
 
 def write(path: PathLike, spec: AnySpec, encoder: Encoder, counts: StoredCounts) -> None:
@@ -32,15 +33,22 @@ def write(path: PathLike, spec: AnySpec, encoder: Encoder, counts: StoredCounts)
     }
     arrays: dict[str, Any] = {}
     arrays["header"] = np.frombuffer(json.dumps(header, ensure_ascii=False).encode(), np.uint8)
-    for table in spec.tables:
-        arrays |= {name: _narrow(array) for name, array in _arrays(counts, table).items()}
+    for item in stored_items(spec.tables):
+        arrays |= {name: a.astype(_dtype(a)) for name, a in _arrays(counts, item).items()}
     with atomic(path) as file:
         np.savez(file, **arrays)
 
 
-def stored_bytes(counts: Counts, table: Table) -> dict[str, int]:
-    """The size of each array that a table puts in the file. Tables share some arrays."""
-    return {name: len(a) * _dtype(a).itemsize + 400 for name, a in _arrays(counts, table).items()}
+def stored_items(tables: Iterable[Table]) -> dict[Table | Path, None]:
+    """The tables, and the trie levels that they need, each once."""
+    items: list[Table | Path] = []
+    for table in tables:
+        items += [*prefixes(table.path), table]
+    return dict.fromkeys(items)
+
+
+def stored_bytes(counts: Counts, item: Table | Path) -> int:
+    return sum(len(a) * _dtype(a).itemsize + _ENTRY_BYTES for a in _arrays(counts, item).values())
 
 
 def read(path: PathLike) -> tuple[AnySpec, Encoder, StoredCounts]:
@@ -74,20 +82,15 @@ def _counts_name(table: Table) -> str:
     return f"counts {_name(table.path)}{source}"
 
 
-def _arrays(counts: Counts, table: Table) -> dict[str, Ints]:
-    arrays = {_counts_name(table): counts.counts(table)}
-    for path in prefixes(table.path):
-        starts, values = counts.level(path)
-        arrays |= {f"sizes {_name(path)}": np.diff(starts), f"values {_name(path)}": values}
-    return arrays
+def _arrays(counts: Counts, item: Table | Path) -> dict[str, Ints]:
+    if isinstance(item, Table):
+        return {_counts_name(item): counts.counts(item)}
+    starts, values = counts.level(item)
+    return {f"sizes {_name(item)}": np.diff(starts), f"values {_name(item)}": values}
 
 
 def _dtype(array: Ints) -> np.dtype[Any]:
     return np.min_scalar_type(array.max(initial=0))
-
-
-def _narrow(array: Ints) -> Any:
-    return array.astype(_dtype(array))
 
 
 def _read_encoder(header: dict[str, Any], spec: AnySpec) -> Encoder:

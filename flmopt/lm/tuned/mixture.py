@@ -62,7 +62,8 @@ class Mixture:
         span = 0, len(queries.events), NO_GRADIENT
         own = zip(self.parts, pieces, strict=True)
         p = self._by_member([part.scorer(queries)(piece, *span)[0] for part, piece in own])
-        return mix(*self.gate.inputs(queries), p, 0, gate, *span)[0]
+        x, cache = self.gate.inputs(queries)
+        return mix(x, cache, p, 0, gate, *span)[0]
 
     def scorer(self, queries: Queries) -> Scorer:
         """The whole mixture as a function of all its parameters. Its `rest` must be zero."""

@@ -19,7 +19,7 @@ import numpy as np
 
 from flmopt.kernels import Floats, Ints, Singles, exp, vector_kernel
 from flmopt.lm.counts import Table
-from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.events import Parent
 from flmopt.lm.queries import Queries
 from flmopt.lm.trie import sort_rows
 from flmopt.lm.tuned.contexts import Context, table_of
@@ -67,11 +67,9 @@ class Product:
 
     @cached_property
     def prior(self) -> Prior:
-        rows = [free(1.05, 0.2)]
-        for context in self.contexts:
-            power = (1 + len(self.contexts)) ** -0.6
-            rows += free(power, 0.2), free(0, 0.15), free(0, 0.15), free(0, 0.3)
-        return Prior.of(rows)
+        power = (1 + len(self.contexts)) ** -0.6  # children repeat what others say
+        child = [free(power, 0.2), free(0, 0.15), free(0, 0.15), free(0, 0.3)]
+        return Prior.of([free(1.05, 0.2), *child * len(self.contexts)])
 
     def work(self, queries: Queries) -> float:
         """The cost of scoring one event, in nodes."""
@@ -86,7 +84,7 @@ class Product:
         unigram = self._unigram(queries)
 
         def prepare(table: Table) -> _Child:
-            reach, counts = queries.reach(table.path), queries.reached_counts(table).counts
+            reach, counts = queries.reach(table.path), queries.reached_counts(table)
             pairs = reach.starts, reach.values, counts
             return _Child(*_features(reach.context, *pairs, unigram.place, unigram.u))
 

@@ -1,0 +1,78 @@
+"""What the experiments share: the corpora, whole-process timing, SRILM and Markdown tables."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import flmopt
+
+if "FLMOPT_DATA" not in os.environ:
+    sys.exit("Set FLMOPT_DATA to the folder of corpora.")
+DATA = Path(os.environ["FLMOPT_DATA"]).resolve()
+SPLITS = ("train", "dev", "test")
+ALL_CS = [DATA / f"all-cs-factored/{split}.txt.gz" for split in SPLITS]
+SAGT = [DATA / f"sagt-factored/{split}.txt" for split in SPLITS]
+IMST = [DATA / f"ud-turkish-imst/tr_imst-ud-{split}.conllu" for split in SPLITS]
+HAS_SRILM = bool(shutil.which("fngram-count") and shutil.which("fngram"))
+
+
+def read(paths):
+    return [flmopt.read_corpus(path) for path in paths]
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - start
+
+
+def command(*arguments):
+    """Run flmopt with --json. Returns its answer, its seconds and its peak memory in MB."""
+    start = time.perf_counter()
+    words = [sys.executable, "-m", "flmopt", *map(str, arguments), "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        output = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return json.loads(output), time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def search_command(paths, folder, *options):
+    named = [f"--{split}={path}" for split, path in zip(SPLITS, paths, strict=False)]
+    return command("search", *named, "-o", folder, *options)
+
+
+def srilm(spec, train, dev):
+    """SRILM's perplexity for a spec, and the seconds that its two programs take."""
+    with tempfile.TemporaryDirectory() as folder:
+        flmopt.write_spec(spec, Path(folder, "spec.flm"))
+        shared = ["-factor-file", "spec.flm", "-nonull"]
+        start = time.perf_counter()
+        for words in (
+            ["fngram-count", *shared, "-text", train, "-lm", "-write-counts"],
+            ["fngram", *shared, "-ppl", dev],
+        ):
+            done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
+        return float(re.search(r"ppl= (\S+)", done.stdout)[1]), time.perf_counter() - start
+
+
+def warm_up():
+    """Compile or load every kernel on a corpus that shares nothing with the experiment's."""
+    corpus = flmopt.make_corpus(
+        [[f"W-{i * j % 97}:P-{j % 5}" for j in range(9)] for i in range(99)]
+    )
+    for space in ("full", "srilm"):
+        flmopt.search(corpus, corpus, space=space, generations=3)
+
+
+def header(*names):
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,98 @@
+"""Kills, Ctrl-C, and a cluster of worker processes on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import flmopt
+
+RUN = {"generations": 30, "population": 8}
+OPTIONS = [f"--{name}={value}" for name, value in RUN.items()]
+
+
+def outputs(folder):
+    result = json.loads((folder / "result.json").read_text())
+    del result["seconds"]
+    return result, (folder / "best.json").read_bytes(), (folder / "history.csv").read_bytes()
+
+
+def start(files, folder, generations):
+    """A search in a process of its own, once its journal has some generations."""
+    command = [sys.executable, "-m", "flmopt", "search", *files, *OPTIONS, "-o", folder]
+    process = subprocess.Popen([*command, "--generations=100000"], stdout=subprocess.DEVNULL)
+    journal = folder / "journal.jsonl"
+    while not journal.exists() or journal.read_bytes().count(b"\n") <= generations:
+        assert process.poll() is None
+        time.sleep(0.005)
+    return process
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_search_resumes_to_the_same_end(cli, files, tmp_path, stop):
+    process = start(files, tmp_path / "stopped", 3)
+    try:
+        assert "is running" in cli("search", *files, "-o", tmp_path / "stopped", fails=True)
+    finally:
+        process.send_signal(stop)
+        status = process.wait()
+    if stop == signal.SIGINT:
+        assert status == 130
+        assert outputs(tmp_path / "stopped")[0]["interrupted"]
+        assert flmopt.load(tmp_path / "stopped/model.npz").distribution().sum() == pytest.approx(1)
+    cli("search", *files, *OPTIONS, "-o", tmp_path / "stopped", "--resume")
+    cli("search", *files, *OPTIONS, "-o", tmp_path / "whole")
+    assert outputs(tmp_path / "stopped") == outputs(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("space", ["full", "srilm"])
+def test_a_journal_cut_at_any_byte_resumes(splits, tmp_path, space):
+    options = {"space": space, "generations": 5, "population": 8}
+    flmopt.search(*splits, output=tmp_path / "whole", **options)
+    journal = (tmp_path / "whole/journal.jsonl").read_bytes()
+    for size in (journal.index(b"\n") + 1, len(journal) // 2, len(journal) - 1, len(journal)):
+        folder = tmp_path / str(size)
+        folder.mkdir()
+        (folder / "journal.jsonl").write_bytes(journal[:size])
+        flmopt.search(*splits, output=folder, resume=True, **options)
+        assert outputs(folder) == outputs(tmp_path / "whole")
+        assert (folder / "journal.jsonl").read_bytes() == journal
+
+
+def test_resuming_refuses_other_data_or_settings(splits, tmp_path):
+    train, dev, test = splits
+    flmopt.search(train, dev, output=tmp_path, generations=1)
+    before = outputs(tmp_path)
+    with pytest.raises(flmopt.SearchError, match=r"changed \(dev\)"):
+        flmopt.search(train, test, output=tmp_path, resume=True)
+    with pytest.raises(flmopt.SearchError, match=r"changed \(seed\)"):
+        flmopt.search(train, dev, output=tmp_path, resume=True, seed=3)
+    assert outputs(tmp_path) == before
+
+
+@pytest.mark.parametrize("space", ["full", "srilm"])
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(splits, space):
+    distributed = pytest.importorskip("distributed")
+    options = {"space": space, "generations": 6, "population": 8}
+    loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        victim, _ = client.run(os.getpid).values()
+
+        def kill(state):
+            if state.generation == 2:
+                os.kill(victim, signal.SIGKILL)
+
+        remote = flmopt.search(
+            *splits, scheduler=cluster.scheduler_address, progress=kill, **options
+        )
+        assert victim not in client.run(os.getpid).values()
+    local = flmopt.search(*splits, **options)
+    assert remote.history.equals(local.history)
+    assert remote.model.spec == local.model.spec
