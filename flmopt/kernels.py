@@ -1,7 +1,7 @@
 """How array kernels are compiled, and the types of their arrays.
 
 numba's disk cache does not notice an edit to a callee in another file, so a kernel calls only
-kernels of its own file and `exp`. After editing this file, delete the `__pycache__` folders.
+kernels of its own file and of this one. After editing this file, delete the `__pycache__` folders.
 """
 
 from collections.abc import Callable
@@ -41,3 +41,14 @@ def exp(x: float) -> float:
     # The sum's low bits are k + 1023, which the shift makes the exponent of a float: 2**k.
     power = np.int64(np.float64(k + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
     return float(series * power)
+
+
+@vector_kernel
+def log(x: float) -> float:
+    """ln x to seven digits, for a float32's range. Like `exp`, it lets a loop use SIMD."""
+    bits = np.float32(x).view(np.int32)
+    k = np.int32(bits - 0x3F3504F3) >> 23  # so that m lies between √½ and √2
+    m = np.int32(bits - (k << 23)).view(np.float32)
+    s = (m - 1.0) / (m + 1.0)
+    series = 2 + s * s * (2 / 3 + s * s * (2 / 5 + s * s * (2 / 7)))
+    return float(k * 0.6931471805599453 + s * series)

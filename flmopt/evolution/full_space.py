@@ -39,7 +39,7 @@ from flmopt.model.specs import AnySpec
 # Work is counted in the time that one node of a graph takes on one event.
 _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
-_MAX_WORK = 1000  # so that the winner scores text quickly
+_MAX_WORK = 850  # so that the winner scores text quickly
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 
 
@@ -110,7 +110,8 @@ class FullSpace:
         )
 
     def finish(self, genome: Team) -> tuple[Model, dict[str, Any]]:
-        mixture = self._trial.mixture(genome, [factor.recipe for factor in self._task.derived])
+        derived = [factor.recipe for factor in self._task.derived]
+        mixture = self._trial.mixture(genome, derived, self._task.jobs)
         return self._bench.model(mixture), {"by_size": self._by_size(genome)}
 
     def _work(self, part: Part) -> float:

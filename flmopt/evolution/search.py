@@ -69,7 +69,7 @@ def search(
         raise SearchError("A search resumes from its folder. Name it as the output.")
     names = factors.replace(",", " ").split() if isinstance(factors, str) else factors
     chosen = Settings(None if names is None else tuple(sorted(set(names))), **settings)
-    task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6))
+    task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
     with nullcontext() if output is None else result.claim(output, resume) as folder:
         journal = Journal(folder / result.JOURNAL, task.identity()) if folder else None
@@ -78,7 +78,7 @@ def search(
         evolution = Evolution(space_of(task), chosen.strategy, chosen.seed)
         if generations is None and time is None:
             generations = evolution.space.generations
-        with workers(task, evolution.space, jobs, scheduler) as score:
+        with workers(task, evolution.space, scheduler) as score:
             run = _Run(evolution, score, journal, started, progress)
             interrupted = run.until(generations, time)
         model, extras = evolution.space.finish(evolution.parents[0].genome)

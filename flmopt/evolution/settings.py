@@ -59,6 +59,7 @@ class Task:
     starts: Sequence[AnySpec]
     settings: Settings
     memory: int | None = None  # bytes
+    jobs: int | None = None
     derived: Sequence[WordFactor] = ()
 
     def identity(self) -> dict[str, Any]:

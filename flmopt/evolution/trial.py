@@ -10,15 +10,16 @@ from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
 from flmopt.lm.events import Events
 from flmopt.lm.queries import Queries
-from flmopt.lm.tuned.fit import Prior, Schedule, cross_fit, fit, held_out
+from flmopt.lm.tuned.fit import Prior, Schedule, Scorer, by_half, cross_fit, fit
 from flmopt.lm.tuned.gate import Gate, mix
 from flmopt.lm.tuned.mixture import Mixture
 
 _MAX_EVENTS = 24_000
 _BLOCKS = 10
+_SEEN, _HELD_OUT = range(2)
 _SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
 _GATE = Schedule(16, 1500, 0.3)
-_JOINT = Schedule(48, 1500, 0.12)
+_JOINT = Schedule(32, 1500, 0.15)
 
 
 def in_two_halves(dev: Events) -> Events:
@@ -27,7 +28,7 @@ def in_two_halves(dev: Events) -> Events:
     half = np.arange(len(dev)) * _BLOCKS // len(dev) % 2
     order = np.argsort(half + generator.random(len(dev)))
     stride = -(-len(dev) // _MAX_EVENTS)
-    return replace(dev, rows=dev.rows[order[::stride]].copy())
+    return dev.take(order[::stride])
 
 
 class Trial:
@@ -42,39 +43,50 @@ class Trial:
             for at, gene in enumerate(player):
                 if gene.state == TUNED:
                     continue
-                others = (self._held_out(other) for other in players if other is not player)
-                rest = sum(others, self._alone) / self._held_out(player[:at] + player[at + 1 :])
+                others = (self._product(other)[_SEEN] for other in players if other is not player)
+                partner = self._product(player[:at] + player[at + 1 :])[_SEEN]
+                rest = sum(others, self._alone) / partner
                 scorer, schedule = gene.part.scorer(self._queries), _SCHEDULES[gene.state]
                 rows = cross_fit(scorer, gene.part.prior, gene.parameters, rest, schedule)
                 player[at] = Gene.of(gene.part, rows, TUNED)
+                self._scores(player[at], scorer)
         return tuple(map(tuple, players))
 
     def judge(self, team: Team) -> tuple[Floats, Floats]:
         """The team's held-out probabilities, and the two rows of its gate's parameters."""
-        p, inputs = np.array(list(map(self._held_out, team))), self._gate.inputs(self._queries)
+        p, inputs = (
+            np.stack(list(map(self._product, team)), axis=1),
+            self._gate.inputs(self._queries),
+        )
 
-        def scorer(parameters: Floats, low: int, high: int, rest: Floats) -> tuple[Floats, Floats]:
-            return mix(*inputs, p, 0, parameters, low, high, rest)[:2]
+        def gate(side: int) -> Scorer:
+            return lambda *arguments: mix(*inputs, p[side], 0, *arguments)[:2]
 
         prior = self._gate.prior(len(team))
-        rows = cross_fit(scorer, prior, np.tile(prior.mean, (2, 1)), self._alone, _GATE)
-        return held_out(scorer, rows, len(self._alone)), rows
+        rows = cross_fit(gate(_SEEN), prior, np.tile(prior.mean, (2, 1)), self._alone, _GATE)
+        return by_half(gate(_HELD_OUT), rows[::-1], len(self._alone)), rows
 
-    def mixture(self, team: Team, recipes: Sequence[Recipe]) -> Mixture:
+    def mixture(self, team: Team, recipes: Sequence[Recipe], jobs: int | None) -> Mixture:
         """The team with all its parameters tuned together, on both halves."""
         rows = [*(gene.parameters for player in team for gene in player), self.judge(team)[1]]
         draft = Mixture(tuple(map(member_of, team)), self._gate, (), ())
         prior, span = Prior.join(draft.priors), (0, len(self._alone))
         start = np.concatenate(rows, axis=1).mean(axis=0)
-        tuned = fit(draft.scorer(self._queries), prior, start, self._alone, span, _JOINT)
+        tuned = fit(draft.scorer(self._queries, jobs), prior, start, self._alone, span, _JOINT)
         used = tuple(recipe for recipe in recipes if recipe.name in draft.factors)
         return replace(draft, recipes=used, parameters=tuple(tuned.round(4).tolist()))
 
-    def _held_out(self, genes: Sequence[Gene]) -> Floats:
-        p = self._alone + 1
+    def _product(self, genes: Sequence[Gene]) -> Floats:
+        p = np.ones((2, len(self._alone)))
         for gene in genes:
-            p *= self._queries.solutions.get(self._score, gene)
+            p *= self._scores(gene)
         return p
 
-    def _score(self, gene: Gene) -> Floats:
-        return held_out(gene.part.scorer(self._queries), gene.parameters, len(self._alone))
+    def _scores(self, gene: Gene, scorer: Scorer | None = None) -> Floats:
+        """The events' probabilities under their own half's parameters, and under the other's."""
+
+        def score(gene: Gene) -> Floats:
+            run, rows = scorer or gene.part.scorer(self._queries), gene.parameters
+            return np.array([by_half(run, side, len(self._alone)) for side in (rows, rows[::-1])])
+
+        return self._queries.solutions.get(score, gene)

@@ -25,9 +25,7 @@ def space_of(task: Task) -> Space[Any]:
 
 
 @contextmanager
-def workers(
-    task: Task, space: Space[Any], jobs: int | None, scheduler: str | None
-) -> Iterator[Score]:
+def workers(task: Task, space: Space[Any], scheduler: str | None) -> Iterator[Score]:
     with ExitStack() as stack:
         if scheduler:
             client = stack.enter_context(_connect(scheduler))
@@ -36,7 +34,9 @@ def workers(
             parallel = joblib.Parallel(-1, batch_size=1, pre_dispatch="all")
             call, fixed = joblib.delayed(_evaluate_remotely), (task, uuid.uuid4().hex)
         else:
-            parallel = joblib.Parallel(jobs or -1, "threading", batch_size=1, pre_dispatch="all")
+            parallel = joblib.Parallel(
+                task.jobs or -1, "threading", batch_size=1, pre_dispatch="all"
+            )
             call, fixed = joblib.delayed(space.evaluate), ()  # type: ignore[assignment]
         stack.enter_context(parallel)
         yield lambda genomes: parallel(call(*fixed, genome) for genome in genomes)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, Corpus
 from flmopt.kernels import Ints, kernel
@@ -60,9 +61,9 @@ class Events:
         before = begin if self.virtual_begin else ABSENT
         return _shift(column, self.offsets, self.rows, lag, unknown, begin, before)
 
-    def part(self, low: int, high: int) -> "Events":
-        targets = {factor: values[low:high] for factor, values in self.targets.items()}
-        return replace(self, rows=self.rows[low:high], targets=targets)
+    def take(self, chosen: NDArray[np.intp]) -> "Events":
+        targets = {factor: values[chosen] for factor, values in self.targets.items()}
+        return replace(self, rows=self.rows[chosen], targets=targets)
 
     def known(self, child: str) -> "Events":
         """The events whose target is in the vocabulary. The others remain as history."""

@@ -10,6 +10,8 @@ import numpy as np
 
 from flmopt.kernels import Ints, kernel
 
+_LANES = 512
+
 
 class Level(NamedTuple):
     """The tuples that extend prefix `i` have the ids `starts[i]:starts[i + 1]`."""
@@ -69,17 +71,32 @@ def extend(
 
 @kernel
 def find(starts: Ints, values: Ints, prefix: Ints, column: Ints) -> Ints:
-    """The id of each (prefix, value) in a level, or -1."""
-    ids = np.full(len(prefix), -1, np.int32)
-    for i in range(len(prefix)):
-        if prefix[i] < 0:
-            continue
-        low = np.int64(starts[prefix[i]])
-        size = starts[prefix[i] + 1] - low
-        while size > 1:
-            half = size >> 1
-            low += half * (values[np.uint64(low + half)] <= column[i])
-            size -= half
-        if size and values[low] == column[i]:
-            ids[i] = low
+    """The id of each (prefix, value) in a level, or -1.
+
+    Many binary searches step together and without branches, so that their reads overlap.
+    """
+    ids, lanes = np.full(len(prefix), -1, np.int32), np.empty((3, _LANES), np.int64)
+    rows, lows, sizes = lanes[0], lanes[1], lanes[2]
+    for first in range(0, len(prefix) if len(values) else 0, _LANES):
+        asked = active = 0
+        for row in range(first, min(first + _LANES, len(prefix))):
+            rows[np.uint64(asked)] = row
+            asked += (prefix[np.uint64(row)] | column[np.uint64(row)]) >= 0
+        for i in range(asked):
+            at, lane = np.uint64(rows[i]), np.uint64(active)
+            start, stop = starts[np.uint32(prefix[at])], starts[np.uint32(prefix[at] + 1)]
+            # Values are distinct and ascending, so a nearly full range leaves few places to look.
+            low = max(start, stop - 1 - values[np.uint64(max(stop - 1, 0))] + column[at])
+            rows[lane], lows[lane], sizes[lane] = at, low, min(stop, start + column[at] + 1) - low
+            active += sizes[lane] > 0
+        while active:
+            asked, active = active, 0
+            for i in range(asked):
+                at, lane, half = np.uint64(rows[i]), np.uint64(active), sizes[i] >> 1
+                excess = values[np.uint64(lows[i] + half)] - column[at]
+                right = excess >> 63  # all ones if the value lies right of the middle
+                ids[at] = (lows[i] + half) | right | (-excess >> 63)
+                low, size = lows[i] + ((half + 1) & right), half + (((sizes[i] & 1) - 1) & right)
+                rows[lane], lows[lane], sizes[lane] = at, low, size
+                active += (size > 0) & (excess != 0)
     return ids

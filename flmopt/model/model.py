@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flmopt.corpus.corpus import Corpus, Token
+from flmopt.corpus.corpus import WORD, Corpus, Token
 from flmopt.corpus.read import make_corpus
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
@@ -17,7 +17,7 @@ from flmopt.files import PathLike
 from flmopt.kernels import Floats
 from flmopt.lm import backoff
 from flmopt.lm.counts import StoredCounts, TrainingCounts
-from flmopt.lm.events import Events
+from flmopt.lm.events import Events, Parent
 from flmopt.lm.queries import Queries
 from flmopt.lm.spec import Spec
 from flmopt.lm.tuned.mixture import Mixture
@@ -25,10 +25,9 @@ from flmopt.model import storage
 from flmopt.model.encoder import Encoder
 from flmopt.model.scores import Scores
 from flmopt.model.specs import AnySpec
-from flmopt.threads import thread_map
 
 _SCORING_BYTES = 200 << 20
-_CHUNK = 16_000  # events that a mixture scores at a time
+_CHUNK = 50_000  # events that a mixture scores at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,9 +101,12 @@ class Model:
         spec = self.spec
         if isinstance(spec, Spec):
             return backoff.probabilities(spec, self._queries(events))
-        chunks = [events.part(low, low + _CHUNK) for low in range(0, len(events), _CHUNK)]
-        scored = thread_map(lambda chunk: spec.probabilities(self._queries(chunk)), chunks)
-        return np.concatenate([np.empty(0), *scored])
+        # Events with the same history read the same counts, so they are scored one after another.
+        history = [events.column(Parent(WORD, lag)) for lag in (2, 1)]
+        order, p = np.lexsort(history), np.empty(len(events))
+        for chunk in np.array_split(order, -(-len(order) // _CHUNK) or 1):
+            p[chunk] = spec.probabilities(self._queries(events.take(chunk)))
+        return p
 
 
 def train(spec: AnySpec, corpus: Corpus, vocabulary: Sequence[str] | None = None) -> Model:

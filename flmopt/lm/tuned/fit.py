@@ -69,10 +69,13 @@ def cross_fit(
     return np.array([fit(scorer, prior, start, rest, half, schedule) for start, half in spans])
 
 
-def held_out(scorer: Scorer, parameters: Floats, events: int) -> Floats:
-    """Each event's probability under the row of `cross_fit` that was not tuned on it."""
-    spans = zip(parameters[::-1].astype(float), _halves(events), strict=True)
-    return np.concatenate([scorer(row, *half, NO_GRADIENT)[0] for row, half in spans])
+def by_half(scorer: Scorer, rows: Floats, events: int) -> Floats:
+    """Each event's probability under its half's row of parameters.
+
+    With the rows of `cross_fit` reversed, no event is scored by parameters that it has tuned.
+    """
+    spans = zip(rows, _halves(events), strict=True)
+    return np.concatenate([scorer(row.copy(), *half, NO_GRADIENT)[0] for row, half in spans])
 
 
 def _halves(events: int) -> tuple[tuple[int, int], tuple[int, int]]:

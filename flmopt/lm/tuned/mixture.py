@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -17,11 +17,13 @@ from flmopt.lm.tuned.fit import NO_GRADIENT, Prior, Scorer
 from flmopt.lm.tuned.gate import Gate, mix
 from flmopt.lm.tuned.graph import Graph
 from flmopt.lm.tuned.product import Product
+from flmopt.threads import thread_map
 
 Part = Graph | Product
 Member = tuple[Part, ...]  # predicts the word, or its class and then the word within that class
 
 RULES = Rules(virtual_begin=False)
+_THREADED_EVENTS = 2000
 
 
 @dataclass(frozen=True)
@@ -57,27 +59,33 @@ class Mixture:
         return np.split(parameters, np.cumsum([len(prior.mean) for prior in self.priors[:-1]]))
 
     def probabilities(self, queries: Queries) -> Floats:
-        """The probability of each event's word. One part's statistics are in memory at a time."""
+        """The probability of each event's word. A thread holds one part's statistics at a time."""
         *pieces, gate = self.split(np.array(self.parameters))
         span = 0, len(queries.events), NO_GRADIENT
-        own = zip(self.parts, pieces, strict=True)
-        p = self._by_member([part.scorer(queries)(piece, *span)[0] for part, piece in own])
+        own = list(zip(self.parts, pieces, strict=True))
+        jobs = None if len(queries.events) > _THREADED_EVENTS else 1
+        p = thread_map(lambda pair: pair[0].scorer(queries)(pair[1], *span)[0], own, jobs)
         x, cache = self.gate.inputs(queries)
-        return mix(x, cache, p, 0, gate, *span)[0]
+        return mix(x, cache, self._by_member(p), 0, gate, *span)[0]
 
-    def scorer(self, queries: Queries) -> Scorer:
+    def scorer(self, queries: Queries, jobs: int | None = 1) -> Scorer:
         """The whole mixture as a function of all its parameters. Its `rest` must be zero."""
-        scorers, inputs = [part.scorer(queries) for part in self.parts], self.gate.inputs(queries)
+        scorers = thread_map(lambda part: part.scorer(queries), self.parts, jobs)
         owners = [m for m, member in enumerate(self.members) for _ in member]
+        inputs = self.gate.inputs(queries)
 
         def score(parameters: Floats, low: int, high: int, rest: Floats) -> tuple[Floats, Floats]:
             *pieces, gate = self.split(parameters)
-            runs = [partial(run, own, low, high) for run, own in zip(scorers, pieces, strict=True)]
-            p = [run(NO_GRADIENT)[0] for run in runs]
+
+            def run(rests: list[Floats]) -> list[tuple[Floats, Floats]]:
+                parts = range(len(scorers))
+                return thread_map(lambda i: scorers[i](pieces[i], low, high, rests[i]), parts, jobs)
+
+            p = [own for own, _ in run([NO_GRADIENT] * len(scorers))]
             result, by_gate, shares = mix(*inputs, self._by_member(p), low, gate, low, high, rest)
             others = 1 / np.maximum(shares, 1e-30) - 1
-            by_part = [runs[i](p[i] * others[m])[1] for i, m in enumerate(owners)]
-            return result, np.concatenate([*by_part, by_gate])
+            by_part = run([own * others[m] for own, m in zip(p, owners, strict=True)])
+            return result, np.concatenate([*(gradient for _, gradient in by_part), by_gate])
 
         return score
 

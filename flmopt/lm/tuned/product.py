@@ -9,7 +9,6 @@ values that the context has not seen, so only seen pairs need work:
 Z sums over the classes, or over the words of one class, so it is cheap.
 """
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, Singles, exp, vector_kernel
+from flmopt.kernels import Floats, Ints, Singles, exp, log, vector_kernel
 from flmopt.lm.counts import Table
 from flmopt.lm.events import Parent
 from flmopt.lm.queries import Queries
@@ -27,22 +26,27 @@ from flmopt.lm.tuned.fit import Prior, Scorer, free
 
 CHILD_SIZE = 4
 _DISCOUNT, _STRENGTH = 0.7, 3.0
-_PAIRS_PER_NODE = 30  # as many pairs take the time of one node of a graph
+_FULL = 0.25  # the cost of a pair in a full list, which SIMD can run through
+_PAIRS_PER_NODE = 20  # as many pairs take the time of one node of a graph
 
 
 class _Unigram(NamedTuple):
     """The child's values, arranged so that each class is one run."""
 
     place: Ints  # of each value
+    classes: Ints  # of each value
     bounds: Ints  # of each class
     u: Floats  # by place
 
 
 class _Child(NamedTuple):
-    spans: Ints  # the first and last pair of each event's context, for each trigger
-    places: Ints
-    features: Singles  # r and log c of each pair
+    """The pairs that the events reach. A context that has seen much of its class lists all of it."""
+
+    spans: Ints  # where the pairs of each event's context start and stop, for each trigger
     log_total: Singles  # for each span
+    places: Ints
+    ratios: Singles  # r, or 0 for a value that was not seen
+    log_counts: Singles
 
 
 @dataclass(frozen=True)
@@ -73,30 +77,29 @@ class Product:
 
     def work(self, queries: Queries) -> float:
         """The cost of scoring one event, in nodes."""
-        bounds, pairs = self._unigram(queries).bounds, 0.0
+        sizes = np.diff(self._unigram(queries).bounds)[self._groups(queries)]
+        pairs = sizes.sum()
         for table in self.tables[1:]:
-            reach = queries.reach(table.path)
-            pairs += np.diff(reach.starts)[reach.context[reach.context >= 0]].sum()
-        pairs += np.diff(bounds)[self._groups(queries)].sum()
-        return len(self.tables) + float(pairs) / len(queries.events) / _PAIRS_PER_NODE
+            listed = np.diff(self._child(queries, table).spans).reshape(-1, len(sizes))
+            pairs += np.where(listed == sizes, _FULL * listed, listed).sum()
+        return len(self.tables) + float(pairs) / len(sizes) / _PAIRS_PER_NODE
 
     def scorer(self, queries: Queries) -> Scorer:
         unigram = self._unigram(queries)
-
-        def prepare(table: Table) -> _Child:
-            reach, counts = queries.reach(table.path), queries.reached_counts(table)
-            pairs = reach.starts, reach.values, counts
-            return _Child(*_features(reach.context, *pairs, unigram.place, unigram.u))
-
-        children = [queries.cache.get(prepare, table) for table in self.tables[1:]]
-        events = len(queries.events)
+        children = [self._child(queries, table) for table in self.tables[1:]]
         offsets = np.cumsum([0, *(len(child.places) for child in children)], dtype=np.int32)
-        slots = [len(child.spans) // events for child in children]
+        slots = [len(child.spans) // len(queries.events) for child in children]
         owners = np.repeat(np.arange(len(children), dtype=np.int32), slots)
-        spans, places, features, log_totals = map(np.concatenate, zip(*children, strict=True))
         target = unigram.place[queries.events.column(Parent(self.child, 0))]
-        base = np.log(unigram.u), unigram.bounds, self._groups(queries), target
-        return partial(_score, *base, owners, offsets, spans, log_totals, places, features)
+        base = np.log(unigram.u), unigram.bounds, self._groups(queries), target, owners, offsets
+        return partial(_score, *base, *map(np.concatenate, zip(*children, strict=True)))
+
+    def _child(self, queries: Queries, table: Table) -> _Child:
+        def prepare(table: Table) -> _Child:
+            found = queries.ids(table.path[:-1]), *queries.counts.level(table.path)
+            return _Child(*_features(*found, queries.counts.counts(table), *self._unigram(queries)))
+
+        return queries.cache.get(prepare, table)
 
     def _groups(self, queries: Queries) -> Ints:
         events = queries.events
@@ -110,31 +113,52 @@ class Product:
             seen = queries.counts.level(table.path).values
             counts = np.bincount(seen, queries.counts.counts(table), size) + 0.1
             u = counts / np.bincount(classes, counts)[classes]
-            return _Unigram(np.argsort(order).astype(np.int32), bounds, u[order])
+            return _Unigram(np.argsort(order).astype(np.int32), classes, bounds, u[order])
 
         return queries.cache.get(arrange, self.tables[0])
 
 
 @vector_kernel
 def _features(
-    contexts: Ints, starts: Ints, values: Ints, counts: Ints, place: Ints, u: Floats
-) -> tuple[Ints, Ints, Singles, Singles]:
-    places, features = np.empty(len(values), np.int32), np.empty((len(values), 2), np.float32)
-    by_context = np.empty(len(starts), np.float32)
-    for context in range(len(starts) - 1):
-        mass, total = _STRENGTH + _DISCOUNT * (starts[context + 1] - starts[context]), 0
-        for pair in range(starts[context], starts[context + 1]):
-            count, places[pair] = counts[pair], place[values[pair]]
-            features[pair, 0] = math.log(1 + (count - _DISCOUNT) / (mass * u[places[pair]]))
-            features[pair, 1] = math.log(count) if count > 1 else 0.0
-            total += count
-        by_context[context] = math.log(1 + total) / 3 - 1
+    contexts: Ints,
+    starts: Ints,
+    values: Ints,
+    counts: Ints,
+    place: Ints,
+    classes: Ints,
+    bounds: Ints,
+    u: Floats,
+) -> tuple[Ints, Singles, Ints, Singles, Singles]:
     spans, log_total = np.zeros((len(contexts), 2), np.int32), np.zeros(len(contexts), np.float32)
+    first, size = np.zeros(len(starts), np.int32), 0  # one more than each context's first event
     for event, context in enumerate(contexts):
-        if context >= 0:
-            spans[event, 0], spans[event, 1] = starts[context], starts[context + 1]
-            log_total[event] = by_context[context]
-    return spans, places, features, log_total
+        if context >= 0 and first[context] == 0 and starts[context] < starts[context + 1]:
+            seen, group = starts[context + 1] - starts[context], classes[values[starts[context]]]
+            whole = bounds[group + 1] - bounds[group]
+            first[context], spans[event, 0] = event + 1, size
+            size += whole if seen > _FULL * whole + 2 else seen
+            spans[event, 1] = size
+    places = np.zeros(size, np.int32)
+    ratios, log_counts = np.ones(size, np.float32), np.ones(size, np.float32)
+    for event, context in enumerate(contexts):
+        if context < 0 or first[context] == 0:
+            continue
+        if first[context] <= event:
+            same = first[context] - 1
+            spans[event, 0], spans[event, 1] = spans[same, 0], spans[same, 1]
+            log_total[event] = log_total[same]
+            continue
+        start, seen, total = starts[context], starts[context + 1] - starts[context], 0
+        padded, origin = spans[event, 1] - spans[event, 0] > seen, bounds[classes[values[start]]]
+        for i in range(seen):
+            count, v = counts[np.uint32(start + i)], place[np.uint32(values[np.uint32(start + i)])]
+            at = np.uint32(spans[event, 0] + (v - origin if padded else i))
+            ratios[at] += (count - _DISCOUNT) / ((_STRENGTH + _DISCOUNT * seen) * u[np.uint32(v)])
+            places[at], log_counts[at], total = v, count, total + count
+        log_total[event] = log(1 + total) / 3 - 1
+    for i in range(size):
+        ratios[i], log_counts[i] = log(ratios[i]), log(log_counts[i])
+    return spans, log_total, places, ratios, log_counts
 
 
 @vector_kernel
@@ -148,7 +172,8 @@ def _score(
     spans: Ints,
     log_totals: Singles,
     places: Ints,
-    features: Singles,
+    ratios: Singles,
+    log_counts: Singles,
     parameters: Floats,
     low: int,
     high: int,
@@ -156,37 +181,49 @@ def _score(
 ) -> tuple[Floats, Floats]:
     result, gradient, z = np.empty(high - low), np.zeros(len(parameters)), np.empty(len(log_u))
     for event in range(low, high):
-        first, stop = np.uint32(bounds[groups[event]]), np.uint32(bounds[groups[event] + 1])
-        for v in range(first, stop):
-            z[v] = parameters[0] * log_u[v]
+        first = np.uint64(bounds[groups[event]])
+        whole = np.uint64(bounds[groups[event] + 1]) - first
+        for i in range(whole):
+            z[first + i] = parameters[0] * log_u[first + i]
         for slot, child in enumerate(owners):
-            at, k, offset = slot * len(target) + event, 1 + CHILD_SIZE * child, offsets[child]
-            power = parameters[k] + parameters[k + 1] * log_totals[at]
-            by_count, by_seen = parameters[k + 2], parameters[k + 3]
-            for pair in range(np.uint32(offset + spans[at, 0]), np.uint32(offset + spans[at, 1])):
-                term = power * features[pair, 0] + by_count * features[pair, 1] + by_seen
-                z[np.uint32(places[pair])] += term
+            at, k = np.uint64(slot * len(target) + event), np.uint64(1 + CHILD_SIZE * child)
+            pair = np.uint64(offsets[child] + spans[at, 0])
+            listed, own = np.uint64(spans[at, 1] - spans[at, 0]), parameters[k:]
+            a, s, t = own[0] + own[1] * log_totals[at], own[2], own[3]
+            if listed == whole:
+                for i in range(whole):
+                    r = ratios[pair + i]
+                    z[first + i] += a * r + s * log_counts[pair + i] + (t if r > 0 else 0.0)
+            else:
+                for i in range(pair, pair + listed):
+                    z[np.uint32(places[i])] += a * ratios[i] + s * log_counts[i] + t
         total = mean_log_u = 0.0
-        for v in range(first, stop):
-            z[v] = exp(z[v])
-            total += z[v]
-            mean_log_u += z[v] * log_u[v]
-        result[event - low] = z[target[event]] / total
+        for i in range(whole):
+            z[first + i] = exp(z[first + i])
+            total += z[first + i]
+            mean_log_u += z[first + i] * log_u[first + i]
+        p = result[event - low] = z[target[event]] / total
         if len(rest) == 0:
             continue
         z[target[event]] -= total  # each gradient is now a sum over z, times `scale`
-        scale = -result[event - low] / (result[event - low] + rest[event - low]) / total
+        scale = -p / (p + rest[event - low]) / total
         gradient[0] += scale * (mean_log_u - total * log_u[target[event]])
         for slot, child in enumerate(owners):
-            at, k, offset = slot * len(target) + event, 1 + CHILD_SIZE * child, offsets[child]
-            by_power = by_count = by_seen = 0.0
-            for pair in range(np.uint32(offset + spans[at, 0]), np.uint32(offset + spans[at, 1])):
-                residual = z[np.uint32(places[pair])]
-                by_power += residual * features[pair, 0]
-                by_count += residual * features[pair, 1]
-                by_seen += residual
-            gradient[k] += scale * by_power
-            gradient[k + 1] += scale * by_power * log_totals[at]
-            gradient[k + 2] += scale * by_count
-            gradient[k + 3] += scale * by_seen
+            at, k = np.uint64(slot * len(target) + event), 1 + CHILD_SIZE * child
+            pair = np.uint64(offsets[child] + spans[at, 0])
+            listed, by_a, by_s, by_t = np.uint64(spans[at, 1] - spans[at, 0]), 0.0, 0.0, 0.0
+            if listed == whole:
+                for i in range(whole):
+                    residual, r = z[first + i], ratios[pair + i]
+                    by_a, by_s = by_a + residual * r, by_s + residual * log_counts[pair + i]
+                    by_t += residual if r > 0 else 0.0
+            else:
+                for i in range(pair, pair + listed):
+                    residual = z[np.uint32(places[i])]
+                    by_a, by_s = by_a + residual * ratios[i], by_s + residual * log_counts[i]
+                    by_t += residual
+            gradient[k] += scale * by_a
+            gradient[k + 1] += scale * by_a * log_totals[at]
+            gradient[k + 2] += scale * by_s
+            gradient[k + 3] += scale * by_t
     return result, gradient
