@@ -61,6 +61,6 @@ def _random_node(rng, mask, top):
         interpolate=rng.random() < 0.6,
         count_parent=top if mask != top and rng.random() < 0.2 else None,
         combine=combine,
-        strategy=rng.choice(STRATEGIES) if chooses else flmopt.Node.strategy,
+        strategy=rng.choice(STRATEGIES) if chooses else flmopt.Node(0, 0).strategy,
         weights=tuple((c, rng.random() + 0.1) for c in children if combine == "wmean"),
     )

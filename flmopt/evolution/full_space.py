@@ -84,6 +84,12 @@ class FullSpace:
         members = " + ".join(describe_member(member_of(player)) for player in genome)
         return f"{members} #{self.key(genome).hex()[:10]}"
 
+    def effort(self, genome: Team) -> int:
+        changed = (gene for player in genome for gene in player if gene.state != TUNED)
+        return sum(
+            len(gene.part.contexts) * (1 if gene.state == INHERITED else 5) for gene in changed
+        )
+
     def evaluate(self, genome: Team) -> Outcome | None:
         parts, queries = [gene.part for player in genome for gene in player], self._bench.queries
         works = [queries.cache.get(self._work, part) for part in parts]

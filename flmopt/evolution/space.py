@@ -40,6 +40,10 @@ class Space(Protocol[Genome]):
 
     def describe(self, genome: Genome) -> str: ...
 
+    def effort(self, genome: Genome) -> int:
+        """A guess that ranks candidates by the time that they take to score."""
+        ...
+
     def evaluate(self, genome: Genome) -> Outcome | None:
         """A pure function of the genome, for any thread. None if it lies outside the space."""
         ...

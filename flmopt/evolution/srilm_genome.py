@@ -6,7 +6,7 @@ each node that it meets a gene and a parent to drop, so every result reaches the
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from flmopt.corpus.corpus import WORD
@@ -47,6 +47,7 @@ class Plan(NamedTuple):
     genes: dict[Parents, Gene]
 
 
+@lru_cache(maxsize=256)
 def plan_of(spec: Spec) -> Plan:
     def members(mask: int) -> Parents:
         return frozenset(spec.members(mask))
@@ -171,13 +172,13 @@ class Operators:
             options, roll = gene.options, random.random()
             if roll < 0.6:
                 constant, gtmax = random.randint(10, 20) / 20, random.choice([3, 5, 7])
-                options = replace(
-                    options, discount=pick(_DISCOUNTS), constant=constant, gtmax=gtmax
+                options = options._replace(
+                    discount=pick(_DISCOUNTS), constant=constant, gtmax=gtmax
                 )
-                return gene._replace(options=replace(options, interpolate=True))
+                return gene._replace(options=options._replace(interpolate=True))
             if roll < 0.9:
-                return gene._replace(options=replace(options, gtmin=pick(_CUTOFFS)))
-            return gene._replace(options=replace(options, interpolate=not options.interpolate))
+                return gene._replace(options=options._replace(gtmin=pick(_CUTOFFS)))
+            return gene._replace(options=options._replace(interpolate=not options.interpolate))
 
         return _edit(plan, change, lambda *_: True)
 
@@ -192,7 +193,7 @@ class Operators:
         def change(_: Parents, gene: Gene) -> Gene:
             rule, strategy = pick(self._combinations), pick(_STRATEGIES)
             weights = {drop: float(random.randint(1, 9)) for drop in sorted(gene.drops)}
-            options = replace(gene.options, combine=rule, strategy=strategy)
+            options = gene.options._replace(combine=rule, strategy=strategy)
             return gene._replace(options=options, weights=weights)
 
         return _edit(plan, change, lambda _, gene: len(gene.drops) > 1)

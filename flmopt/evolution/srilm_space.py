@@ -62,6 +62,9 @@ class SrilmSpace:
     def describe(self, genome: Spec) -> str:
         return "; ".join(" ".join(line.split()) for line in format_flm(genome).splitlines()[1:])
 
+    def effort(self, genome: Spec) -> int:
+        return sum(1 if node.is_linear else 10 for node in genome.nodes)
+
     def evaluate(self, genome: Spec) -> Outcome | None:
         bench, cap = self._bench, self._task.settings.max_size
         if backoff.dense_work(genome, bench.queries) > self._dense_work:

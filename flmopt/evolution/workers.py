@@ -39,7 +39,14 @@ def workers(task: Task, space: Space[Any], scheduler: str | None) -> Iterator[Sc
             )
             call, fixed = joblib.delayed(space.evaluate), ()  # type: ignore[assignment]
         stack.enter_context(parallel)
-        yield lambda genomes: parallel(call(*fixed, genome) for genome in genomes)
+
+        def score(genomes: list[Any]) -> list[Outcome | None]:
+            """The slowest go first, so that no core waits for one at the end."""
+            order = sorted(range(len(genomes)), key=lambda i: -space.effort(genomes[i]))
+            outcomes = parallel(call(*fixed, genomes[i]) for i in order)
+            return [outcome for _, outcome in sorted(zip(order, outcomes, strict=True))]
+
+        yield score
 
 
 def _connect(scheduler: str) -> Any:

@@ -16,7 +16,7 @@ from flmopt.threads import thread_map
 
 KINDS = ("prefix", "suffix", "usual", "class", "trigger")
 MAX_CLASSES = 2000
-_ENDINGS = (4, 3, 2, 1, 0)  # an unseen word takes its value from its longest known ending
+_ENDINGS = (4, 3, 2, 1)  # an unseen word takes its value from its longest known ending
 _COMMON_SHARE = 0.002  # a word that is more of the text than this triggers nothing
 
 
@@ -82,8 +82,10 @@ class WordFactor:
         return [self.known.get(word) or self._guess(word) for word in words]
 
     def _guess(self, word: str) -> str:
-        endings = (_ending(word, size) for size in _ENDINGS)
-        return next(filter(None, map(self.endings.get, endings)), "?")
+        for size in _ENDINGS:
+            if value := self.endings.get(word[-size:]):
+                return value
+        return self.endings.get("", "?")
 
 
 def fit_recipes(
@@ -113,17 +115,13 @@ def _most_frequent(train: Corpus, factor: str) -> list[str]:
     return ["=" + values[i] for i in value[last].tolist()]
 
 
-def _ending(word: str, size: int) -> str:
-    return word[-size:] if size else ""
-
-
 def _by_ending(known: Mapping[str, str], counts: Sequence[int]) -> dict[str, str]:
     """The commonest value among the rare words with each ending, which unseen words resemble."""
     limit = max(3, min(counts))
-    rare = [item for item, count in zip(known.items(), counts, strict=True) if count <= limit]
-    votes = Counter((_ending(word, size), value) for word, value in rare for size in _ENDINGS)
-    endings: dict[str, str] = {}
-    for (ending, value), count in votes.most_common():
-        if count > 1 or not ending:
-            endings.setdefault(ending, value)
+    rare = [word for word, count in zip(known, counts, strict=True) if count <= limit]
+    values = [known[word] for word in rare]
+    endings = {"": Counter(values).most_common(1)[0][0]}
+    for size in _ENDINGS:
+        votes = Counter(zip([word[-size:] for word in rare], values, strict=True))
+        endings |= dict(pair for pair, count in reversed(votes.most_common()) if count > 1)
     return endings

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, kernel
+from flmopt.kernels import Floats, Ints
 from flmopt.lm import combine, discount
 from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, Reach
@@ -22,8 +22,7 @@ _table_name = lru_cache(maxsize=1 << 14)(repr)
 
 
 class _Solution(NamedTuple):
-    at_pairs: Floats
-    at_events: Floats
+    p: Floats  # at the reached pairs, and then at the events
     backoff: Floats  # at each event, the factor on g for values that its context has not seen
 
 
@@ -34,7 +33,7 @@ def probabilities(spec: Spec, queries: Queries) -> Floats:
     for node, table in zip(spec.graph, spec.tables, strict=True):
         children = [solvers[child] for child in node.children]
         solvers[node.mask] = _Solver(node, table, children, digests[node.mask], queries)
-    return solvers[spec.graph[-1].mask].solution.at_events
+    return solvers[spec.graph[-1].mask].at_events
 
 
 def digest(spec: Spec) -> bytes:
@@ -68,12 +67,18 @@ def _digests(spec: Spec) -> dict[int, bytes]:
     """For each node, a digest of all that its probabilities depend on."""
     digests: dict[int, bytes] = {}
     for node, table in zip(spec.graph, spec.tables, strict=True):
-        rule, weights = combine.rule_of(node), combine.weights_of(node)
-        edges = [(digests[child], w) for child, w in zip(node.children, weights, strict=True)]
-        how = (node.strategy, edges) if rule == combine.BEST_SCORE else sorted(edges)
-        options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, rule, how
-        digests[node.mask] = hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
+        below = tuple(map(digests.__getitem__, node.children))
+        digests[node.mask] = _digest(node, table, below)
     return digests
+
+
+@lru_cache(maxsize=1 << 14)
+def _digest(node: Node, table: Table, children: tuple[bytes, ...]) -> bytes:
+    rule = combine.rule_of(node)
+    edges = list(zip(map(bytes.hex, children), combine.weights_of(node), strict=True))
+    how = (node.strategy, edges) if rule == combine.BEST_SCORE else sorted(edges)
+    options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, rule, how
+    return hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
 
 
 class _Solver:
@@ -84,18 +89,16 @@ class _Solver:
     ) -> None:
         self.node, self.table, self.digest, self.queries = node, table, digest, queries
         self.rule = combine.rule_of(node)
-        # Equal digests must give equal bits, so sums are taken in the order of the digests.
-        edges = list(zip(children, combine.weights_of(node), strict=True))
-        if self.rule != combine.BEST_SCORE:
-            edges.sort(key=lambda edge: edge[0].digest)
-        self.edges = edges
+        self.edges = list(zip(children, combine.weights_of(node), strict=True))
+        if self.rule != combine.BEST_SCORE:  # equal digests must give equal bits
+            self.edges.sort(key=lambda edge: edge[0].digest)
         self.solution = queries.solutions.get(self._solve, digest)
 
-    @cached_property
+    @property
     def reach(self) -> Reach:
         return self.queries.reach(self.table.path)
 
-    @cached_property
+    @property
     def counts(self) -> Ints:
         return self.queries.reached_counts(self.table)
 
@@ -104,39 +107,35 @@ class _Solver:
         return {solver for child, _ in self.edges for solver in (child, *child.below)}
 
     @property
+    def at_events(self) -> Floats:
+        return self.solution.p[len(self.solution.p) - len(self.solution.backoff) :]
+
+    @property
     def size(self) -> int:
         return self.queries.events.sizes[self.table.path[-1].factor]
 
     def _solve(self, _: bytes) -> _Solution:
         node, reach = self.node, self.reach
-        g_pairs, g_events = self._backoff_function()
+        g = self._backoff_function(len(reach.values) + len(reach.pair))
         if self.rule == combine.ADD:
-            sums = np.full(len(g_events), sum(weight for _, weight in self.edges) or 1.0)
+            sums = np.array([sum(weight for _, weight in self.edges) or 1.0])
         else:  # a maximum or a product is not a distribution, so each context is normalised again
             sums = self._dense_sums()
-        form, amounts, interpolate = discount.estimate(node, self.queries.histogram(self.table))
-        pairs = reach.starts, self.counts, g_pairs, sums[reach.example]
-        at_pairs, factors = discount.smooth(
-            form, amounts, interpolate, node.gtmin, self.size, not node.mask, *pairs
-        )
-        return _Solution(
-            at_pairs, *_at_events(reach.context, reach.pair, at_pairs, factors, g_events, sums)
-        )
+        smoothing = *discount.estimate(node, self.queries.histogram(self.table)), node.gtmin
+        found = reach.context, reach.pair, reach.example, reach.starts, self.counts
+        return _Solution(g, discount.smooth(*smoothing, self.size, not node.mask, *found, sums, g))
 
-    def _backoff_function(self) -> tuple[Floats, Floats]:
-        pairs, events = np.empty(len(self.counts)), np.empty(len(self.reach.pair))
+    def _backoff_function(self, points: int) -> Floats:
         if not self.edges:
-            pairs[:] = events[:] = 1 / self.size
+            return np.full(points, 1 / self.size)
         scored = self.rule == combine.BEST_SCORE
-        best = (np.empty_like(pairs), np.empty_like(events)) if scored else (_NOTHING, _NOTHING)
+        g, best = np.empty(points), np.empty(points) if scored else _NOTHING
         for nth, (child, weight) in enumerate(self.edges):
-            step = self.rule, nth, len(self.edges), weight
             link = self.queries.link(self.table.path, child.table.path)
             scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
-            combine.fold_linked(*step, pairs, best[0], child.solution.at_pairs, scores, link)
-            scores = np.append(scores, 0.0)[child.reach.pair] if scored else _NOTHING
-            combine.fold(*step, events, best[1], child.solution.at_events, scores)
-        return pairs, events
+            step = self.rule, nth, len(self.edges), weight
+            combine.fold_linked(*step, g, best, child.solution.p, scores, link)
+        return g
 
     def norms(self, strategy: str) -> Floats:
         """What a parent's count strategy divides this node's counts by, in each context."""
@@ -153,7 +152,8 @@ class _Solver:
         return np.full(len(self.reach.example), norms[strategy])
 
     def scores(self, strategy: str) -> Floats:
-        return self.counts / np.repeat(self.norms(strategy), np.diff(self.reach.starts))
+        at_pairs = self.counts / np.repeat(self.norms(strategy), np.diff(self.reach.starts))
+        return np.append(at_pairs, np.append(at_pairs, 0.0)[self.reach.pair])
 
     def edge_weights(self, child: "_Solver", weight: float) -> Floats:
         """At each event, a child's weight in a sum, or the signed norm of its counts."""
@@ -195,17 +195,6 @@ def _flatten(nodes: list[_Solver], events: Ints) -> tuple[Any, ...]:
         spans,
         np.stack([solver.solution.backoff[events] for solver in below], axis=1),
         np.concatenate([solver.reach.values for solver in below]),
-        np.concatenate([solver.solution.at_pairs for solver in below]),
+        np.concatenate([solver.solution.p[: len(solver.counts)] for solver in below]),
         np.concatenate([solver.counts for solver in below]),
     )
-
-
-@kernel
-def _at_events(
-    context: Ints, pair: Ints, at_pairs: Floats, factors: Floats, g: Floats, sums: Floats
-) -> tuple[Floats, Floats]:
-    p, backoff = np.empty(len(g)), np.empty(len(g))
-    for i in range(len(g)):
-        backoff[i] = factors[np.uint32(context[i])] if context[i] >= 0 else 1 / sums[i]
-        p[i] = at_pairs[np.uint32(pair[i])] if pair[i] >= 0 else backoff[i] * g[i]
-    return p, backoff

@@ -72,15 +72,17 @@ def fold_linked(
     score: Floats,
     link: Ints,
 ) -> None:
-    """`fold` of `p[link]`, in blocks that stay in the processor's cache."""
-    block = np.empty((2, 1024))
-    for start in range(0, len(g), 1024):
+    """`fold` of a child's values at the pairs, which `link` maps, and at the events after them."""
+    block, pairs = np.empty((2, 1024)), len(link)
+    for start in range(0, pairs, 1024):  # blocks stay in the processor's cache
         part = link[start : start + 1024]
         for i in range(len(part)):
             block[0, i] = p[np.uint32(part[i])]
         for i in range(len(part) if rule == BEST_SCORE else 0):
             block[1, i] = score[np.uint32(part[i])]
-        fold(rule, nth, of, weight, g[start : start + 1024], best[start:], block[0], block[1])
+        fold(rule, nth, of, weight, g[start : start + len(part)], best[start:], block[0], block[1])
+    events = len(p) - (len(g) - pairs)
+    fold(rule, nth, of, weight, g[pairs:], best[pairs:], p[events:], score[events:])
 
 
 @vector_kernel

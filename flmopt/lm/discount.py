@@ -18,7 +18,7 @@ class Discount(NamedTuple):
 
 
 def estimate(node: Node, count_of_counts: Ints) -> Discount:
-    n: list[int] = count_of_counts.tolist()
+    n: list[int] = count_of_counts[: max(node.gtmax + 2, 5)].tolist()
     if node.discount == GOOD_TURING:
         return Discount(_SUBTRACT, np.array(_good_turing(n, node.gtmax)), False)
     if node.discount == "ndiscount":
@@ -84,18 +84,21 @@ def smooth(
     gtmin: int,
     size: int,
     is_empty_node: bool,
+    contexts: Ints,
+    pairs: Ints,
+    example: Ints,
     starts: Ints,
     counts: Ints,
-    g: Floats,
     sums: Floats,
-) -> tuple[Floats, Floats]:
-    """The probability of each seen pair, and each context's factor on g for all other values.
+    g: Floats,
+) -> Floats:
+    """Turn g, at the reached pairs and then at the events, into the node's probabilities.
 
-    `g` is the backoff function at the pairs, and `sums` its sum over all `size` values.
+    `sums` has g's sum over all `size` values, at each event or once for all. Returns each event's
+    factor on g for the values that its context has not seen.
     """
-    p, backoff = np.empty(len(g)), np.empty(len(sums))
-    last = len(amounts) - 1
-    for context in range(len(sums)):
+    factors, last, varies = np.empty(len(example)), len(amounts) - 1, len(sums) > 1
+    for context in range(len(example)):
         first, stop = np.uint32(starts[context]), np.uint32(starts[context + 1])
         total = distinct = hits = 0
         taken = kept = hit_g = 0.0
@@ -103,23 +106,35 @@ def smooth(
             count = counts[pair]
             amount = amounts[np.uint32(min(count, last))]
             hit = (count >= gtmin) & (count > amount)
-            p[pair] = hit * (count - amount)
             total, distinct, hits = total + count, distinct + (count > 0), hits + hit
-            taken, kept, hit_g = taken + amount, kept + p[pair], hit_g + hit * g[pair]
+            taken, kept, hit_g = (
+                taken + amount,
+                kept + hit * (count - amount),
+                hit_g + hit * g[pair],
+            )
         unit = weight = 0.0
         while hits:
             unit, weight = _shares(form, interpolate, float(total), distinct, taken)
             if kept * unit + weight * hit_g <= 1 - EPSILON:
                 break
             total += 1
-        left, rest = 1 - kept * unit - weight * hit_g, sums[context] - hit_g
-        if hits < size and rest > 1e-12 * sums[context]:
-            backoff[context] = left / rest
+        left, whole = 1 - kept * unit - weight * hit_g, sums[example[context] * varies]
+        if hits < size and whole - hit_g > 1e-12 * whole:
+            other = left / (whole - hit_g)
         elif is_empty_node:  # every value is a hit, and takes an equal part of what is left
-            weight, backoff[context] = weight + left, 0.0
+            weight, other = weight + left, 0.0
         else:  # SRILM loses what is left here; the hits share it in proportion
-            unit, weight, backoff[context] = unit / (1 - left), weight / (1 - left), 1.0
-        other = backoff[context]
+            unit, weight, other = unit / (1 - left), weight / (1 - left), 1.0
+        factors[context] = other
         for pair in range(first, stop):
-            p[pair] = p[pair] * unit + (weight if p[pair] > 0 else other) * g[pair]
-    return p, backoff
+            count = counts[pair]
+            amount = amounts[np.uint32(min(count, last))]
+            hit = (count >= gtmin) & (count > amount)
+            g[pair] = (
+                hit * ((count - amount) * unit + weight * g[pair]) + (1 - hit) * other * g[pair]
+            )
+    backoff, p = np.empty(len(contexts)), g[len(counts) :]
+    for i, context in enumerate(contexts):
+        backoff[i] = factors[np.uint32(context)] if context >= 0 else 1 / sums[i * varies]
+        p[i] = g[np.uint32(pairs[i])] if pairs[i] >= 0 else backoff[i] * p[i]
+    return backoff

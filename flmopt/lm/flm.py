@@ -135,7 +135,7 @@ def _parse_node(fields: list[str], parents: Sequence[Parent]) -> Node:
             ) from None
         if node.discount not in (GOOD_TURING, changes.get("discount", node.discount)):
             raise SpecError(f"'{option}' follows '{node.discount}'. Give a node one discount.")
-        node = replace(node, **changes)
+        node = node._replace(**changes)
     return node
 
 

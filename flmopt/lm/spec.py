@@ -37,8 +37,7 @@ class NodeError(SpecError):
         self.index = index
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     mask: int
     drops: int
     discount: str = GOOD_TURING

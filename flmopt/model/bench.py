@@ -26,7 +26,7 @@ class Bench:
     def __init__(
         self, encoder: Encoder, corpus: Corpus, dev: Events, memory: int | None = None
     ) -> None:
-        memory = memory or min(max(800 << 20, 2000 * corpus.words), 4000 << 20)
+        memory = memory or min(max(700 * 10**6, 1500 * corpus.words), 3 * 10**9)
         self.encoder = encoder
         self.counts = TrainingCounts(encoder.encode(corpus, training=True), memory * 3 // 5)
         self.queries = Queries(self.counts, dev, memory * 2 // 5)
