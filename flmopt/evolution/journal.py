@@ -41,8 +41,8 @@ class Journal:
         except (ValueError, LookupError, TypeError):
             pass
         raise SearchError(
-            f"{self._path}:{generation + 2}: damaged, or written by a version of flmopt that breeds "
-            "other candidates. Delete this line and all after it, and resume again."
+            f"{self._path}:{generation + 2}: damaged, or written by a version of flmopt that "
+            "breeds other candidates. Delete this line and all after it, then resume."
         )
 
     def record(self, keys: Sequence[bytes], outcomes: Sequence[Outcome | None]) -> None:

@@ -40,7 +40,7 @@ class _Unigram(NamedTuple):
 
 
 class _Child(NamedTuple):
-    """The pairs that the events reach. A context that has seen much of its class lists all of it."""
+    """The pairs that the events reach. A context that saw much of its class lists all of it."""
 
     spans: Ints  # where the pairs of each event's context start and stop, for each trigger
     log_total: Singles  # for each span
@@ -92,12 +92,15 @@ class Product:
         owners = np.repeat(np.arange(len(children), dtype=np.int32), slots)
         target = unigram.place[queries.events.column(Parent(self.child, 0))]
         base = np.log(unigram.u), unigram.bounds, self._groups(queries), target, owners, offsets
-        return partial(_score, *base, *map(np.concatenate, zip(*children, strict=True)))
+        joined = _Child(*map(np.concatenate, zip(*children, strict=True)))
+        return partial(_score, *base, *joined)
 
     def _child(self, queries: Queries, table: Table) -> _Child:
         def prepare(table: Table) -> _Child:
-            found = queries.ids(table.path[:-1]), *queries.counts.level(table.path)
-            return _Child(*_features(*found, queries.counts.counts(table), *self._unigram(queries)))
+            starts, values = queries.counts.level(table.path)
+            found = queries.ids(table.path[:-1]), starts, values, queries.counts.counts(table)
+            place, classes, bounds, u = self._unigram(queries)
+            return _Child(*_features(*found, place, classes, bounds, u))
 
         return queries.cache.get(prepare, table)
 
