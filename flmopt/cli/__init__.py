@@ -1,12 +1,12 @@
 """The command line. Commands import the library when they run, so that help is instant."""
 
 import logging
+import pkgutil
+from importlib import import_module
 from typing import Any
 
 import click
 
-from flmopt.cli.models import ppl, train
-from flmopt.cli.search import search
 from flmopt.errors import FlmoptError
 from flmopt.version import __version__
 
@@ -27,9 +27,14 @@ class _Commands(click.Group):
             raise click.ClickException(f"{where}{error.strerror or error}. {remedy}") from None
 
 
+def _find_commands() -> list[click.Command]:
+    modules = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    return [x for module in modules for x in vars(module).values() if isinstance(x, click.Command)]
+
+
 @click.group(
     cls=_Commands,
-    commands=[search, train, ppl],
+    commands=_find_commands(),
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__)
