@@ -1,0 +1,1 @@
+"""Speech recognition: error rates and the rescoring of n-best lists."""

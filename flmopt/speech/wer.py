@@ -1,0 +1,138 @@
+"""Symbol error rate, with sclite's costs: 3 an insertion or a deletion, 4 a substitution."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import kaldialign
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flmopt.errors import CorpusError
+
+GAP = ""  # the other side of an insertion or a deletion; no symbol is empty
+RESAMPLES = 10_000
+
+Utterances = Mapping[str, Sequence[str]]
+_COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
+
+
+def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
+    """Substitutions, deletions and insertions together."""
+    return sum(_count(reference, hypothesis)[:3])
+
+
+def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs of a reference symbol and a hypothesis symbol, either of which may be `GAP`."""
+    return list(kaldialign.align(reference, hypothesis, GAP, sclite_mode=True))
+
+
+def paired_interval(
+    first_errors: ArrayLike, second_errors: ArrayLike, lengths: ArrayLike, seed: int = 0
+) -> tuple[float, float]:
+    """The 95% bootstrap interval of the second error rate minus the first, in points.
+
+    Each argument has a number for each utterance, and utterances are what is resampled.
+    """
+    table = np.column_stack([np.subtract(second_errors, first_errors), np.asarray(lengths)])
+    # Utterances that agree in difference and length are interchangeable, so kinds are drawn.
+    kinds, counts = np.unique(table, axis=0, return_counts=True)
+    draw = np.random.default_rng(seed).multinomial
+    batches = [draw(len(table), counts / len(table), RESAMPLES // 10) @ kinds for _ in range(10)]
+    differences, totals = np.concatenate(batches).T
+    low, high = np.percentile(100 * differences / np.maximum(totals, 1), [2.5, 97.5])
+    return float(low), float(high)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ErrorRate:
+    """One system's hypotheses against the references. Rates are percentages."""
+
+    references: Utterances
+    hypotheses: Utterances
+    counts: NDArray[np.int64]  # substitutions, deletions, insertions and length, by utterance
+
+    @property
+    def errors(self) -> NDArray[np.int64]:
+        return np.asarray(self.counts[:, :3].sum(axis=1))
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return self.counts[:, 3]
+
+    @property
+    def rate(self) -> float:
+        return float(100 * self.errors.sum() / self.lengths.sum())
+
+    def summary(self) -> dict[str, Any]:
+        """The totals, and the spread of the rate over the utterances that have a reference."""
+        spoken = self.lengths > 0
+        rates = 100 * self.errors[spoken] / self.lengths[spoken]
+        return {
+            **_totals(self.counts.sum(axis=0).tolist()),
+            "utterances": len(self.counts),
+            "utterances_with_errors": int(np.count_nonzero(self.errors)),
+            "mean": float(rates.mean()),
+            "median": float(np.median(rates)),
+            "deviation": float(rates.std(ddof=1)) if len(rates) > 1 else 0.0,
+        }
+
+    def alignments(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+        for key, reference in self.references.items():
+            yield key, align(reference, self.hypotheses[key])
+
+    def interval(self, second: "ErrorRate", seed: int = 0) -> tuple[float, float]:
+        """The 95% interval of another system's rate minus this one's."""
+        if list(self.references.items()) != list(second.references.items()):
+            raise CorpusError(
+                "The two systems were scored on different utterances. Give both a hypothesis for "
+                "each reference, or use --missing empty."
+            )
+        return paired_interval(self.errors, second.errors, self.lengths, seed)
+
+    def by_language(self, languages: Utterances) -> dict[str, dict[str, Any]]:
+        """Totals for each label, given one for each reference symbol.
+
+        An insertion counts against the reference symbol before it, or else the one after it.
+        """
+        tallies: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        for key, pairs in self.alignments():
+            labels, position = languages[key] or ["(empty)"], 0
+            for said, heard in pairs:
+                position += said != GAP
+                tally = tallies[labels[max(position - 1, 0)]]
+                tally[3] += said != GAP
+                tally[2 if said == GAP else 1 if heard == GAP else 0] += said != heard
+        return {label: _totals([tallies[label][i] for i in range(4)]) for label in sorted(tallies)}
+
+
+def error_rate(
+    references: Utterances,
+    hypotheses: Utterances,
+    convert: Callable[[Sequence[str]], Sequence[str]] | None = None,
+) -> ErrorRate:
+    """Score hypotheses by id. `convert` rewrites both sides first, say into syllables."""
+    if unpaired := references.keys() ^ hypotheses.keys():
+        raise CorpusError(
+            f"The utterance '{min(unpaired)}' lacks a reference or a hypothesis. Give it both."
+        )
+    if convert:
+        references = {key: convert(symbols) for key, symbols in references.items()}
+        hypotheses = {key: convert(symbols) for key, symbols in hypotheses.items()}
+    if not any(references.values()):
+        raise CorpusError("The references are empty, so there is no error rate. Check the format.")
+    counts = [_count(symbols, hypotheses[key]) for key, symbols in references.items()]
+    return ErrorRate(references, hypotheses, np.array(counts, np.int64))
+
+
+def _count(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int, int, int]:
+    if reference == hypothesis:
+        return 0, 0, 0, len(reference)
+    edits = kaldialign.edit_distance(reference, hypothesis, sclite_mode=True)
+    return edits["sub"], edits["del"], edits["ins"], len(reference)
+
+
+def _totals(counts: Sequence[int]) -> dict[str, Any]:
+    rate = 100 * sum(counts[:3]) / counts[3] if counts[3] else None
+    return {**dict(zip(_COUNTS, counts, strict=True)), "error_rate": rate}
