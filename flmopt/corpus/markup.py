@@ -1,0 +1,56 @@
+"""What surrounds the prose of a blog: code and stray HTML."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+
+MAX_CODE_LINES = 500
+
+_FENCE = re.compile(r"`{3,}|</?pre\b[^<>\n]{0,200}>", re.IGNORECASE)
+_STATEMENT = re.compile(r"=|<<|>>|::|\w\(|^(?:return|using|import|int|break)\b")
+_TAG = re.compile(
+    r"</?(?:(?P<block>br|p|div|li|[ou]l|h[1-6]|t[dhr]|table|blockquote|pre)"
+    r"|[abiu]|em|strong|span|font|img|code)(?:\s[^<>]{0,500})?/?>",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
+
+
+def without_code(lines: Iterable[str]) -> Iterator[str]:
+    """The same number of lines, less fenced blocks and lines that are plainly C-like code.
+
+    A fence that is not closed soon is a stray mark, and the lines after it are kept.
+    """
+    held, fences = list[str](), 0
+    for line in lines:
+        fences += len(_FENCE.findall(line)) if "`" in line or "<" in line else 0
+        if not fences:
+            yield "" if _is_code(line) else line
+            continue
+        held.append(line.rstrip("\n"))
+        if fences % 2 == 0:
+            parts = _FENCE.split("\n".join(held))
+            parts[1::2] = [" " + "\n" * code.count("\n") for code in parts[1::2]]
+            yield from "".join(parts).split("\n")
+        elif len(held) > MAX_CODE_LINES:
+            yield from held
+        else:
+            continue
+        held, fences = [], 0
+    yield from held
+
+
+def without_html(line: str) -> str:
+    """The line with entities decoded and common tags gone. A block's tag ends a sentence."""
+    if "<" in line:
+        line = _TAG.sub(lambda match: " </s> " if match["block"] else " ", line)
+    return _ENTITY.sub(lambda match: html.unescape(match[0]), line) if "&" in line else line
+
+
+def _is_code(line: str) -> bool:
+    line = line.strip()
+    if not line.isascii() or len(line) > 200:
+        return False
+    if line.endswith((";", "{")):
+        return not _ENTITY.search(line) and bool(_STATEMENT.search(line))
+    return line.startswith(("#include <", "#include<", '#include "'))
