@@ -31,14 +31,21 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
+def process(words, folder=None):
+    """Run a program. Returns its output, its seconds and its peak memory in MB."""
+    start, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, words)), cwd=folder, text=True, **pipes) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"Failed: {words}")
+    return output, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
 def command(*arguments):
-    """Run flmopt with --json. Returns its answer, its seconds and its peak memory in MB."""
-    start = time.perf_counter()
-    words = [sys.executable, "-m", "flmopt", *map(str, arguments), "--json"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        output = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    return json.loads(output), time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    """`process` for a flmopt command, with its --json answer."""
+    output, seconds, peak = process([sys.executable, "-m", "flmopt", *arguments, "--json"])
+    return json.loads(output), seconds, peak
 
 
 def search_command(paths, folder, *options):
@@ -51,13 +58,9 @@ def srilm(spec, train, dev):
     with tempfile.TemporaryDirectory() as folder:
         flmopt.write_spec(spec, Path(folder, "spec.flm"))
         shared = ["-factor-file", "spec.flm", "-nonull"]
-        start = time.perf_counter()
-        for words in (
-            ["fngram-count", *shared, "-text", train, "-lm", "-write-counts"],
-            ["fngram", *shared, "-ppl", dev],
-        ):
-            done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
-        return float(re.search(r"ppl= (\S+)", done.stdout)[1]), time.perf_counter() - start
+        counted = process(["fngram-count", *shared, "-text", train, "-lm", "-write-counts"], folder)
+        output, seconds, _ = process(["fngram", *shared, "-ppl", dev], folder)
+        return float(re.search(r"ppl= (\S+)", output)[1]), counted[1] + seconds
 
 
 def warm_up():

@@ -6,7 +6,7 @@ import unicodedata
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -73,9 +73,10 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
 
 def write_text(path: PathLike, pieces: Iterable[str]) -> None:
     """Write UTF-8 atomically, gzipped if the name ends in .gz."""
-    data = "".join(pieces).encode()
     with atomic(path) as file:
-        file.write(gzip.compress(data, mtime=0) if _is_gzip(path) else data)
+        packed = _is_gzip(path) and gzip.GzipFile("", "wb", 1, file, mtime=0)
+        with packed or nullcontext(file) as stream:
+            stream.writelines(map(str.encode, pieces))
 
 
 def _is_gzip(path: PathLike) -> bool:

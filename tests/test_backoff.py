@@ -65,7 +65,7 @@ def test_shared_caches_change_no_score(splits):
 @pytest.mark.parametrize("order", [3, 10])
 def test_kneser_ney_on_awkward_corpora(name, order):
     corpus = flmopt.make_corpus(AWKWARD[name])
-    model = flmopt.train(flmopt.kneser_ney(order), corpus)
+    model = flmopt.train(flmopt.ngram(order), corpus)
     assert set(model.vocabulary) == {"</s>", *" ".join(AWKWARD[name]).split()}
     assert 1 < model.perplexity(corpus) < len(model.vocabulary)
     for history in ([], AWKWARD[name][0], ["unseen"]):
@@ -92,7 +92,7 @@ def test_a_tag_as_child_records_its_fallback(write, splits):
 
 def test_a_fixed_vocabulary_adds_and_removes_words():
     train = flmopt.make_corpus(["a b c", "a c"])
-    model = flmopt.train(flmopt.kneser_ney(2), train, vocabulary=["a", "c", "new"])
+    model = flmopt.train(flmopt.ngram(2), train, vocabulary=["a", "c", "new"])
     assert model.vocabulary == ("</s>", "a", "c", "new")
     assert model.distribution(["b"]).sum() == pytest.approx(1)
     scores = model.score(flmopt.make_corpus(["a b new"]))

@@ -82,7 +82,7 @@ def test_an_input_is_never_overwritten(cli, files, write, model):
 def test_a_cut_or_foreign_file_is_no_model(cli, model, files, write):
     whole = model.read_bytes()
     flipped = whole[:900] + bytes([whole[900] ^ 1]) + whole[901:]
-    for content in (b"", whole[:10], whole[: len(whole) // 2], whole[:-1], flipped, b"\\data\\\n"):
+    for content in (b"", whole[:10], whole[: len(whole) // 2], whole[:-1], flipped, b"text"):
         assert "truncated, damaged" in cli("ppl", write(content), files[3], fails=True)
 
 

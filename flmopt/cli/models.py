@@ -62,14 +62,16 @@ def train(
 @click.argument("model", type=INPUT)
 @click.argument("text", type=INPUT)
 @json_option
+@click.option("--unk", is_flag=True, help="Give unknown words an ARPA file's <unk>.")
 @click.option("--tokens", type=OUTPUT, help="Write each token's log10 probability as JSON lines.")
 @reader_options
 def ppl(
-    model: Path, text: Path, as_json: bool, tokens: Path | None, format: str, encoding: str
+    model: Path, text: Path, as_json: bool, unk: bool, tokens: Path | None, format: str, encoding: str
 ) -> None:
     """Give the perplexity of MODEL on TEXT."""
     protect_inputs(tokens, [model, text])
-    scores = flmopt.load(model).score(flmopt.read_corpus(text, format, encoding))
+    loaded = flmopt.read_arpa(model, unk) if unk else flmopt.load(model)
+    scores = loaded.score(flmopt.read_corpus(text, format, encoding))
     if tokens:
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in scores.by_sentence())
         write_text(tokens, lines)

@@ -15,8 +15,8 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 @click.command()
-@click.option("--train", type=INPUT, required=True, help="The text that is counted.")
-@click.option("--dev", type=INPUT, required=True, help="The text that chooses the model.")
+@click.option("--train", type=INPUT, help="The text that is counted.")
+@click.option("--dev", type=INPUT, help="The text that chooses the model.")
 @click.option("--test", type=INPUT, help="The text that the result is reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder.")
 @click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence.")
@@ -33,6 +33,9 @@ _SECONDS_BETWEEN_LINES = 5
 @click.option("--max-size", type=float, metavar="MB", help="Cap the size of the model's counts.")
 @click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture.")
 @click.option("--linear", is_flag=True, help="In the srilm space, only means of children.")
+@click.option("--size-penalty", default=0.0, help="The % of perplexity that twice the size must save.")
+@click.option("--ga-params", type=INPUT, help="GA-FLM's GA-PARAMS file.")
+@click.option("--flm-params", type=INPUT, help="GA-FLM's FLM-PARAMS file.")
 @click.option("--jobs", type=int, help="Threads. By default, one for each core.")
 @click.option("--memory", type=float, metavar="MB", help="Bound the caches.")
 @click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
@@ -41,8 +44,8 @@ _SECONDS_BETWEEN_LINES = 5
 @reader_options
 @json_option
 def search(
-    train: Path,
-    dev: Path,
+    ga_params: Path | None,
+    flm_params: Path | None,
     test: Path | None,
     starts: tuple[Path, ...],
     vocab: Path | None,
@@ -52,6 +55,13 @@ def search(
     **options: Any,
 ) -> None:
     """Search for the best model of a corpus."""
+    if files := [path for path in (ga_params, flm_params) if path]:
+        source = click.get_current_context().get_parameter_source
+        typed = {n: v for n, v in options.items() if source(n) != click.core.ParameterSource.DEFAULT}
+        options |= flmopt.read_gaflm(*files) | typed
+    train, dev = options.pop("train"), options.pop("dev")
+    if not (train and dev):
+        raise click.UsageError("Give --train and --dev, or --flm-params.")
     specs = [spec for path in starts for spec in flmopt.read_specs(path)]
     corpora = [flmopt.read_corpus(path, format, encoding) for path in (train, dev, test) if path]
     words = vocab and flmopt.read_vocabulary(vocab, encoding)

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -91,6 +91,11 @@ class Corpus:
                     f"{self.name}: no factor '{factor}' in this corpus (it has "
                     f"{', '.join(self.factors)}). Use one of those, or text tagged with it."
                 )
+
+    def mapped(self, factor: str, function: Callable[[str], str]) -> "Corpus":
+        values, ids = self.columns[factor]
+        column = Column.of(list(map(function, values)), ids)
+        return replace(self, columns={**self.columns, factor: column})
 
     def sentences(self, factor: str = WORD) -> Iterator[list[str]]:
         """Each sentence as the values of one factor."""

@@ -39,14 +39,19 @@ def read_corpus(path: PathLike, format: str = "auto", encoding: str = "utf-8") -
     return corpus
 
 
-def make_corpus(sentences: Iterable[str | Sequence[str | Token]], name: str = "text") -> Corpus:
-    """A corpus from lines or lists of tokens. A token is a word, factored text or a mapping."""
+def make_corpus(
+    sentences: Iterable[str | Sequence[str | Token]], name: str = "text", format: str = "auto"
+) -> Corpus:
+    """One sentence for each line or list, even an empty one.
+
+    A token is a word, factored text or a mapping. Sentence markers are dropped.
+    """
     lines = (
         [_token_text(token) for token in (line.split() if isinstance(line, str) else line)]
         for line in sentences
     )
     text = _Text(enumerate(lines, 1), name)
-    return text.corpus(text.parse("auto"))
+    return text.corpus(text.parse(format), keep_lines=True)
 
 
 def read_vocabulary(path: PathLike, encoding: str = "utf-8") -> list[str]:
@@ -101,16 +106,16 @@ class _Text:
             raise self._error(len(tokens), f"{cause}, or use --format plain.") from None
         return tokens
 
-    def corpus(self, tokens: list[Token]) -> Corpus:
-        """A sentence ends at the end of a line and at a marker. Empty sentences are dropped."""
+    def corpus(self, tokens: list[Token], keep_lines: bool = False) -> Corpus:
+        """Unless lines are kept, a marker also ends a sentence, and empty ones are dropped."""
         is_word = np.array([token.get(WORD) not in (BEGIN, END) for token in tokens], bool)
         kept = is_word[self.ids]
-        markers = np.flatnonzero(~kept)
-        breaks = np.unique(np.concatenate([[0], markers, np.array(self.ends)]))
+        markers, breaks = np.flatnonzero(~kept), np.array([0, *self.ends])
+        breaks = breaks if keep_lines else np.union1d(breaks, markers)
         lengths = np.diff(breaks - np.searchsorted(markers, breaks)).astype(np.int32)
         ids = (np.cumsum(is_word, dtype=np.int32) - 1)[self.ids[kept]]
         words = [token for token, keep in zip(tokens, is_word, strict=True) if keep]
-        return Corpus.from_types(words, ids, lengths[lengths > 0], self.name)
+        return Corpus.from_types(words, ids, lengths[(lengths > 0) | keep_lines], self.name)
 
     def _is_factored(self) -> bool:
         marked = np.array([factored.is_factored(text) for text in self.types], bool)

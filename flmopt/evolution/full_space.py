@@ -44,19 +44,22 @@ _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 
 
 class FullSpace:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, bench: Bench | None = None) -> None:
+        """`bench` is that of an earlier space on the same data, with at least these factors."""
         self._task, settings = task, task.settings
         factors = supplied_factors(task) + [recipe.name for recipe in recipes(task)]
-        named = [factor for spec in task.starts for factor in spec.factors]
-        encoder = Encoder.fit(task.train, factors + named, RULES, task.vocabulary, task.derived)
-        dev = in_two_halves(held_out_events(encoder, task.dev))
-        self._bench = Bench(encoder, task.train, dev, task.memory)
+        if bench is None:
+            named = factors + [factor for spec in task.starts for factor in spec.factors]
+            encoder = Encoder.fit(task.train, named, RULES, task.vocabulary, task.derived)
+            halves = in_two_halves(held_out_events(encoder, task.dev))
+            bench = Bench(encoder, task.train, halves, task.memory)
+        self.bench, dev = bench, bench.queries.events
         self._shapes = Shapes(dev.sizes, factors, settings.order)
         self._operators = Operators(self._shapes, settings.single_graph)
         words = self._shapes.word_graph(3)[0].contexts[1:]
         plain = settings.single_graph
         self._gate = Gate(() if plain else words, uses(task, SENTENCE) and not plain)
-        self._trial = Trial(self._bench.queries, self._gate)
+        self._trial = Trial(self.bench.queries, self._gate)
         self.population = settings.population or 24
         self.generations = _budget(task.train.words, len(dev))
         self.mutate, self.mate = self._operators.mutate, self._operators.mate
@@ -91,18 +94,19 @@ class FullSpace:
         )
 
     def evaluate(self, genome: Team) -> Outcome | None:
-        parts, queries = [gene.part for player in genome for gene in player], self._bench.queries
+        parts, queries = [gene.part for player in genome for gene in player], self.bench.queries
         works = [queries.cache.get(self._work, part) for part in parts]
         if max(works) > _MAX_PART_WORK:
             return None
         tables = tables_of(list(map(member_of, genome)), self._gate)
         work = sum(works) + _LOOKUP_WORK * len(tables)
-        megabytes, cap = self._bench.megabytes(tables), self._task.settings.max_size
+        megabytes, cap = self.bench.megabytes(tables), self._task.settings.max_size
         if cap and megabytes > cap:
             return None
         team = self._trial.tune(genome)
         ppl = perplexity_of(self._trial.judge(team)[0])
-        fitness = ppl * (1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK)))
+        fitness = self._task.settings.charged(ppl, megabytes)
+        fitness *= (1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK)))
         pairs = zip(sum(genome, ()), sum(team, ()), strict=True)
         tuned = base64.b64encode(b"".join(new.data for old, new in pairs if old.state != TUNED))
         nodes = sum(len(part.contexts) for part in parts)
@@ -118,10 +122,10 @@ class FullSpace:
     def finish(self, genome: Team) -> tuple[Model, dict[str, Any]]:
         derived = [factor.recipe for factor in self._task.derived]
         mixture = self._trial.mixture(genome, derived, self._task.jobs)
-        return self._bench.model(mixture), {"by_size": self._by_size(genome)}
+        return self.bench.model(mixture), {"by_size": self._by_size(genome)}
 
     def _work(self, part: Part) -> float:
-        return part.work(self._bench.queries)
+        return part.work(self.bench.queries)
 
     def _by_size(self, team: Team) -> list[dict[str, float]]:
         """What a smaller model costs: members leave one by one, the least missed first."""

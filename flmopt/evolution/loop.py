@@ -1,4 +1,4 @@
-"""The genetic algorithm: (μ + λ) with tournaments, so the best model is never lost."""
+"""The genetic algorithm: (μ + λ), so the best model is never lost."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -7,10 +7,9 @@ from typing import Any, Generic
 
 from deap import algorithms, base, tools
 
+from flmopt.evolution.settings import Settings
 from flmopt.evolution.space import Genome, Outcome, Space
 
-_CROSSOVER = 0.3
-_TOURNAMENT = 3
 _ATTEMPTS = 10  # rounds of breeding in which to find new candidates
 
 
@@ -18,18 +17,25 @@ class Fitness(base.Fitness):  # type: ignore[misc]
     weights = (-1.0,)
 
 
+class Share(base.Fitness):  # type: ignore[misc]
+    """For DEAP's wheels, which need a value that is larger for the better."""
+
+    weights = (1.0,)
+
+
 class Individual(Generic[Genome]):
     def __init__(self, genome: Genome, outcome: Outcome | None = None) -> None:
         self.genome = genome
         self.outcome = outcome
         self.fitness = Fitness((outcome.fitness,) if outcome else ())
+        self.share = Share((1 / outcome.fitness,) if outcome else ())
 
 
 class Evolution(Generic[Genome]):
     """A generation's randomness follows from the seed and its number, so it can be replayed."""
 
-    def __init__(self, space: Space[Genome], strategy: str, seed: int) -> None:
-        self.space, self.strategy, self.seed = space, strategy, seed
+    def __init__(self, space: Space[Genome], settings: Settings) -> None:
+        self.space, self.settings = space, settings
         self.generation = -1  # the last that was completed; 0 is the initial population
         self.parents: list[Individual[Genome]] = []
         self.history: list[dict[str, Any]] = []
@@ -47,7 +53,7 @@ class Evolution(Generic[Genome]):
     def step(self, score: Callable[[list[Genome], list[bytes]], Sequence[Outcome | None]]) -> bool:
         """Breed, score and select one generation. False if there is no new model left to find."""
         number = self.generation + 1
-        with _seeded(f"{self.seed}/{number}"):
+        with _seeded(f"{self.settings.seed}/{number}"):
             bred = self._breed() if number else dict(self._unseen(self.space.initial()))
         if not (genomes := list(bred.values())):
             return False
@@ -70,10 +76,16 @@ class Evolution(Generic[Genome]):
         return genomes
 
     def _offspring(self, count: int) -> list[Genome]:
-        if self.strategy == "random":
+        if self.settings.strategy == "random":
             return [self.space.draw(self.parents[0].genome) for _ in range(count)]
-        pool = tools.selTournament(self.parents, max(2, count), _TOURNAMENT)
-        bred = algorithms.varOr(pool, self._toolbox, count, _CROSSOVER, 1 - _CROSSOVER)
+        select, size, rate = self.settings.selection, max(2, count), self.settings.crossover_rate
+        if select == "tournament":
+            pool = tools.selTournament(self.parents, size, self.settings.tournament)
+        else:
+            wheel = tools.selRoulette if select == "roulette" else tools.selStochasticUniversalSampling
+            pool = wheel(self.parents, size, fit_attr="share")
+        # Crossover alone soon has nothing new to give, so a tenth at least are mutants.
+        bred = algorithms.varOr(pool, self._toolbox, count, min(rate, 0.9), 1 - min(rate, 0.9))
         return [individual.genome for individual in bred]
 
     def _unseen(self, genomes: list[Genome]) -> Iterator[tuple[bytes, Genome]]:

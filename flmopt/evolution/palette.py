@@ -1,10 +1,12 @@
 """The factors that a search may use: those of the corpus, and those that flmopt derives."""
 
+import re
+
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import Task
 from flmopt.factors.derived import Recipe
-from flmopt.lm.events import TRIGGER
+from flmopt.lm.events import TRIGGER, Parent
 from flmopt.lm.tuned.mixture import Mixture
 
 CLASSES, AFFIXES, SENTENCE = GROUPS = "classes", "affixes", "sentence"
@@ -39,6 +41,22 @@ def supplied_factors(task: Task) -> list[str]:
         raise SearchError("The srilm space has no derived factors. Name the corpus's own only.")
     task.train.require(name for name in named if name not in GROUPS)
     return [factor for factor in columns if factor in named]
+
+
+def parent_pool(task: Task) -> list[Parent]:
+    """The parents that the srilm space may use."""
+    settings = task.settings
+    if settings.parents is None:
+        return [Parent(f, lag) for lag in range(1, settings.order) for f in supplied_factors(task)]
+    pool = []
+    for name in dict.fromkeys(settings.parents):
+        # A factor's name may end in a digit too, so the corpus's own names are tried first.
+        known = "".join(f"{re.escape(f)}|" for f in sorted(task.train.factors, key=len, reverse=True))
+        if not (match := re.fullmatch(rf"({known}\D+)([1-9]\d?)", name)):
+            raise SearchError(f"'{name}' is not a parent. Write one like W1, with a lag of 1 to 99.")
+        pool.append(Parent(match[1], int(match[2])))
+    task.train.require(parent.factor for parent in pool)
+    return sorted(pool, key=lambda parent: parent.lag)
 
 
 def recipes(task: Task) -> list[Recipe]:

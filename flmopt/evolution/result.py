@@ -10,7 +10,9 @@ from typing import Any
 import filelock
 import pandas as pd
 
+from flmopt.corpus.corpus import Corpus
 from flmopt.errors import SearchError
+from flmopt.evolution.settings import Task
 from flmopt.files import PathLike, write_text
 from flmopt.lm.spec import Spec
 from flmopt.model.model import Model
@@ -35,6 +37,8 @@ class SearchResult:
     baseline: Model
     history: pd.DataFrame = field(repr=False)  # one row for each candidate
     summary: dict[str, Any] = field(repr=False)  # the content of result.json
+    task: Task = field(repr=False)
+    test: Corpus | None = field(repr=False)
 
     def write(self, folder: Path) -> None:
         """result.json comes last, so a folder that has it is complete."""

@@ -22,7 +22,7 @@ from flmopt.evolution.workers import Score, space_of, workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike
 from flmopt.lm.events import Rules
-from flmopt.lm.spec import Spec, kneser_ney
+from flmopt.lm.spec import Spec, ngram
 from flmopt.model.bench import Bench, held_out_events
 from flmopt.model.encoder import Encoder
 from flmopt.model.model import Model
@@ -75,7 +75,7 @@ def search(
         journal = Journal(folder / result.JOURNAL, task.identity()) if folder else None
         baseline = _baseline(task)
         task = replace(task, derived=fit_recipes(palette.recipes(task), train, jobs))
-        evolution = Evolution(space_of(task), chosen.strategy, chosen.seed)
+        evolution = Evolution(space_of(task), chosen)
         if generations is None and time is None:
             generations = evolution.space.generations
         with workers(task, evolution.space, scheduler) as score:
@@ -85,7 +85,7 @@ def search(
         summary = _summary(task, test, model, baseline, evolution)
         summary["best"] |= extras
         summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
-        found = SearchResult(model, baseline, pd.DataFrame(evolution.history), summary)
+        found = SearchResult(model, baseline, pd.DataFrame(evolution.history), summary, task, test)
         if folder:
             found.write(folder)
         return found
@@ -106,7 +106,10 @@ class _Run(NamedTuple):
                 if not evolution.step(self._outcomes):
                     break
                 if not evolution.parents:
-                    raise SearchError("No model is within the size cap. Raise --max-size.")
+                    raise SearchError(
+                        "No model is within the size cap and has valid discounts. Raise --max-size, "
+                        "or allow wbdiscount."
+                    )
                 elapsed, best = clock.monotonic() - self.started, evolution.best.dev_ppl
                 if self.progress:
                     count = len(evolution.history)
@@ -142,23 +145,26 @@ def _check_budget(generations: int | None, *positive: float | None) -> None:
 
 def _check_data(task: Task, test: Corpus | None) -> None:
     """Find now what would stop the search later."""
-    factors = palette.supplied_factors(task)
+    factors = [task.settings.child, *palette.supplied_factors(task)]
+    if task.settings.parents:
+        factors[1:] = (parent.factor for parent in palette.parent_pool(task))
     for spec in task.starts:
-        if spec.child != WORD or spec.conditional:
+        if spec.child != task.settings.child or spec.conditional:
             raise SearchError(
-                "A starting spec must predict W from earlier tokens only. Remove its parents at "
-                "lag 0, or leave it out."
+                "A starting spec must predict the searched factor, W by default, from earlier "
+                "tokens only. Remove its parents at lag 0, or leave it out."
             )
         factors += (factor for factor in spec.factors if "." not in factor)
     encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
     for corpus in (task.dev, test) if test is not None else (task.dev,):
-        held_out_events(encoder, corpus)
+        held_out_events(encoder, corpus, task.settings.child)
 
 
 def _baseline(task: Task) -> Model:
-    specs = [kneser_ney(order) for order in range(2, 6)]
-    encoder = Encoder.fit(task.train, [WORD], specs[0].rules, task.vocabulary)
-    bench = Bench(encoder, task.train, held_out_events(encoder, task.dev), task.memory)
+    child = task.settings.child
+    specs = [ngram(order, child=child) for order in range(2, 6)]
+    encoder = Encoder.fit(task.train, [child], specs[0].rules, task.vocabulary)
+    bench = Bench(encoder, task.train, held_out_events(encoder, task.dev, child), task.memory)
     return bench.model(min(specs, key=bench.perplexity))
 
 

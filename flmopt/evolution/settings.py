@@ -7,13 +7,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flmopt.corpus.corpus import Corpus
+from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import SearchError
 from flmopt.factors.derived import WordFactor
 from flmopt.model.specs import AnySpec, spec_to_json
 
 MAX_ORDER = 20
 MAX_POPULATION = 10_000
+_SRILM = (
+    *("linear", "child", "parents", "discounts"),
+    *("default_discount", "max_cutoff", "crossover", "mutation_rate"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,22 @@ class Settings:
     population: int | None = None
     max_size: float | None = None  # megabytes
     single_graph: bool = False
+    size_penalty: float = 0.0  # the percentage of perplexity that a doubling of size must save
+    selection: str = "tournament"
+    tournament: int = 3
+    crossover_rate: float = 0.3
+    # The rest apply to the srilm space only.
     linear: bool = False
+    child: str = WORD
+    parents: tuple[str, ...] | None = None  # such as W1 and P2, in place of factors and order
+    discounts: tuple[str, ...] | None = None
+    default_discount: str | None = None
+    max_cutoff: int | None = None
+    crossover: str = "uniform"
+    mutation_rate: float = 0.0  # for each node of each offspring, of one more mutation
+
+    def charged(self, dev_ppl: float, megabytes: float) -> float:
+        return float(dev_ppl * (1 + self.size_penalty / 100) ** math.log2(megabytes))
 
     def __post_init__(self) -> None:
         for valid, remedy in (
@@ -43,6 +62,16 @@ class Settings:
             (
                 self.population is None or 2 <= self.population <= MAX_POPULATION,
                 f"The population must be 2 to {MAX_POPULATION}.",
+            ),
+            (self.selection in ("tournament", "roulette", "sus"), "Unknown kind of selection."),
+            (self.crossover in ("uniform", "1-point", "2-point", "hybrid"), "Unknown crossover."),
+            (1 <= self.tournament <= MAX_POPULATION, "A tournament needs 1 or more models."),
+            (0 <= self.crossover_rate <= 1 >= self.mutation_rate >= 0, "Rates must be 0 to 1."),
+            (0 <= self.size_penalty <= 100, "The size penalty must be 0 to 100."),
+            (self.max_cutoff is None or self.max_cutoff >= 1, "The cutoff must be 1 or more."),
+            (
+                self.space == "srilm" or all(getattr(self, n) == getattr(Settings, n) for n in _SRILM),
+                f"These settings need --space srilm: {', '.join(_SRILM)}.",
             ),
         ):
             if not valid:

@@ -5,14 +5,19 @@ each node that it meets a gene and a parent to drop, so every result reaches the
 """
 
 import random
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
-from flmopt.corpus.corpus import WORD
+from deap import tools
+
+from flmopt.errors import SearchError
+from flmopt.evolution.settings import Settings
 from flmopt.evolution.space import pick
 from flmopt.lm.events import Parent
-from flmopt.lm.spec import GOOD_TURING, KNESER_NEY, Node, Spec
+from flmopt.lm.spec import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node, Spec
 
 MAX_PARENTS = 10  # SRILM's memory doubles with each
 MAX_NODES = 40  # a graph branches only while every branch could still run to the empty node
@@ -61,10 +66,16 @@ def plan_of(spec: Spec) -> Plan:
 
 
 class Operators:
-    def __init__(self, sizes: Mapping[str, int], factors: Sequence[str], order: int, linear: bool):
-        self._sizes = sizes
-        self._pool = {Parent(f, lag): lag**-1.5 for lag in range(1, order) for f in factors}
-        self._combinations = _LINEAR if linear else _COMBINATIONS
+    def __init__(self, sizes: Mapping[str, int], pool: Sequence[Parent], settings: Settings) -> None:
+        self._sizes, self._settings = sizes, settings
+        self._pool = {parent: parent.lag**-1.5 for parent in pool}
+        self._combinations = _LINEAR if settings.linear else _COMBINATIONS
+        named = dict.fromkeys(settings.discounts or (), 1.0)
+        self._discounts = named or _DISCOUNTS
+        for discount in named:
+            _with_discount(Node(0, 0), discount)  # a wrong name stops the search now, not midway
+        cutoffs = range(1, min(settings.max_cutoff or 0, 1000) + 1)
+        self._cutoffs = {cutoff: cutoff**-2.0 for cutoff in cutoffs} or _CUTOFFS
         self._mutations: dict[Callable[[Plan], Plan], float] = {
             self._add_parent: 2,
             self._remove_parent: 1,
@@ -80,12 +91,12 @@ class Operators:
         """One interpolated path that drops far and fine parents first."""
         # With the nearest parent as the highest bit, the <s> quirk touches only first words.
         header = sorted(parents, key=self._urgency, reverse=True)[-MAX_PARENTS:]
-        gene = Gene(frozenset(), Node(0, 0, discount, interpolate=True, combine="mean"))
+        gene = Gene(frozenset(), _with_discount(Node(0, 0, combine="mean"), discount))
         return self.build(Plan(header, {frozenset(header): gene}))
 
     def draw(self) -> Spec:
         count = random.randint(1, min(len(self._pool), MAX_PARENTS - 2)) if self._pool else 0
-        spec = self.chain(sorted({pick(self._pool) for _ in range(count)}), "kndiscount")
+        spec = self.chain(sorted({pick(self._pool) for _ in range(count)}), next(iter(self._discounts)))
         for _ in range(random.randint(0, 2 * len(spec.nodes))):
             spec = self.mutate(spec)
         return spec
@@ -94,16 +105,16 @@ class Operators:
         plan = pick(self._mutations)(plan_of(spec))
         while random.random() < 0.25:
             plan = pick(self._mutations)(plan)
-        return self.build(plan)
+        return self._with_strays(self.build(plan))
 
     def mate(self, first: Spec, second: Spec) -> Spec:
-        """Uniform crossover of the genes of shared nodes, and sometimes of the parents."""
+        """Crossover of the genes of shared nodes, and sometimes of the parents."""
         (header, genes), (other_header, others) = plan_of(first), plan_of(second)
         if random.random() < 0.3:
             header = [p for p in header if p in other_header or random.random() < 0.5]
             header = [p for p in other_header if p not in header and random.random() < 0.5] + header
-        kept = {node: gene for node, gene in genes.items() if random.random() < 0.5}
-        return self.build(Plan(header[-MAX_PARENTS:], genes | others | kept))
+        kept = dict(compress(genes.items(), self._inherited(len(genes))))
+        return self._with_strays(self.build(Plan(header[-MAX_PARENTS:], genes | others | kept)))
 
     def build(self, plan: Plan) -> Spec:
         """The spec of a plan, in a normal form: options without effect have their defaults."""
@@ -127,7 +138,23 @@ class Operators:
         masks = {node: sum(map(bits.__getitem__, node)) for node in grown}
         nodes = [_node(node, gene, bits, masks) for node, gene in grown.items()]
         nodes.sort(key=lambda node: (-node.mask.bit_count(), -node.mask))
-        return Spec(WORD, tuple(plan.header), tuple(nodes))
+        return Spec(self._settings.child, tuple(plan.header), tuple(nodes))
+
+    def _inherited(self, genes: int) -> list[bool]:
+        """Which genes, from the top down, come from the first parent."""
+        kind = self._settings.crossover
+        if kind == "hybrid":
+            kind = random.choice(["uniform", "1-point", "2-point"])
+        if kind == "uniform" or genes < 2:
+            return [random.random() < 0.5 for _ in range(genes)]
+        cross = tools.cxOnePoint if kind == "1-point" else tools.cxTwoPoint
+        return list(cross([True] * genes, [False] * genes)[0])
+
+    def _with_strays(self, spec: Spec) -> Spec:
+        rate = self._settings.mutation_rate
+        for _ in range(sum(random.random() < rate for _ in spec.nodes) if rate else 0):
+            spec = self.build(pick(self._mutations)(plan_of(spec)))
+        return spec
 
     def _urgency(self, parent: Parent) -> tuple[int, int, str]:
         return parent.lag, self._sizes[parent.factor], parent.factor
@@ -172,12 +199,10 @@ class Operators:
             options, roll = gene.options, random.random()
             if roll < 0.6:
                 constant, gtmax = random.randint(10, 20) / 20, random.choice([3, 5, 7])
-                options = options._replace(
-                    discount=pick(_DISCOUNTS), constant=constant, gtmax=gtmax
-                )
-                return gene._replace(options=options._replace(interpolate=True))
+                options = options._replace(constant=constant, gtmax=gtmax)
+                return gene._replace(options=_with_discount(options, pick(self._discounts)))
             if roll < 0.9:
-                return gene._replace(options=options._replace(gtmin=pick(_CUTOFFS)))
+                return gene._replace(options=options._replace(gtmin=pick(self._cutoffs)))
             return gene._replace(options=options._replace(interpolate=not options.interpolate))
 
         return _edit(plan, change, lambda *_: True)
@@ -197,6 +222,15 @@ class Operators:
             return gene._replace(options=options, weights=weights)
 
         return _edit(plan, change, lambda _, gene: len(gene.drops) > 1)
+
+
+def _with_discount(options: Node, discount: str) -> Node:
+    """`discount` is a name, or cdiscount and its constant."""
+    name, _, constant = discount.partition(" ")
+    if name not in DISCOUNTS or not re.fullmatch(r"(\d+\.?\d*|\.\d+)?", constant):
+        raise SearchError(f"'{discount}' is not a discount. Use one of {', '.join(DISCOUNTS)}.")
+    constant = constant or str(options.constant or 0.7)
+    return options._replace(discount=name, constant=float(constant), interpolate=True)
 
 
 def _edit(

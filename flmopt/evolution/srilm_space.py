@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from flmopt.corpus.corpus import WORD
 from flmopt.errors import SearchError
-from flmopt.evolution.palette import supplied_factors
+from flmopt.evolution.palette import parent_pool
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome
 from flmopt.evolution.srilm_genome import Operators
 from flmopt.lm import backoff
-from flmopt.lm.events import Parent, Rules
+from flmopt.lm.events import Rules
 from flmopt.lm.flm import format_flm
 from flmopt.lm.spec import Spec
 from flmopt.model.bench import Bench, held_out_events
@@ -23,17 +22,18 @@ _NODE_CHARGE = 1e-4
 class SrilmSpace:
     def __init__(self, task: Task) -> None:
         self._task, settings = task, task.settings
-        self._factors = supplied_factors(task)
+        self._pool = parent_pool(task)
         self._starts = [spec for spec in task.starts if isinstance(spec, Spec)]
         if len(self._starts) < len(task.starts):
             raise SearchError(
                 "A mixture cannot start a search of the srilm space. Give a .flm file."
             )
         named = [factor for spec in self._starts for factor in spec.factors]
-        encoder = Encoder.fit(task.train, [*self._factors, *named], Rules(), task.vocabulary)
-        self._bench = Bench(encoder, task.train, held_out_events(encoder, task.dev), task.memory)
-        sizes = self._bench.queries.events.sizes
-        self._operators = Operators(sizes, self._factors, settings.order, settings.linear)
+        factors = [settings.child, *(parent.factor for parent in self._pool), *named]
+        encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
+        dev = held_out_events(encoder, task.dev, settings.child)
+        self._bench = Bench(encoder, task.train, dev, task.memory)
+        self._operators = Operators(dev.sizes, self._pool, settings)
         started = (backoff.dense_work(spec, self._bench.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
         self.population = settings.population or 96
@@ -45,11 +45,12 @@ class SrilmSpace:
 
         Witten-Bell never needs a fallback, so some candidate is valid on any corpus.
         """
-        order, operators = self._task.settings.order, self._operators
-        words = [Parent(WORD, lag) for lag in range(1, order) if WORD in self._factors]
-        near = [Parent(factor, lag) for lag in range(1, min(order, 3)) for factor in self._factors]
-        headers = [near, *(words[:n] for n in range(len(words) + 1))]
-        chains = [operators.chain(h, d) for d in ("kndiscount", "wbdiscount") for h in headers]
+        settings, operators = self._task.settings, self._operators
+        words = [parent for parent in self._pool if parent.factor == settings.child]
+        headers = [[p for p in self._pool if p.lag < 3], *(words[:n] for n in range(len(words) + 1))]
+        first, *others = settings.discounts or ("kndiscount", "wbdiscount")
+        discounts = first, *others, settings.default_discount or first
+        chains = [operators.chain(h, d) for d in dict.fromkeys(discounts) for h in headers]
         drawn = [operators.draw() for _ in range(self.population - len(chains))]
         return self._starts + chains + drawn
 
@@ -73,7 +74,7 @@ class SrilmSpace:
         if (cap and megabytes > cap) or backoff.fallbacks(genome, bench.queries):
             return None
         ppl, nodes = bench.perplexity(genome), len(genome.graph)
-        return Outcome(ppl, ppl * (1 + _NODE_CHARGE * nodes), nodes, megabytes)
+        return Outcome(ppl, self._task.settings.charged(ppl, megabytes) * (1 + _NODE_CHARGE * nodes), nodes, megabytes)
 
     def adopt(self, genome: Spec, outcome: Outcome) -> Spec:
         return genome

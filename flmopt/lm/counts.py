@@ -72,6 +72,15 @@ def prefixes(path: Path) -> list[Path]:
     return [path[: n + 1] for n in range(len(path))]
 
 
+def tuples(counts: Counts, path: Path) -> list[Ints]:
+    """The value of each of a path's columns, for each of its ids."""
+    columns: list[Ints] = []
+    for prefix in prefixes(path):
+        starts, values = counts.level(prefix)
+        columns = [*(np.repeat(column, np.diff(starts)) for column in columns), values]
+    return columns
+
+
 class _Numbering(NamedTuple):
     level: Level
     ids: Ints  # for each training event

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from flmopt.kernels import Floats, Ints, kernel
-from flmopt.lm.spec import GOOD_TURING, Node
+from flmopt.lm.spec import GOOD_TURING, UNSMOOTHED, Node
 
 EPSILON = 3e-6  # SRILM's smallest mass worth keeping
-_SUBTRACT, _WITTEN_BELL, _NATURAL = range(3)
+_SUBTRACT, _WITTEN_BELL, _NATURAL, _KEEP_ALL = range(4)
 
 
 class Discount(NamedTuple):
@@ -21,6 +21,8 @@ def estimate(node: Node, count_of_counts: Ints) -> Discount:
     n: list[int] = count_of_counts[: max(node.gtmax + 2, 5)].tolist()
     if node.discount == GOOD_TURING:
         return Discount(_SUBTRACT, np.array(_good_turing(n, node.gtmax)), False)
+    if node.discount == UNSMOOTHED:
+        return Discount(_KEEP_ALL, np.zeros(1), False)
     if node.discount == "ndiscount":
         return Discount(_NATURAL, np.zeros(1), False)
     if node.discount == "wbdiscount":
@@ -115,12 +117,12 @@ def smooth(
         unit = weight = 0.0
         while hits:
             unit, weight = _shares(form, interpolate, float(total), distinct, taken)
-            if kept * unit + weight * hit_g <= 1 - EPSILON:
+            if kept * unit + weight * hit_g <= 1 - EPSILON or form == _KEEP_ALL:
                 break
             total += 1
         left, whole = 1 - kept * unit - weight * hit_g, sums[example[context] * varies]
         if hits < size and whole - hit_g > 1e-12 * whole:
-            other = left / (whole - hit_g)
+            other = (left if left > 1e-12 else 0.0) / (whole - hit_g)
         elif is_empty_node:  # every value is a hit, and takes an equal part of what is left
             weight, other = weight + left, 0.0
         else:  # SRILM loses what is left here; the hits share it in proportion

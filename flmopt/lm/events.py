@@ -34,6 +34,7 @@ class Rules:
 
     virtual_begin: bool = True  # every position before the sentence is <s>, not only the last
     unk: bool = False  # unknown values are the event <unk>
+    null: bool = False  # a missing factor is the value <NULL>, if training has it
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ class Events:
         targets = {factor: values[chosen] for factor, values in self.targets.items()}
         return replace(self, rows=self.rows[chosen], targets=targets)
 
+    def asking(self, child: str, chosen: NDArray[np.intp], values: Ints) -> "Events":
+        """Chosen events, with these values of the child in place of the text's own."""
+        classes = {factor: by_word[values] for factor, by_word in self.classes.items()}
+        return replace(self, rows=self.rows[chosen], targets={child: values, **classes})
+
     def known(self, child: str) -> "Events":
         """The events whose target is in the vocabulary. The others remain as history."""
         return replace(self, rows=self.rows[self.columns[child][self.rows] != ABSENT])
@@ -80,7 +86,7 @@ class Lexicon:
     @classmethod
     def fit(cls, seen: Mapping[str, Iterable[str]], rules: Rules) -> "Lexicon":
         special = (END, UNKNOWN) if rules.unk else (END,)
-        markers = {BEGIN, END, UNKNOWN, NULL}
+        markers = {BEGIN, END, UNKNOWN, *[NULL] * (not rules.null)}
         values = {factor: (*special, *sorted(set(v) - markers)) for factor, v in seen.items()}
         return cls(values, rules)
 
@@ -99,7 +105,7 @@ class Lexicon:
         columns = {}
         for factor, index in self.index.items():
             values, ids = corpus.columns[factor]
-            unknown = index.get(UNKNOWN, ABSENT)
+            unknown = index.get(UNKNOWN, ABSENT) if self.rules.unk else ABSENT
             numbers = [index.get(v, ABSENT if training and v == NULL else unknown) for v in values]
             columns[factor] = np.zeros(len(rows), np.int32)
             columns[factor][is_word] = np.array(numbers, np.int32)[ids]

@@ -8,7 +8,7 @@ from typing import Any
 from flmopt.corpus.factored import FACTOR_NAME
 from flmopt.errors import SpecError
 from flmopt.lm.events import Parent
-from flmopt.lm.spec import DISCOUNTS, GOOD_TURING, MAX_NODES, Node, NodeError, Spec
+from flmopt.lm.spec import DISCOUNTS, GOOD_TURING, MAX_NODES, UNSMOOTHED, Node, NodeError, Spec
 
 _PARENT = re.compile(rf"({FACTOR_NAME})\s*\(\s*([-+]?\d+)\s*\)")
 _HEADER = re.compile(
@@ -145,7 +145,7 @@ def _parse_option(
     match option:
         case "cdiscount":
             return {"discount": option, "constant": float(next(words))}
-        case _ if option in DISCOUNTS:
+        case _ if option in (*DISCOUNTS, UNSMOOTHED):
             return {"discount": option}
         case "gtmin" | "gtmax":
             return {option: min(int(next(words)), 2**31)}

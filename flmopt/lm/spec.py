@@ -12,6 +12,7 @@ from flmopt.lm.events import MAX_LAG, Parent, Rules
 from flmopt.lm.queries import MAX_GTMAX
 
 GOOD_TURING = "good-turing"
+UNSMOOTHED = "unsmoothed"  # maximum likelihood, which SRILM lacks
 KNESER_NEY = ("kndiscount", "ukndiscount")
 DISCOUNTS = (*KNESER_NEY, "cdiscount", "wbdiscount", "ndiscount", GOOD_TURING)
 LINEAR = ("mean", "wmean", "sum")
@@ -158,7 +159,7 @@ class Spec:
 
     def _fault(self, node: Node) -> str | None:
         for value, known in (
-            (node.discount, DISCOUNTS),
+            (node.discount, (*DISCOUNTS, UNSMOOTHED)),
             (node.combine, COMBINATIONS),
             (node.strategy, STRATEGIES),
         ):
@@ -200,11 +201,11 @@ def _children(mask: int, drops: int) -> tuple[int, ...]:
     return tuple(mask ^ (1 << bit) for bit in range(mask.bit_length()) if (mask & drops) >> bit & 1)
 
 
-def kneser_ney(order: int) -> Spec:
-    """The baseline: interpolated modified Kneser-Ney with one <s> and no cutoffs."""
+def ngram(order: int, discount: str = "kndiscount", child: str = WORD) -> Spec:
+    """An interpolated n-gram with one <s> and no cutoffs. By default, the baseline."""
     nodes = tuple(
-        Node((1 << n) - 1, 1 << n >> 1, "kndiscount", interpolate=True)
+        Node((1 << n) - 1, 1 << n >> 1, discount, interpolate=True)
         for n in reversed(range(order))
     )
-    parents = tuple(Parent(WORD, lag) for lag in range(1, order))
-    return Spec(WORD, parents, nodes, Rules(virtual_begin=False), begin_quirk=False)
+    parents = tuple(Parent(child, lag) for lag in range(1, order))
+    return Spec(child, parents, nodes, Rules(virtual_begin=False), begin_quirk=False)

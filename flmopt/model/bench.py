@@ -7,7 +7,7 @@ from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import CorpusError
 from flmopt.kernels import Floats, kernel
 from flmopt.lm import backoff
-from flmopt.lm.counts import Path, StoredCounts, Table, TrainingCounts
+from flmopt.lm.counts import Path, Table, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.queries import Queries
 from flmopt.lm.spec import Spec
@@ -27,7 +27,7 @@ class Bench:
         self, encoder: Encoder, corpus: Corpus, dev: Events, memory: int | None = None
     ) -> None:
         memory = memory or min(max(700 * 10**6, 1500 * corpus.words), 3 * 10**9)
-        self.encoder = encoder
+        self.encoder, self._corpus = encoder, corpus
         self.counts = TrainingCounts(encoder.encode(corpus, training=True), memory * 3 // 5)
         self.queries = Queries(self.counts, dev, memory * 2 // 5)
         self._bytes: dict[Table | Path, int] = {}
@@ -44,8 +44,7 @@ class Bench:
         return sum(map(self._bytes.__getitem__, items)) / 1e6
 
     def model(self, spec: AnySpec) -> Model:
-        counts = StoredCounts.take(self.counts, spec.tables)
-        return Model(spec, self.encoder.select(spec.factors), counts)
+        return Model.take(spec, self.encoder, self.counts, self._corpus)
 
 
 def perplexity_of(probabilities: Floats) -> float:

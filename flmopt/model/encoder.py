@@ -1,16 +1,19 @@
 """From a corpus to a model's events: derived factors, then the model's own numbering."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.corpus.corpus import NULL, WORD, Corpus
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
 from flmopt.lm.events import ABSENT, Events, Lexicon, Rules
+
+# The words to predict, or the values of several factors.
+Vocabulary = Sequence[str] | Mapping[str, Sequence[str]] | None
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Encoder:
         train: Corpus,
         factors: Iterable[str],
         rules: Rules,
-        vocabulary: Sequence[str] | None = None,
+        vocabulary: Vocabulary = None,
         derived: Iterable[WordFactor] = (),
     ) -> "Encoder":
         """Number the named factors. Those that are not in the corpus must be among `derived`."""
@@ -35,13 +38,16 @@ class Encoder:
         supplied = [name for name in wanted if all(name != f.recipe.name for f in derived)]
         train.require(supplied)
         seen = {name: list(train.columns[name].values) for name in supplied}
-        if vocabulary is not None:
-            if set(vocabulary).isdisjoint(seen[WORD]):
+        fixed = vocabulary if isinstance(vocabulary, Mapping) else {WORD: vocabulary}
+        for name, values in fixed.items():
+            if values is None or name not in seen:
+                continue
+            if set(values).isdisjoint(seen[name]):
                 raise CorpusError(
                     f"{train.name}: none of its words is in the vocabulary. Check that both use "
                     "the same script and letter case."
                 )
-            seen[WORD] = list(vocabulary)
+            seen[name] = [*values, *[NULL] * (NULL in seen[name])]
         # Only the vocabulary's words give a derived factor its values, so that no class is empty.
         words = Lexicon.fit({WORD: seen[WORD]}, rules).values[WORD][1:]
         seen |= {factor.recipe.name: factor.values(words) for factor in derived}

@@ -13,7 +13,7 @@ from flmopt.kernels import Floats
 
 def perplexity(log10_total: float, events: int) -> float:
     """Events include </s> but not <s>."""
-    return float(10 ** min(-log10_total / events, 300)) if events else math.nan
+    return float(10 ** np.float64(-log10_total / events)) if events else math.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Scores:
             "sentences": len(self.corpus),
             "words": self.corpus.words,
             "oovs": self.oovs,
-            "logprob": self.logprob,
+            "logprob": _or_none(self.logprob),
             "ppl": _or_none(self.ppl),
             "ppl1": _or_none(self.ppl1),
             "signature": self.signature,
@@ -59,4 +59,4 @@ class Scores:
 
 
 def _or_none(value: float) -> float | None:
-    return None if math.isnan(value) else value
+    return value if math.isfinite(value) else None

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from flmopt.lm.events import Lexicon
 from flmopt.lm.trie import Level
 from flmopt.lm.tuned.mixture import Mixture
 from flmopt.model.encoder import Encoder
+from flmopt.model.frontend import Frontend
 from flmopt.model.specs import AnySpec, check_format, spec_from_json, spec_to_json
 
 FORMAT, VERSION = "flmopt-model", 1
@@ -23,11 +25,12 @@ MAX_BYTES = 16 << 30
 _ENTRY_BYTES = 400  # of the archive's own, for each array
 
 
-def write(path: PathLike, spec: AnySpec, encoder: Encoder, counts: StoredCounts) -> None:
+def write(path: PathLike, encoder: Encoder, frontend: Frontend, spec: AnySpec, counts: StoredCounts) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
         "spec": spec_to_json(spec),
+        "frontend": frontend.to_json(),
         "values": encoder.lexicon.values,
         "derived": {f.recipe.name: [f.known, f.endings] for f in encoder.derived},
     }
@@ -51,7 +54,14 @@ def stored_bytes(counts: Counts, item: Table | Path) -> int:
     return sum(len(a) * _dtype(a).itemsize + _ENTRY_BYTES for a in _arrays(counts, item).values())
 
 
-def read(path: PathLike) -> tuple[AnySpec, Encoder, StoredCounts]:
+def holds(path: PathLike, array: str) -> bool:
+    """Whether a file is an archive with an array of this name."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return f"{array}.npy" in archive.namelist()
+    return False
+
+
+def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # noqa: PTH123
             assert archive.zip
@@ -61,12 +71,13 @@ def read(path: PathLike) -> tuple[AnySpec, Encoder, StoredCounts]:
             check_format(header, FORMAT, VERSION)
             spec = spec_from_json(header["spec"])
             encoder = _read_encoder(header, spec)
-            return spec, encoder, _read_counts(archive, spec.tables, encoder)
+            frontend = Frontend.from_json(header["frontend"])
+            return encoder, frontend, spec, _read_counts(archive, spec.tables, encoder)
     except OSError as cause:
         raise ModelError(f"{path}: cannot be read ({cause.strerror}). Check the name.") from None
     except SpecError as cause:
         raise ModelError(f"{path}: {cause}") from None
-    except (zipfile.BadZipFile, EOFError, LookupError, ValueError, TypeError, MemoryError):
+    except (zipfile.BadZipFile, EOFError, LookupError, ValueError, TypeError, AttributeError, MemoryError):
         raise ModelError(
             f"{path}: truncated, damaged or not a flmopt model. Copy it again, or make a new one "
             "with `flmopt train`."

@@ -1,0 +1,70 @@
+"""What a model does to text without tags, so that it looks like the training text."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
+from flmopt.corpus.read import make_corpus
+from flmopt.factors.derived import Recipe, WordFactor
+
+if TYPE_CHECKING:  # only models that have them pay for these imports
+    from flmopt.corpus.clean import Cleaning
+    from flmopt.factors.tagger import Tagger
+
+
+@dataclass(frozen=True)
+class Frontend:
+    cleaning: "Cleaning | None" = None
+    tagger: "Tagger | None" = None
+    usual: tuple[WordFactor, ...] = ()  # for factors that came with the corpus
+
+    def with_usual(self, train: Corpus, factors: Iterable[str]) -> "Frontend":
+        """Learn each word's most frequent value of the factors that no tagger gives."""
+        untagged = [f for f in factors if f != WORD and not (self.tagger and f in "PLC")]
+        return replace(self, usual=tuple(Recipe(f"usual.{f}").fit(train, {}) for f in untagged))
+
+    def guessed(self, corpus: Corpus) -> list[str]:
+        """The factors that `prepare` would guess from the word alone."""
+        return [factor.recipe.argument for factor in self.usual if corpus.factors == (WORD,)]
+
+    def prepare(self, corpus: Corpus, keep_lines: bool) -> Corpus:
+        """Text that has tags is taken as it is."""
+        if corpus.factors != (WORD,):
+            return corpus
+        if self.cleaning:
+            lines = map(" ".join, corpus.sentences())
+            if keep_lines:
+                corpus = make_corpus(map(self.cleaning.tokens, lines), corpus.name, "plain")
+            else:
+                sentences = (words for line in lines for words in self.cleaning.sentences(line))
+                corpus = make_corpus(sentences, corpus.name, "plain")
+        fold = self.cleaning.fold if self.cleaning else str
+        corpus = self.tagger.tag_corpus(corpus, fold) if self.tagger else corpus.mapped(WORD, fold)
+        words, ids = corpus.columns[WORD]
+        guesses = {
+            factor.recipe.argument: Column.of([v[1:] or NULL for v in factor.values(words)], ids)
+            for factor in self.usual
+        }
+        return replace(corpus, columns={**corpus.columns, **guesses})
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "cleaning": self.cleaning and self.cleaning.to_json(),
+            "tagger": self.tagger and self.tagger.to_json(),
+            "usual": {factor.recipe.name: [factor.known, factor.endings] for factor in self.usual},
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Frontend":
+        usual = (WordFactor(Recipe(name), *map(dict, x)) for name, x in data["usual"].items())
+        frontend = cls(usual=tuple(usual))
+        if data["cleaning"]:
+            from flmopt.corpus.clean import Cleaning
+
+            frontend = replace(frontend, cleaning=Cleaning.from_json(data["cleaning"]))
+        if data["tagger"]:
+            from flmopt.factors.tagger import Tagger
+
+            frontend = replace(frontend, tagger=Tagger.from_json(data["tagger"]))
+        return frontend
