@@ -1,0 +1,69 @@
+"""Whether one model's perplexity differs from another's by more than noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flmopt.bootstrap import ratio_interval
+from flmopt.errors import CorpusError
+from flmopt.model.scores import Scores
+
+Change = tuple[float, float, float]  # as a share, with the ends of its 95% interval
+Pages = Sequence[int] | None  # each sentence's page
+
+_SHARED = ("vocabulary", "child", "conditional", "unk")
+
+
+def paired_change(
+    base: Scores,
+    other: Scores,
+    pages: Pages = None,
+    seed: int = 0,
+    *,
+    where: NDArray[np.bool_] | None = None,
+) -> Change:
+    """The relative change in perplexity from `base` to `other`: -0.1 is 10% lower.
+
+    The interval comes from resampling the pages, if there are several, and otherwise the sentences.
+    Its ends are NaN for a single sentence. `where` picks among the words and sentence ends.
+    """
+    require_comparable(base, other)
+    scored = ~np.isnan(base.logprobs) & (True if where is None else where)
+    units = np.repeat(_units(base, pages), base.corpus.lengths + 1)[scored]
+    units = np.unique(units, return_inverse=True)[1]
+    with np.errstate(invalid="ignore", over="ignore"):  # an unsmoothed model has zeros
+        losses = np.bincount(units, (base.logprobs - other.logprobs)[scored])
+        ends = ratio_interval(losses, np.bincount(units), seed)
+        change, low, high = 10 ** np.array([losses.sum() / np.float64(len(units)), *ends]) - 1
+    return float(change), float(low), float(high)
+
+
+def require_comparable(base: Scores, other: Scores) -> None:
+    """Perplexities compare only on the same events, out of the same vocabulary."""
+    differing = [key for key in _SHARED if base.signature.get(key) != other.signature.get(key)]
+    if not differing:
+        ours, theirs = (scores.corpus.columns[scores.child] for scores in (base, other))
+        arrays = (ours.ids, theirs.ids), (base.corpus.lengths, other.corpus.lengths)
+        if ours.values == theirs.values and all(np.array_equal(*pair) for pair in arrays):
+            return
+    raise CorpusError(
+        f"{base.corpus.name}: the two models differ in {', '.join(differing) or 'the text scored'}, "
+        "so their perplexities cannot be compared. Train both on the same text and vocabulary, "
+        "and score the same text."
+    )
+
+
+def resampled(pages: Pages) -> str:
+    """What the intervals treat as independent."""
+    return "pages" if pages is not None and len(set(pages)) > 1 else "sentences"
+
+
+def _units(scores: Scores, pages: Pages) -> NDArray[np.intp]:
+    corpus = scores.corpus
+    if pages is not None and len(pages) != len(corpus):
+        raise CorpusError(
+            f"{corpus.name}: has {len(corpus)} sentences, and {len(pages)} page numbers were "
+            "given. Give one for each sentence."
+        )
+    return np.asarray(pages) if resampled(pages) == "pages" else np.arange(len(corpus))
