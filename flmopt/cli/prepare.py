@@ -1,0 +1,125 @@
+"""`flmopt clean` and `flmopt split`, and the options of every command that reads raw text."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from flmopt.cli.options import INPUT, OUTPUT, Command, echo_json, json_option, protect_inputs
+from flmopt.files import write_text
+
+if TYPE_CHECKING:
+    from flmopt.corpus.clean import Cleaning
+
+_FLAGS = {
+    "keep_case": "Do not fold letter case.",
+    "keep_punctuation": "Keep punctuation marks and symbols as tokens.",
+    "keep_code": "Keep code blocks.",
+    "keep_lines": "Take each line as one sentence.",
+}
+
+
+def cleaning_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of cleaning. The command gets them as one argument, `cleaning`."""
+
+    @wraps(command)
+    def wrapper(*, spelling: Path | None, max_words: int, **options: Any) -> None:
+        from flmopt.corpus.clean import Cleaning, read_spelling
+
+        protect_inputs(options.get("output"), [spelling])
+        flags = {name: options.pop(name) for name in _FLAGS}
+        pairs = read_spelling(spelling) if spelling else ()
+        command(cleaning=Cleaning(**flags, max_words=max_words, spelling=pairs), **options)
+
+    limit = "Cut longer sentences; 0 for no limit."
+    click.option("--max-words", type=click.IntRange(0), default=100, help=limit)(wrapper)
+    click.option("--spelling", type=INPUT, help="Lines of a variant, then its word.")(wrapper)
+    for name, text in reversed(_FLAGS.items()):
+        click.option(f"--{name.replace('_', '-')}", is_flag=True, help=text)(wrapper)
+    return wrapper
+
+
+def document_options(command: Command) -> Command:
+    """Add `column`, `format` and `encoding`, as `read_documents` takes them."""
+    formats = click.Choice(["auto", "plain", "jsonl", "csv", "tsv", "factored", "conllu"])
+    click.option("--encoding", default="utf-8", help="Of the corpus.")(command)
+    click.option("--format", type=formats, default="auto", help="Of the corpus.")(command)
+    return click.option("--column", help="The text's column or JSON field.")(command)
+
+
+def _parse_ratio(_: click.Context, __: click.Parameter, text: str) -> tuple[float, ...]:
+    try:
+        train, test, dev = map(float, text.split(":"))
+    except ValueError:
+        raise click.BadParameter("give train:test:dev, such as 12:2:1.") from None
+    return train, test, dev
+
+
+ratio_option = click.option(
+    "--ratio", default="12:2:1", callback=_parse_ratio, help="Sentences of train:test:dev."
+)
+
+
+@click.command()
+@click.argument("corpus", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, help="Write here, and not to standard output.")
+@cleaning_options
+@document_options
+def clean(corpus: Path, output: Path | None, cleaning: "Cleaning", **reading: Any) -> None:
+    """Turn raw text, crawl output or a table's column into one clean sentence a line."""
+    from flmopt.corpus.documents import read_documents
+
+    protect_inputs(output, [corpus])
+    documents = read_documents(corpus, cleaning, **reading)
+    if output:
+        write_text(output, documents.lines())
+    else:
+        click.echo("".join(documents.lines()).encode(), nl=False)  # UTF-8 in any locale
+    text = documents.corpus
+    click.echo(f"{len(text):,} sentences, {text.words:,} words.", err=True)
+
+
+@click.command()
+@click.argument("corpus", type=INPUT)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The folder for train.txt, test.txt and dev.txt.",
+)
+@ratio_option
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed, the same split.")
+@json_option
+@cleaning_options
+@document_options
+def split(
+    corpus: Path,
+    output: Path,
+    ratio: tuple[float, ...],
+    seed: int,
+    as_json: bool,
+    cleaning: "Cleaning",
+    **reading: Any,
+) -> None:
+    """Clean CORPUS, remove duplicates, and split it with no near-copy shared.
+
+    The files are ready for `flmopt search`. For `flmopt tag`, add --keep-case: capitals help the
+    taggers, which fold the words afterwards.
+    """
+    from flmopt.corpus.documents import read_documents
+    from flmopt.corpus.split import split_corpus, split_paths, write_split
+
+    paths = split_paths(output)
+    result = split_corpus(read_documents(corpus, cleaning, **reading), seed, ratio)
+    write_split(result, output)
+    summary = result.summary()
+    if as_json:
+        echo_json(summary)
+        return
+    for path in paths:
+        sizes = ", ".join(f"{size:,} {unit}" for unit, size in summary[path.stem].items())
+        click.echo(f"{path}: {sizes}")
+    click.echo(f"Removed {result.duplicates:,} duplicates and {result.near_copies:,} near-copies.")

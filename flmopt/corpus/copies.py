@@ -1,0 +1,101 @@
+"""Duplicates and near-copies, found by sorting hashes, so no pair of sentences is compared.
+
+Two sentences are near-copies if they share a run of eight words, or if they have the same words
+in any order once each leaves out at most one word in five, and at most two.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flmopt.corpus.clean import Cleaning
+from flmopt.corpus.corpus import WORD, Column, Corpus
+
+RUN = 8
+_NUMBER = re.compile(r"\d[\d.,:/-]*")
+_ONE_IN = 5
+_LONG = 3 * RUN  # a longer sentence keeps a whole run wherever two words are left out
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+Indices = NDArray[np.int64]
+Hashes = NDArray[np.uint64]
+
+
+class Groups(NamedTuple):
+    """Sentence `members[i]` is in group `groups[i]`. All of a group are near-copies."""
+
+    groups: Indices
+    members: Indices
+
+
+def comparable_words(corpus: Corpus, cleaning: Cleaning) -> Corpus:
+    """The words alone, cleaned and folded whatever the options, so punctuation cannot count."""
+    plain = replace(cleaning, keep_case=False, keep_punctuation=False, spelling=())
+    values, ids = corpus.columns[WORD]
+    keys = [" ".join(plain.fold(cleaning.fold(x)) for x in plain.tokens(word)) for word in values]
+    kept = np.array(list(map(bool, keys)))[ids]
+    lengths = np.add.reduceat(kept, np.cumsum(corpus.lengths) - corpus.lengths, dtype=np.int32)
+    return Corpus({WORD: Column.of(keys, ids[kept])}, lengths)
+
+
+def first_occurrences(words: Corpus) -> NDArray[np.bool_]:
+    ids = words.columns[WORD].ids
+    data, seen = ids.tobytes(), dict[bytes, int]()
+    bounds = pairwise([0, *(np.cumsum(words.lengths) * ids.itemsize).tolist()])
+    return np.array([seen.setdefault(data[a:b], i) == i for i, (a, b) in enumerate(bounds)])
+
+
+def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
+    """Groups among the chosen sentences, numbered without the others. All numbers are alike."""
+    values, ids = words.columns[WORD]
+    by_type = np.random.default_rng(0).integers(1 << 64, size=len(values), dtype=np.uint64)
+    numbers = [i for i, word in enumerate(values) if _NUMBER.fullmatch(word)]
+    by_type[numbers] = by_type[numbers[:1]]
+    hashes = by_type[ids[np.repeat(chosen, words.lengths)]]
+    lengths = words.lengths[chosen]
+    firsts, members = [], []
+    for signatures, owners in chain(_runs(hashes, lengths), _bags(hashes, lengths)):
+        order = np.argsort(signatures)
+        same = np.diff(signatures[order]) == 0
+        first = np.r_[True, ~same]
+        shared = ~first | np.r_[same, False]
+        firsts.append(first[shared])
+        members.append(owners[order[shared]])
+    return Groups(np.cumsum(np.concatenate(firsts)) - 1, np.concatenate(members))
+
+
+def _runs(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, Indices]]:
+    """A hash of each run of words, with its sentence."""
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    starts = np.flatnonzero(owners[RUN - 1 :] == owners[: max(len(owners) - RUN + 1, 0)])
+    signatures = np.zeros(len(starts), np.uint64)
+    for offset in range(RUN):
+        signatures = signatures * _MULTIPLIER + hashes[starts + offset]
+    if len(starts):
+        yield signatures, owners[starts]
+
+
+def _bags(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, Indices]]:
+    """A hash of each bag of words that a sentence can leave, one size of bag at a time."""
+    stops = np.cumsum(lengths)
+    sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
+    totals = sums[stops] - sums[stops - lengths]
+    if len(long := np.flatnonzero(lengths > _LONG)):
+        yield totals[long], long
+    for size in range(_LONG + 1):
+        signatures, owners = [], []
+        for out in range(3):
+            if (length := size + out) < out * _ONE_IN or length > _LONG:
+                continue
+            sentences = np.flatnonzero(lengths == length)
+            places = np.array(list(combinations(range(length), out)), np.int64)
+            words = hashes[stops[sentences, None] - length + np.arange(length)]
+            signatures.append((totals[sentences, None] - words[:, places].sum(axis=2)).ravel())
+            owners.append(np.repeat(sentences, len(places)))
+        if any(map(len, owners)):
+            yield np.concatenate(signatures), np.concatenate(owners)

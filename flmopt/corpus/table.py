@@ -1,0 +1,142 @@
+"""One column of a CSV or TSV file."""
+
+import csv
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import fmean
+
+import regex
+
+from flmopt.corpus.tokens import is_word, scan
+from flmopt.errors import CorpusError
+from flmopt.files import MAX_LINE
+
+Row = tuple[int, list[str]]  # the number of its first line, and its cells
+
+_HEAD = 30  # the header is among this many rows
+_SAMPLE = 500
+_LONGEST_NAME = 8  # words; a longer cell is text, so the table has no header
+_CLEAR_LEAD = 1.25
+_HINDI = regex.compile(  # its own script, or a common romanised word that English lacks
+    r"\p{Devanagari}.*|hai|hain|ka|ke|ki|ko|se|ne|mein|aur|kya|nahi|nahin|bhi|toh|liye|mujhe|mera"
+    r"|mere|meri|aap|yeh|kar|kare|karo|karne|tha|thi|hoga|raha|kaise|aaj",
+    regex.IGNORECASE,
+)
+
+log = logging.getLogger(__name__)
+
+
+def read_column(
+    lines: Sequence[str], name: str, column: str | None, tabs: bool
+) -> list[tuple[int, str]]:
+    """Each row's line number and its cell in the column, which is chosen if none is named."""
+    rows = _read_rows(lines, name, tabs)
+    if not rows:
+        return []
+    wide = [_filled(cells) > 1 for _, cells in rows[:_HEAD]]
+    titles = wide.index(True) if 2 * sum(wide) > len(wide) else 0  # lines above the header
+    header, body = [cell.strip() for cell in rows[titles][1]], rows[titles + 1 :]
+    if any(len(cell.split()) > _LONGEST_NAME for cell in header) and not _named(header, column):
+        header, body = [str(place + 1) for place in range(len(header))], rows
+    for number, cells in body:
+        if any(map(str.strip, cells[len(header) :])):
+            raise CorpusError(
+                f"{name}:{number}: {len(cells)} cells under a header of {len(header)}. Put a cell "
+                "that holds the separator in double quotes, or use --format plain."
+            )
+    place = _choose(header, body, name) if column is None else _find(header, column, name)
+    return [(number, cells[place]) for number, cells in body if place < len(cells)]
+
+
+def _read_rows(lines: Sequence[str], name: str, tabs: bool) -> list[Row]:
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    separator = max("\t,;" if tabs else ",;\t", key=lambda mark: _regularity(lines, mark))
+    try:
+        rows = list(_parse(lines, name, separator, csv.QUOTE_MINIMAL))
+        if separator != "\t" or not any("\n" in c and "\t" in c for _, row in rows for c in row):
+            return rows
+    except CorpusError:
+        if separator != "\t":
+            raise
+    return list(_parse(lines, name, separator, csv.QUOTE_NONE))  # most TSV has no quoting
+
+
+def _parse(lines: Sequence[str], name: str, separator: str, quoting: int) -> Iterator[Row]:
+    trimmed = (line.rstrip(" \xa0\n") + "\n" for line in lines)
+    reader = csv.reader(
+        trimmed, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    number = 1
+    try:
+        for cells in reader:
+            if _filled(cells):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as cause:
+        raise CorpusError(
+            f"{name}:{number}: this row has a stray double quote ({cause}). Write a quote inside "
+            'a quoted cell as "", or use --format plain.'
+        ) from None
+
+
+def _regularity(lines: Sequence[str], separator: str) -> int:
+    """How many of the first rows this separator cuts into their commonest number of cells."""
+    rows = islice(filter(_filled, csv.reader(lines, delimiter=separator)), _HEAD)
+    widths = Counter(map(len, rows)).most_common(1)
+    return sum(count for width, count in widths if width > 1)
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def same_name(one: str, other: str) -> bool:
+    """Whether two names differ only in letter case, spacing or Unicode form."""
+    first, second = (unicodedata.normalize("NFKC", x).casefold().split() for x in (one, other))
+    return first == second
+
+
+def _named(header: Sequence[str], column: str | None) -> list[int]:
+    return [i for i, cell in enumerate(header) if column is not None and same_name(cell, column)]
+
+
+def _find(header: Sequence[str], column: str, name: str) -> int:
+    places = _named(header, column)
+    if len(places) == 1:
+        return places[0]
+    if not places and column in map(str, range(1, len(header) + 1)):
+        return int(column) - 1
+    raise CorpusError(f"{name}: {len(places) or 'no'} columns named '{column}'. {_ask(header)}")
+
+
+def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
+    """The column of sentences that mixes Hindi with other words most, or else the longest."""
+    sample = [cells for _, cells in body[:: len(body) // _SAMPLE + 1]]
+    columns = [
+        [list(filter(is_word, scan("".join(cells[place : place + 1])))) for cells in sample] or [[]]
+        for place in range(len(header))
+    ]
+    lengths = [fmean(map(len, cells)) for cells in columns]
+    mixing = [
+        fmean(map(_mixing, cells)) if 4 * length > max(lengths) else 0
+        for cells, length in zip(columns, lengths, strict=True)
+    ]
+    scores, reason = (mixing, "most code-switched") if max(mixing) > 0.02 else (lengths, "longest")
+    best = scores.index(max(scores))
+    if sum(score * _CLEAR_LEAD >= scores[best] for score in scores) > 1:
+        raise CorpusError(f"{name}: more than one column could be the text. {_ask(header)}")
+    log.info("%s: using column '%s', the %s. --column names another.", name, header[best], reason)
+    return best
+
+
+def _mixing(words: Sequence[str]) -> float:
+    hindi = sum(1 for word in words if _HINDI.fullmatch(word))
+    return min(hindi, len(words) - hindi) / max(len(words), 1)
+
+
+def _ask(header: Sequence[str]) -> str:
+    columns = ", ".join(f"{place} '{cell[:40]}'" for place, cell in enumerate(header[:50], 1))
+    return f"Give --column a name or a number: {columns}."
