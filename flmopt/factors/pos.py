@@ -1,0 +1,108 @@
+"""The built-in POS tagger: a class for each word, and rules that turn a class into a tag."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from flmopt.factors import lexicon
+from flmopt.factors.lexicon import ENGLISH, HINDI
+from flmopt.factors.romanise import is_devanagari
+
+NAME = "PROPN"
+START = "START"
+
+_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|-?व[ाीे]ं?)")
+_ABBREVIATION = re.compile(r"[b-df-hj-np-tv-xz]{2,6}|(?:[a-z]\.)+[a-z]?|[a-z]+\d[a-z\d]*|\d+[a-z]+")
+_SYMBOLS = frozenset("%#&*/@")
+
+
+class Reading(NamedTuple):
+    """A word taken to be of one language. `rule` maps contexts to tags, if the class needs it."""
+
+    word: str
+    kind: str
+    rule: dict[str, str] | None = None
+
+
+def read(key: str, code: str | None, name: bool) -> Reading:
+    """A word of the language with this code. Without a lexicon, its tag is X."""
+    if name:
+        return Reading(key, NAME)
+    if code not in (HINDI, ENGLISH):
+        return Reading(key, "X")
+    if code == HINDI and not is_devanagari(key):
+        if lexicon.lexicon(ENGLISH).classes.get(key) == NAME:
+            return Reading(key, NAME)
+        if not (word := lexicon.hindi_word(key)):
+            return Reading(key, "NOUN")
+        key = word
+    kind = _class_of(key, code)
+    return Reading(key, kind, lexicon.rules().get((code, kind)))
+
+
+def read_non_word(key: str) -> Reading:
+    if any(map(str.isnumeric, key)):
+        return Reading("0", "NUM")
+    if any(map(str.isalpha, key)):  # a placeholder
+        return Reading(key, "X")
+    marks = all(unicodedata.category(character)[0] == "P" for character in key)
+    return Reading(key, "PUNCT" if key == "|" or (marks and key not in _SYMBOLS) else "SYM")
+
+
+def is_name(word: str, key: str, code: str | None, capitals: bool) -> bool:
+    """Whether a word is a proper noun or an abbreviation. With `capitals`, its first one tells."""
+    known = lexicon.lexicon(code)
+    kind = known.classes.get(known.spellings.get(key, key))
+    if kind is None and code == ENGLISH:
+        kind = _inflected(key)
+    if kind not in (None, "name-or-noun") or _ORDINAL.fullmatch(key):
+        return kind == NAME
+    if code == ENGLISH and _ABBREVIATION.fullmatch(key):
+        return True
+    if word[1:] != word[1:].lower() and "-" not in word:  # SEO, iPhone
+        return True
+    common = code == ENGLISH and _by_ending(key, code) not in (None, "ADV", "participle")
+    return capitals and word[:1].isupper() and not common
+
+
+def apply_rules(readings: Iterable[Reading]) -> list[str]:
+    """Each word's tag, from its class and the word, class and tag before it."""
+    tags = []
+    last_word = last_kind = tag = START
+    for word, kind, rule in readings:
+        if rule is None:
+            tag = kind
+        else:
+            tag = rule.get(last_word) or rule.get(last_kind) or rule.get(tag) or rule[""]
+        tags.append(tag)
+        last_word, last_kind = word, kind
+    return tags
+
+
+def _class_of(key: str, code: str) -> str:
+    classes = lexicon.lexicon(code).classes
+    if kind := classes.get(key):
+        return "NOUN" if kind == NAME and code == ENGLISH else kind  # the lists say it is no name
+    if _ORDINAL.fullmatch(key):
+        return "ADJ"
+    last = key.rpartition("-")[2]  # the head of a compound
+    if kind := classes.get(last) or (code == ENGLISH and _inflected(last)) or _by_ending(key, code):
+        return kind
+    return "unlisted" if code == ENGLISH or last in lexicon.frequencies(code) else "rare"
+
+
+def _inflected(key: str) -> str | None:
+    """The class of an English form in -ing, -ed, -ers or -ies whose stem is listed."""
+    for ending, kind in (("ing", "gerund"), ("ed", "participle"), ("ies", "NOUN"), ("ers", "NOUN")):
+        if key.endswith(ending):
+            stem, classes = key.removesuffix(ending), lexicon.lexicon(ENGLISH).classes
+            if any(form in classes for form in (stem, stem + "e", stem + "y", stem[:-1])):
+                return kind
+    return None
+
+
+def _by_ending(key: str, code: str) -> str | None:
+    endings = lexicon.lexicon(code).endings
+    sizes = range(min(len(key) - 2, 6), 0, -1)
+    return next((endings[key[-size:]] for size in sizes if key[-size:] in endings), None)

@@ -1,0 +1,139 @@
+"""A trained POS tagger: maximum entropy over a word, the words before it and their tags.
+
+Each word is a sequence of its own for CRFsuite, because Viterbi decoding would look ahead.
+"""
+
+import json
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flmopt.errors import ModelError
+from flmopt.factors.pos import START
+from flmopt.files import PathLike, read_lines, write_text
+
+FORMAT, VERSION = "flmopt-pos", 1
+MAX_TAGS = 200
+MAX_WEIGHTS = 100_000_000  # features times tags
+_MAX_CHARACTERS = 200_000_000
+_TRAINING = {"c1": 0.02, "c2": 0.3, "max_iterations": 80}
+
+
+class Clue(NamedTuple):
+    """A word, and the class and tag that the built-in tagger gives it."""
+
+    word: str
+    kind: str
+    guess: str
+
+
+class PosModel:
+    def __init__(self, tags: Sequence[str], weights: Mapping[str, Mapping[str, float]]) -> None:
+        if not 0 < len(tags) <= MAX_TAGS or len(tags) * len(weights) > MAX_WEIGHTS:
+            raise ValueError(f"the limits are {MAX_TAGS} tags and {MAX_WEIGHTS:,} weights")
+        if " ".join(tags).split() != list(tags):
+            raise ValueError("a tag is empty or has a space")
+        self.tags, self.weights = list(tags), weights
+        self._rows = {feature: row for row, feature in enumerate(weights)}
+        self._matrix = np.zeros((len(weights), len(tags)), np.float32)
+        columns = {tag: column for column, tag in enumerate(tags)}
+        for row, by_tag in enumerate(weights.values()):
+            for tag, weight in by_tag.items():
+                if not abs(weight) < 1e6:
+                    raise ValueError(f"a weight is {weight}")
+                self._matrix[row, columns[tag]] = weight
+
+    @classmethod
+    def fit(cls, sentences: Iterable[tuple[Sequence[Clue], Sequence[str]]]) -> "PosModel":
+        import pycrfsuite
+
+        # CRFsuite gives its weights back as text, so it sees only numbers.
+        features: defaultdict[str, int] = defaultdict(count().__next__)
+        labels: defaultdict[str, int] = defaultdict(count().__next__)
+        trainer = pycrfsuite.Trainer("lbfgs", _TRAINING, verbose=False)
+        for clues, tags in sentences:
+            for names, tag in zip(_features(clues, tags), tags, strict=True):
+                trainer.append([[str(features[name]) for name in names]], [str(labels[tag])])
+        with tempfile.TemporaryDirectory() as folder:
+            trainer.train(path := str(Path(folder, "model")))
+            with pycrfsuite.Tagger().open(path) as trained:
+                learnt = trained.info().state_features
+        names, tags = list(features), list(labels)
+        weights: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        for (feature, label), weight in learnt.items():
+            if abs(weight) >= 0.01:
+                weights[names[int(feature)]][tags[int(label)]] = round(weight, 2)
+        return cls(tags, dict(weights))
+
+    def tag(self, clues: Sequence[Clue]) -> list[str]:
+        tags: list[str] = []
+        for names in _features(clues, tags):
+            rows = [row for row in map(self._rows.get, names) if row is not None]
+            tags.append(self.tags[self._matrix.take(rows, 0).sum(0).argmax()])
+        return tags
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION, "tags": self.tags, "weights": self.weights}
+
+    @classmethod
+    def from_json(cls, data: Any, name: str = "The POS model") -> "PosModel":
+        try:
+            if data["format"] != FORMAT:
+                raise ValueError(f"its format is not {FORMAT}")
+            if data["version"] != VERSION:
+                raise ModelError(f"{name}: has format version {data['version']}. Upgrade flmopt.")
+            return cls(data["tags"], data["weights"])
+        except (AttributeError, KeyError, TypeError, ValueError) as cause:
+            raise _damaged(name, cause) from None
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, [json.dumps(self.to_json(), ensure_ascii=False, indent=0), "\n"])
+
+    @classmethod
+    def load(cls, path: PathLike) -> "PosModel":
+        lines, size = [], 0
+        try:
+            for _, line in read_lines(path, ModelError):
+                lines.append(line)
+                if (size := size + len(line)) > _MAX_CHARACTERS:
+                    raise ValueError(f"the limit is {_MAX_CHARACTERS:,} characters")
+            return cls.from_json(json.loads("".join(lines)), str(path))
+        except (ValueError, RecursionError) as cause:
+            raise _damaged(str(path), cause) from None
+
+
+def _damaged(name: str, cause: Exception) -> ModelError:
+    return ModelError(f"{name}: not a POS model ({cause}). Train one with `flmopt tagger`.")
+
+
+def _features(clues: Sequence[Clue], tags: Sequence[str]) -> Iterator[list[str]]:
+    """Each word's features. A word's tag is read only after its features have been yielded."""
+    last = earlier = Clue(START, START, START)
+    last_tag = earlier_tag = START
+    for place, clue in enumerate(clues):
+        word, kind, guess = clue
+        yield [
+            "bias",
+            f"w {word}",
+            f"k {kind}",
+            f"g {guess}",
+            *(f"s{size} {word[-size:]}" for size in (1, 2, 3, 4)),
+            *(f"p{size} {word[:size]}" for size in (1, 2, 3)),
+            f"n {min(len(word), 9)}",
+            f"t1 {last_tag}",
+            f"t2 {earlier_tag} {last_tag}",
+            f"w1 {last.word}",
+            f"w2 {earlier.word}",
+            f"s1s {last.word[-2:]} {kind}",
+            f"t1w {last_tag} {word}",
+            f"t1k {last_tag} {kind}",
+            f"t1s {last_tag} {word[-1:]}",
+            f"k1k {last.kind} {kind}",
+            f"w1w {last.word} {word}",
+        ]
+        earlier, last, earlier_tag, last_tag = last, clue, last_tag, tags[place]

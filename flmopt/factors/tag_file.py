@@ -1,0 +1,80 @@
+"""Tagging a file. Plain text is tagged a line at a time, in memory that does not grow with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from flmopt.corpus.clean import Cleaning
+from flmopt.corpus.corpus import WORD
+from flmopt.corpus.documents import TAGGED, Documents, find_format, read_documents
+from flmopt.corpus.factored import format_token, write_corpus
+from flmopt.errors import CorpusError
+from flmopt.factors.lexicon import CACHED_WORDS
+from flmopt.factors.tagger import FACTORS, Tagger, Tags
+from flmopt.files import PathLike, read_lines, write_text
+
+
+@dataclass(frozen=True)
+class Source:
+    """A text to tag, and how to read it: as `read_documents` does, or as tokens between spaces."""
+
+    path: PathLike
+    cleaning: Cleaning
+    pretokenized: bool = False
+    column: str | None = None
+    format: str = "auto"
+    encoding: str = "utf-8"
+
+    @cached_property
+    def documents(self) -> Documents | None:
+        """The whole text, unless it is plain."""
+        format = find_format(self.path, self.column, self.format, self.encoding)
+        if format == "plain":
+            return None
+        if self.pretokenized and format not in TAGGED:
+            raise CorpusError(
+                f"{self.path}: read as {format}, but --pretokenized is for plain text. Leave it "
+                "out, or add --format plain."
+            )
+        return read_documents(self.path, self.cleaning, self.column, format, self.encoding)
+
+    def sentences(self) -> Iterator[list[str]]:
+        """The sentences with their letter case. Pretokenized text has one for each line."""
+        if self.documents:
+            yield from self.documents.corpus.sentences()
+            return
+        lines = (line for _, line in read_lines(self.path, CorpusError, self.encoding))
+        empty = True
+        for group in (
+            ([x.split()] for x in lines) if self.pretokenized else self.cleaning.by_line(lines)
+        ):
+            empty = empty and not any(group)
+            yield from group
+        if empty:
+            raise CorpusError(f"{self.path}: has no words to tag. Check the file.")
+
+
+def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:
+    """Write factored text, and return its number of tokens. Tagged input keeps its tags."""
+    if source.documents and source.documents.tagged:
+        write_corpus(tagger.tag_corpus(source.documents.corpus), output)
+        return source.documents.corpus.words
+    words = 0
+
+    @lru_cache(CACHED_WORDS)
+    def word_text(word: str) -> str:
+        return format_token({WORD: source.cleaning.fold(word)})
+
+    @lru_cache(CACHED_WORDS)
+    def tags_text(tags: Tags) -> str:
+        return ":" + format_token(dict(zip(FACTORS, tags, strict=True)))
+
+    def lines() -> Iterator[str]:
+        nonlocal words
+        for sentence in source.sentences():
+            words += len(sentence)
+            tags = map(tags_text, tagger.tag(sentence))
+            yield " ".join(map(str.__add__, map(word_text, sentence), tags)) + "\n"
+
+    write_text(output, lines())
+    return words
