@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 MAX_CODE_LINES = 500
 
 _FENCE = re.compile(r"`{3,}|</?pre\b[^<>\n]{0,200}>", re.IGNORECASE)
-_STATEMENT = re.compile(r"=|<<|>>|::|\w\(|^(?:return|using|import|int|break)\b")
+_CODE = re.compile(  # cleaned text has a space before each mark, so it never matches
+    r"(?:=|<<|>>|::|\w\(|^(?:return|using|import|int)\b).*\S;$|\S\) ?\{$|^#include ?[<\"]"
+)
 _TAG = re.compile(
     r"</?(?:(?P<block>br|p|div|li|[ou]l|h[1-6]|t[dhr]|table|blockquote|pre)"
     r"|[abiu]|em|strong|span|font|img|code)(?:\s[^<>]{0,500})?/?>",
@@ -49,8 +51,6 @@ def without_html(line: str) -> str:
 
 def _is_code(line: str) -> bool:
     line = line.strip()
-    if not line.isascii() or len(line) > 200:
+    if len(line) > 200 or not line.endswith((";", "{", ">", '"')):
         return False
-    if line.endswith((";", "{")):
-        return not _ENTITY.search(line) and bool(_STATEMENT.search(line))
-    return line.startswith(("#include <", "#include<", '#include "'))
+    return line.isascii() and bool(_CODE.search(line)) and not _ENTITY.search(line)

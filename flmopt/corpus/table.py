@@ -36,19 +36,31 @@ def read_column(
     rows = _read_rows(lines, name, tabs)
     if not rows:
         return []
-    wide = [_filled(cells) > 1 for _, cells in rows[:_HEAD]]
-    titles = wide.index(True) if 2 * sum(wide) > len(wide) else 0  # lines above the header
-    header, body = [cell.strip() for cell in rows[titles][1]], rows[titles + 1 :]
-    if any(len(cell.split()) > _LONGEST_NAME for cell in header) and not _named(header, column):
-        header, body = [str(place + 1) for place in range(len(header))], rows
+    header, body = _behead(rows, column)
     for number, cells in body:
-        if any(map(str.strip, cells[len(header) :])):
+        if _is_filled(cells[len(header) :]):
             raise CorpusError(
                 f"{name}:{number}: {len(cells)} cells under a header of {len(header)}. Put a cell "
                 "that holds the separator in double quotes, or use --format plain."
             )
+    if not body:
+        return []
     place = _choose(header, body, name) if column is None else _find(header, column, name)
     return [(number, cells[place]) for number, cells in body if place < len(cells)]
+
+
+def _behead(rows: list[Row], column: str | None) -> tuple[list[str], list[Row]]:
+    """The columns' names and the rows below them. Title lines fill only their first cell."""
+    head = [[cell.strip() for cell in cells] for _, cells in rows[:_HEAD]]
+    named = [bool(_named(cells, column)) and not str(column).isdigit() for cells in head]
+    wide = [any(cells[1:]) for cells in head]
+    if any(named):
+        top = named.index(True)
+    else:
+        top = wide.index(True) if 2 * sum(wide) > len(wide) else 0
+        if any(len(cell.split()) > _LONGEST_NAME for cell in head[top]):
+            return [str(place + 1) for place in range(len(head[top]))], rows
+    return head[top], rows[top + 1 :]
 
 
 def _read_rows(lines: Sequence[str], name: str, tabs: bool) -> list[Row]:
@@ -72,7 +84,7 @@ def _parse(lines: Sequence[str], name: str, separator: str, quoting: int) -> Ite
     number = 1
     try:
         for cells in reader:
-            if _filled(cells):
+            if _is_filled(cells):
                 yield number, cells
             number = reader.line_num + 1
     except csv.Error as cause:
@@ -84,13 +96,14 @@ def _parse(lines: Sequence[str], name: str, separator: str, quoting: int) -> Ite
 
 def _regularity(lines: Sequence[str], separator: str) -> int:
     """How many of the first rows this separator cuts into their commonest number of cells."""
-    rows = islice(filter(_filled, csv.reader(lines, delimiter=separator)), _HEAD)
+    reader = csv.reader((line[:10_000] for line in lines[:_SAMPLE]), delimiter=separator)
+    rows = islice(filter(_is_filled, reader), _HEAD)
     widths = Counter(map(len, rows)).most_common(1)
     return sum(count for width, count in widths if width > 1)
 
 
-def _filled(cells: Sequence[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+def _is_filled(cells: Sequence[str]) -> bool:
+    return any(map(str.strip, cells))
 
 
 def same_name(one: str, other: str) -> bool:
@@ -116,7 +129,7 @@ def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
     """The column of sentences that mixes Hindi with other words most, or else the longest."""
     sample = [cells for _, cells in body[:: len(body) // _SAMPLE + 1]]
     columns = [
-        [list(filter(is_word, scan("".join(cells[place : place + 1])))) for cells in sample] or [[]]
+        [list(filter(is_word, scan("".join(cells[place : place + 1])))) for cells in sample]
         for place in range(len(header))
     ]
     lengths = [fmean(map(len, cells)) for cells in columns]

@@ -46,7 +46,7 @@ _EXTENSIONS = (
 )
 _LABEL = r"[\p{Latin}0-9][\p{Latin}0-9-]{0,62}+"
 _PATH = r"""(?:[^\s<>"।|\w/]*+[\w/])*+"""  # punctuation at its end belongs to the sentence
-_SCRIPT_CHANGE = r"(?<=\p{Latin})[ऄ-ह]|(?<=\p{Devanagari})\p{Latin}"
+_SCRIPT_CHANGE = r"(?<=\p{Latin}[\u0300-\u036f]{0,4})[ऄ-ह]|(?<=[ऄ-ह]\p{M}{0,4})\p{Latin}"
 _TOKEN = regex.compile(
     rf"""(?P<written>{"|".join((*PLACEHOLDERS, UNKNOWN, BEGIN, END))})
     | (?P<email>[\p{{Latin}}0-9][\p{{Latin}}0-9_.+'-]{{0,63}}+@{_LABEL}(?:\.{_LABEL}){{1,8}})
