@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
 RESAMPLES = 4000
 _BATCH = 100
-_MAX_UNITS = 1000
-# Student's 97.5% point over the normal's, as a series in 1 / degrees of freedom (Cornish-Fisher).
-_STUDENT = (1, 1.2104, 1.4401, 1.3040, 0.8110, 0.7175)
+_MAX_UNITS = 500
 
 
 def ratio_interval(
@@ -40,4 +39,4 @@ def ratio_interval(
 def _widening(units: float) -> float:
     """Percentiles alone are too narrow for few units, or for a few large among many small."""
     freedom = max(units - 1, 1)
-    return math.sqrt(1 + 1 / freedom) * sum(c / freedom**k for k, c in enumerate(_STUDENT))
+    return math.sqrt(1 + 1 / freedom) * float(stdtrit(freedom, 0.975) / ndtri(0.975))

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from flmopt.bootstrap import ratio_interval
 from flmopt.errors import CorpusError
+from flmopt.model.comparable import require_comparable
 from flmopt.model.scores import Scores
 
 Change = tuple[float, float, float]  # as a share, with the ends of its 95% interval
 Pages = Sequence[int] | None  # each sentence's page
-
-_SHARED = ("vocabulary", "child", "conditional", "unk")
 
 
 def paired_change(
@@ -37,21 +36,6 @@ def paired_change(
         ends = ratio_interval(losses, np.bincount(units), seed)
         change, low, high = 10 ** np.array([losses.sum() / np.float64(len(units)), *ends]) - 1
     return float(change), float(low), float(high)
-
-
-def require_comparable(base: Scores, other: Scores) -> None:
-    """Perplexities compare only on the same events, out of the same vocabulary."""
-    differing = [key for key in _SHARED if base.signature.get(key) != other.signature.get(key)]
-    if not differing:
-        ours, theirs = (scores.corpus.columns[scores.child] for scores in (base, other))
-        arrays = (ours.ids, theirs.ids), (base.corpus.lengths, other.corpus.lengths)
-        if ours.values == theirs.values and all(np.array_equal(*pair) for pair in arrays):
-            return
-    raise CorpusError(
-        f"{base.corpus.name}: the two models differ in {', '.join(differing) or 'the text scored'}, "
-        "so their perplexities cannot be compared. Train both on the same text and vocabulary, "
-        "and score the same text."
-    )
 
 
 def resampled(pages: Pages) -> str:

@@ -1,0 +1,223 @@
+"""The factor study: equal searches for one backoff graph, by set of factors and by order."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.errors import CorpusError, SearchError
+from flmopt.evolution import palette
+from flmopt.evolution.full_space import FullSpace
+from flmopt.evolution.loop import Evolution
+from flmopt.evolution.result import SearchResult
+from flmopt.evolution.search import find_best
+from flmopt.evolution.settings import Settings, Task
+from flmopt.evolution.space import Outcome
+from flmopt.evolution.team import Team
+from flmopt.evolution.workers import workers
+from flmopt.factors.derived import fit_recipes
+from flmopt.lm.spec import ngram
+from flmopt.lm.tuned.graph import Graph
+from flmopt.lm.tuned.mixture import Mixture
+from flmopt.model.base import LanguageModel
+from flmopt.model.bench import Bench, held_out_events
+from flmopt.model.comparable import require_comparable
+from flmopt.model.scores import Scores
+
+NAMES = {"P": "POS", "L": "LID", "C": "CSL"}
+NGRAMS, FACTORS, ORDERS, SEARCH, OTHERS = "ngram", "factors", "order", "search", "model"  # groups
+ORDER = 5
+MAX_FACTORS = 5
+
+Factors = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    group: str
+    name: str
+    dev: Scores = field(repr=False)
+    test: Scores = field(repr=False)
+    spec: Mixture | None = field(default=None, repr=False)  # of a single graph's search
+    factors: Factors = ()  # besides the word
+    order: int | None = None
+    evaluations: int | None = None  # for each seed
+    by_seed: tuple[float, ...] = ()  # the test perplexity of each seed's winner
+
+
+@dataclass(frozen=True, eq=False)
+class Ablation:
+    rows: list[Row]
+    train: Corpus
+    dev: Corpus
+    test: Corpus
+    summary: dict[str, Any] = field(repr=False)  # the settings, digests and times
+    search: SearchResult | None = field(repr=False)  # the default search
+
+
+def ablate(
+    train: Corpus,
+    dev: Corpus,
+    test: Corpus,
+    *,
+    factors: str | Iterable[str] | None = None,
+    models: Mapping[str, LanguageModel] | None = None,
+    vocabulary: Sequence[str] | None = None,
+    evaluations: int | None = None,
+    seeds: int = 3,
+    seed: int = 0,
+    default_search: bool = True,
+    jobs: int | None = None,
+    progress: Callable[[Row], None] = lambda row: None,
+) -> Ablation:
+    """Measure what each of `factors` adds to the words: by default P, L and C, where present.
+
+    `models` become extra rows. Ctrl-C ends the study early, with the rows that are complete.
+    """
+    started, chosen = time.monotonic(), _factors(train, factors)
+    if min(seeds, *(n for n in (evaluations, jobs) if n is not None), 1) < 1:
+        raise SearchError("Evaluations, seeds and jobs must be 1 or more.")
+    for corpus in (dev, test) if default_search else ():  # it would fail only at the end
+        corpus.require(palette.supplied_factors(Task(train, dev, None, [], Settings())))
+    task = Task(
+        train, dev, vocabulary, [], Settings((WORD, *chosen), single_graph=True), None, jobs
+    )
+    study = _Study(task, test, range(seed, seed + seeds), evaluations or _budget(train, dev))
+    ngrams = [study.ngram(order) for order in range(2, ORDER + 1)]
+    extras = [_extra(name, model, ngrams[0], dev, test) for name, model in (models or {}).items()]
+    rows, found, interrupted = ngrams, None, False
+    summary = {"factors": [*chosen], "evaluations": study.evaluations, "seeds": list(study.seeds)}
+    try:
+        for row in study.rows(chosen):
+            rows.append(row)
+            progress(row)
+        del study  # its caches would stay beside those of the search
+        if default_search:
+            found = find_best(train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs)
+            interrupted = found.summary["interrupted"]
+            name = "Default search" + ", interrupted" * interrupted
+            row = _extra(name, found.model, ngrams[0], dev, test)
+            rows.append(replace(row, group=SEARCH, evaluations=len(found.history)))
+    except KeyboardInterrupt:
+        if rows[-1].group == NGRAMS:
+            raise
+        interrupted = True
+    digests = task.identity()["digests"] | {"test": test.digest}
+    seconds = round(time.monotonic() - started, 2)
+    summary |= {"digests": digests, "interrupted": interrupted, "seconds": seconds}
+    return Ablation(rows + extras, train, dev, test, summary, found)
+
+
+def name_of(factors: Iterable[str]) -> str:
+    return " + ".join(["Words", *(NAMES.get(factor, factor) for factor in factors)])
+
+
+class _Study:
+    """Its rows share one bench, and so their counts."""
+
+    def __init__(self, task: Task, test: Corpus, seeds: range, evaluations: int) -> None:
+        recipes = palette.recipes(task)
+        self._task = replace(task, derived=fit_recipes(recipes, task.train, task.jobs))
+        self._bench = FullSpace(self._task).bench
+        held_out_events(self._bench.encoder, test)
+        self._test, self.seeds, self.evaluations = test, seeds, evaluations
+
+    def ngram(self, order: int) -> Row:
+        model = self._bench.model(ngram(order))
+        scores = model.score(self._task.dev), model.score(self._test)
+        return Row(NGRAMS, f"Kneser-Ney {order}-gram", *scores, order=order)
+
+    def rows(self, factors: Factors) -> Iterator[Row]:
+        """A search starts from the winners of the same seed over its subsets.
+
+        Each order starts from the all-factor winner, cut to that order, and from the winner of the
+        order below. So order 5 too is searched again, and has had no more tries than order 6.
+        """
+        winners: dict[Factors, list[Team]] = {}
+        for size in range(len(factors) + 1):
+            for subset in combinations(factors, size):
+                starts = [teams for own, teams in winners.items() if set(own) < set(subset)]
+                row, winners[subset] = self._row(FACTORS, subset, ORDER, starts[::-1])
+                yield row
+        below = winners[factors]
+        for order in range(2, ORDER + 2):
+            row, below = self._row(ORDERS, factors, order, [winners[factors], below])
+            yield replace(row, name=f"{row.name}, order {order}")
+
+    def _row(
+        self, group: str, factors: Factors, order: int, starts: list[list[Team]]
+    ) -> tuple[Row, list[Team]]:
+        """The row of the seed with the best fitness on dev, and each seed's winner."""
+        teams, finished = [], []
+        for index, seed in enumerate(self.seeds):
+            settings = Settings((WORD, *factors), order, seed=seed, single_graph=True)
+            task = replace(self._task, settings=settings)
+            space = _SeededSpace(task, self._bench, [by_seed[index] for by_seed in starts])
+            evolution = _evolve(task, space, self.evaluations)
+            teams.append(evolution.parents[0].genome)
+            model = space.finish(teams[-1])[0]
+            finished.append((evolution.best.fitness, model, len(evolution.history)))
+        tests = [model.score(self._test) for _, model, _ in finished]
+        best = int(np.argmin([fitness for fitness, _, _ in finished]))
+        _, model, count = finished[best]
+        assert isinstance(model.spec, Mixture)
+        figures = model.score(self._task.dev), tests[best], model.spec, factors, order, count
+        return Row(group, name_of(factors), *figures, tuple(s.ppl for s in tests)), teams
+
+
+class _SeededSpace(FullSpace):
+    """Starts from genomes. A finished spec has seen both halves of dev, and would look too good."""
+
+    def __init__(self, task: Task, bench: Bench, starts: list[Team]) -> None:
+        super().__init__(task, bench)
+        self._starts = starts
+
+    def initial(self) -> list[Team]:
+        teams: list[Team] = []
+        for ((gene,),) in self._starts:
+            cut = ([p for p in c if p.lag in self._shapes.lags] for c in gene.part.contexts)
+            teams.append(((gene.bequeath(self._shapes.part(Graph, WORD, None, cut)),),))
+        return teams + super().initial()
+
+
+def _evolve(task: Task, space: FullSpace, evaluations: int) -> Evolution[Team]:
+    """Score exactly this many graphs, unless breeding finds no new ones first."""
+    evolution = Evolution(space, task.settings)
+    with workers(task, space, None) as score:
+
+        def within_budget(genomes: list[Team], keys: list[bytes]) -> list[Outcome | None]:
+            outcomes = score(genomes[: evaluations - len(evolution.history)])
+            return outcomes + [None] * (len(genomes) - len(outcomes))
+
+        while len(evolution.history) < evaluations and evolution.step(within_budget):
+            pass
+    return evolution
+
+
+def _factors(train: Corpus, named: str | Iterable[str] | None) -> Factors:
+    if named is None:
+        return tuple(factor for factor in NAMES if factor in train.factors)
+    names = named.replace(",", " ").split() if isinstance(named, str) else named
+    factors = tuple(factor for factor in dict.fromkeys(names) if factor != WORD)
+    train.require(factors)
+    if len(factors) > MAX_FACTORS:
+        raise SearchError(f"Each set of the factors is searched, so name {MAX_FACTORS} at most.")
+    return factors
+
+
+def _extra(name: str, model: LanguageModel, like: Row, dev: Corpus, test: Corpus) -> Row:
+    try:
+        scores = model.score(dev), model.score(test)
+        require_comparable(like.test, scores[1])
+    except CorpusError as cause:
+        raise CorpusError(f"{name} cannot be a row of the table. {cause}") from None
+    return Row(OTHERS, name, *scores)
+
+
+def _budget(train: Corpus, dev: Corpus) -> int:
+    """Graphs for each search: fewer for a large text, and where dev can support few choices."""
+    return round(max(48, min(8e7 / train.words, dev.words / 8, 400)))

@@ -1,0 +1,71 @@
+"""A factor study's figures and intervals, as the content of `ablation.json`."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from flmopt.evolution.ablation import FACTORS, ORDER, ORDERS, OTHERS, SEARCH, Ablation, Row
+from flmopt.lm.tuned.contexts import context_name
+from flmopt.report.compare import Pages, paired_change, resampled
+from flmopt.report.dependence import dependence
+from flmopt.version import __version__
+
+FORMAT, VERSION = "flmopt-ablation", 1
+
+
+def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
+    """A `change` is that of test perplexity, then its interval. A row's is from the words alone."""
+    words = next(row for row in ablation.rows if row.group == FACTORS)
+
+    def change(base: Row, other: Row) -> list[float | None]:
+        figures = paired_change(base.test, other.test, pages)
+        return [figure if math.isfinite(figure) else None for figure in figures]
+
+    return {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "version": __version__,
+        "rows": [
+            {**_figures(row), "change": None if row is words else change(words, row)}
+            for row in ablation.rows
+        ],
+        "comparisons": [
+            {"model": other.name, "against": base.name, "change": change(base, other)}
+            for base, other in _pairs(ablation.rows)
+        ],
+        "dependence": dependence(ablation.train, ablation.dev, ablation.summary["factors"]),
+        "resampled": resampled(pages),
+        "oovs": {"dev": words.dev.oovs, "test": words.test.oovs},
+        "signature": words.test.signature,
+        **ablation.summary,
+    }
+
+
+def _figures(row: Row) -> dict[str, Any]:
+    contexts = row.spec.parts[0].contexts if row.spec else ()
+    return {
+        "group": row.group,
+        "name": row.name,
+        "factors": list(row.factors),
+        "order": row.order,
+        "dev_ppl": row.dev.summary()["ppl"],
+        "test_ppl": row.test.summary()["ppl"],
+        "test_ppl_by_seed": list(row.by_seed),
+        "evaluations": row.evaluations,
+        "graph": list(map(context_name, reversed(contexts))),
+    }
+
+
+def _pairs(rows: list[Row]) -> Iterator[tuple[Row, Row]]:
+    """CSL against LID, what each factor adds last, each order against 5, and the extra models."""
+    sets = {frozenset(row.factors): row for row in rows if row.group == FACTORS}
+    if (lid := sets.get(frozenset("L"))) and (csl := sets.get(frozenset("C"))):
+        yield lid, csl
+    whole = frozenset().union(*sets)
+    if whole in sets and len(whole) > 1:
+        yield from ((row, sets[whole]) for own, row in sets.items() if len(own) == len(whole) - 1)
+    orders = {row.order: row for row in rows if row.group == ORDERS}
+    if ORDER in orders:
+        yield from ((orders[ORDER], row) for order, row in orders.items() if order != ORDER)
+    for found in (row for row in rows if row.group == SEARCH):
+        yield from ((found, row) for row in rows if row.group == OTHERS)

@@ -1,0 +1,107 @@
+"""`report.html`: one search's result as a page that needs no network and runs no script."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from flmopt.corpus.corpus import WORD
+from flmopt.corpus.stats import corpus_stats
+from flmopt.evolution.palette import GROUPS
+from flmopt.evolution.result import SearchResult
+from flmopt.evolution.settings import Settings
+from flmopt.files import PathLike, write_text
+from flmopt.report import breakdown, wording
+from flmopt.report.compare import Pages, resampled
+from flmopt.report.drawing import draw
+from flmopt.report.layout import lay_out
+from flmopt.report.reliance import reliances
+from flmopt.report.render import render
+
+_WIDTH, _HEIGHT = 640, 220  # of the progress chart's plot, in pixels
+
+
+def write_report(
+    result: SearchResult, path: PathLike, *, command: str | None = None, pages: Pages = None
+) -> None:
+    """`command` is the line that ran the search, and `pages` has each test sentence's page."""
+    task, model = result.task, result.model
+    held_out = {"dev": task.dev} | ({} if result.test is None else {"test": result.test})
+    scores = {name: (result.baseline.score(c), model.score(c)) for name, c in held_out.items()}
+    units = {"dev": None, "test": pages}
+    totals = [
+        breakdown.slice_of(name, *pair, np.ones(len(pair[0].logprobs), bool), units[name])
+        for name, pair in reversed(scores.items())
+    ]
+    split, corpora = totals[0].name, {"train": task.train, **held_out}
+    page = render(
+        "report.html",
+        summary=result.summary,
+        totals=totals,
+        unit=resampled(units[split]),
+        child=wording.noun(model.child),
+        divisions=breakdown.by_language(*scores[split], units[split]),
+        words=breakdown.notable_words(*scores[split]),
+        corpora=corpora,
+        stats={name: corpus_stats(corpus) for name, corpus in corpora.items()},
+        overlaps={name: breakdown.overlap(task.train, c) for name, c in held_out.items()},
+        reliances=reliances(model, scores["dev"][1]),
+        supplied=[] if model.frontend.tagger else model.encoder.supplied[1:],
+        derived=GROUPS,
+        unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
+        drawing=draw(model, task.dev),
+        chart=_chart(result.history, result.summary["baseline"]["dev_ppl"]),
+        command=command,
+        call=_call(result),
+        signature=scores[split][1].signature,
+        lay_out=lay_out,
+        noun=wording.noun,
+    )
+    write_text(path, [page])
+
+
+def _call(result: SearchResult) -> str:
+    """The Python that repeats the search, whatever ended it."""
+    task, defaults = result.task, asdict(Settings())
+    options = {name: v for name, v in asdict(task.settings).items() if v != defaults[name]}
+    options |= {"seed": task.settings.seed, "generations": result.summary["generations"]}
+    arguments = ["train", "dev", *["test"] * (result.test is not None)]
+    arguments += [f"{name}={value!r}" for name, value in options.items()]
+    arguments += [f"{name}={name}" for name in ("vocabulary", "starts") if getattr(task, name)]
+    return f"flmopt.search({', '.join(arguments)})"
+
+
+def _chart(history: pd.DataFrame, baseline: float) -> dict[str, Any]:
+    """The lowest dev perplexity so far and each generation's median, in the plot's pixels."""
+    by_generation = history.groupby("generation")["dev_ppl"]
+    best, last = by_generation.min().cummin(), max(int(history["generation"].max()), 1)
+    shown = [value for value in (*best, baseline) if math.isfinite(value)]
+    ticks = _ticks(min(shown) * 0.995, max(shown) * 1.005)
+
+    def x(generation: float) -> float:
+        return round(_WIDTH * generation / last, 1)
+
+    def y(ppl: float) -> float:
+        return round(_HEIGHT * max(ticks[-1] - ppl, 0) / (ticks[-1] - ticks[0]), 1)
+
+    def points(series: "pd.Series[float]") -> list[tuple[float, float]]:
+        return [(x(at), y(ppl)) for at, ppl in zip(series.index, series, strict=True) if y(ppl)]
+
+    return {
+        "width": _WIDTH,
+        "height": _HEIGHT,
+        "best": points(best),
+        "median": points(by_generation.median()),
+        "baseline": y(baseline),
+        "rows": {f"{tick:g}": y(tick) for tick in ticks},
+        "columns": {f"{t:g}": x(t) for t in _ticks(0, last) if t <= last and t == int(t)},
+    }
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """About five round numbers that enclose a range."""
+    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
+    step = next(unit * k for k in (1, 2, 5, 10) if unit * k * 6 >= high - low)
+    return [step * k for k in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -1,0 +1,150 @@
+"""A factor study's folder: its tables as Markdown, CSV, LaTeX and a page."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from flmopt.errors import SearchError
+from flmopt.evolution import result
+from flmopt.evolution.ablation import FACTORS, NAMES, Ablation, Row
+from flmopt.files import PathLike, write_text
+from flmopt.model.specs import write_spec
+from flmopt.report.compare import Pages
+from flmopt.report.drawing import draw
+from flmopt.report.findings import findings
+from flmopt.report.layout import lay_out
+from flmopt.report.page import write_report
+from flmopt.report.render import MISSING, interval, number, percent, render, spreadsheet, verdict
+from flmopt.report.wording import listed
+
+_GRAPHS, _SEARCH = "graphs", "search"
+_DETERMINED = 0.98  # of dev tokens
+
+
+class Table(NamedTuple):
+    title: str
+    head: list[str]
+    align: str  # l or r for each column
+    blocks: list[list[list[str]]]  # groups of rows
+    notes: list[str]
+
+
+@contextmanager
+def claim(output: PathLike) -> Iterator[Path]:
+    """Hold a folder for one study. One that has an earlier study or search is refused."""
+    with result.claim(output, resume=False) as folder:
+        for path in (*folder.glob("ablation.*"), folder / _GRAPHS, folder / _SEARCH):
+            if path.exists():
+                raise SearchError(f"{folder}: already holds {path.name}. Use another folder.")
+        yield folder
+
+
+def write_tables(
+    ablation: Ablation, folder: Path, *, command: str | None = None, pages: Pages = None
+) -> dict[str, Any]:
+    """Fill a claimed folder. `ablation.json` comes last, and its content is returned."""
+    graphs = {}
+    for row in ablation.rows:
+        if row.spec:
+            write_spec(row.spec, folder / _spec_file(row))
+            graphs[row.name] = _spec_file(row), draw(row.spec)
+    if ablation.search:
+        ablation.search.write(folder / _SEARCH)
+        write_report(ablation.search, folder / _SEARCH / "report.html", pages=pages)
+    found = findings(ablation, pages)
+    corpora = {"train": ablation.train, "dev": ablation.dev, "test": ablation.test}
+    values = {"found": found, "tables": tables_of(found), "graphs": graphs, "corpora": corpora}
+    for name in ("ablation.md", "ablation.tex", "ablation.html"):
+        write_text(folder / name, [render(name, command=command, lay_out=lay_out, **values)])
+    write_text(folder / "ablation.csv", [_csv(found)])
+    write_text(folder / "ablation.json", [json.dumps(found, indent=1), "\n"])
+    return found
+
+
+def as_markdown(found: dict[str, Any]) -> str:
+    return render("ablation.md", tables=tables_of(found))
+
+
+def tables_of(found: dict[str, Any]) -> list[Table]:
+    tables = _perplexities(found), _comparisons(found), _dependence(found)
+    return [table for table in tables if all(table.blocks)]
+
+
+def _spec_file(row: Row) -> str:
+    order = "" if row.group == FACTORS else f"-order-{row.order}"
+    return f"{_GRAPHS}/{'+'.join(['W', *row.factors])}{order}.json"
+
+
+def _perplexities(found: dict[str, Any]) -> Table:
+    def cells(row: dict[str, Any]) -> list[str]:
+        seeds, change, graph = row["test_ppl_by_seed"], row["change"], row["graph"]
+        return [
+            *(row["name"], number(row["dev_ppl"]), number(row["test_ppl"])),
+            *(percent(change and change[0]), interval(change)),
+            f"{number(min(seeds))} to {number(max(seeds))}" if len(seeds) > 1 else MISSING,
+            f"{len(graph)} nodes from {graph[0]}" if len(graph) > 1 else MISSING,
+        ]
+
+    notes = [
+        "Change is that of test perplexity from the row Words, whose graph and smoothing were "
+        f"searched as the factors' were. Intervals are from a paired bootstrap over "
+        f"{found['resampled']}. All rows skip the same {found['oovs']['test']:,} test OOVs.",
+        f"Each graph is the best on dev of {len(found['seeds'])} seeded searches of up to "
+        f"{found['evaluations']:,} evaluations. Dev figures of searched rows are optimistic. "
+        "Tags are used as given: if their tagger saw later words, the gains are optimistic too.",
+    ]
+    notes += ["The study was interrupted, so rows are missing."] * found["interrupted"]
+    head = ["Model", "Dev", "Test", "Change", "95% interval", "Test by seed", "Best graph"]
+    groups = groupby(found["rows"], lambda row: row["group"])
+    return Table("Perplexity", head, "lrrrrrl", [list(map(cells, g)) for _, g in groups], notes)
+
+
+def _comparisons(found: dict[str, Any]) -> Table:
+    rows = [
+        [row["model"], row["against"], percent(change[0]), interval(change), verdict(change)]
+        for row in found["comparisons"]
+        for change in [row["change"]]
+    ]
+    sets = [row for row in found["rows"] if row["group"] == FACTORS and row["factors"]]
+    notes = []
+    if sets and len(sets[-1]["factors"]) == len(found["factors"]) > 1:
+        apart = math.prod(1 + row["change"][0] for row in sets if len(row["factors"]) == 1) - 1
+        notes.append(
+            f"If the single factors' gains added up, all together would give {percent(apart)}. "
+            f"They give {percent(sets[-1]['change'][0])}."
+        )
+    head = ["Model", "Against", "Change", "95% interval", "Verdict"]
+    return Table("Comparisons on test", head, "llrrl", [rows], notes)
+
+
+def _dependence(found: dict[str, Any]) -> Table:
+    rows, notes = [], []
+    for factor, shares in found["dependence"].items():
+        name, others = (
+            NAMES.get(factor, factor),
+            "+".join(f for f in found["factors"] if f != factor),
+        )
+        rows.append([name, *(number(shares[source], ".1%") for source in ("", others, "W"))])
+        # The simplest source comes first. Where one value prevails, a source must beat that guess.
+        enough = max(_DETERMINED, (1 + shares[""]) / 2)
+        if source := next((s for s, share in shares.items() if s and share >= enough), None):
+            by = listed((NAMES | {"W": "the word"}).get(f, f) for f in source.split("+"))
+            notes.append(f"{name} is determined by {by} on {shares[source]:.1%} of dev tokens.")
+    notes = notes or [f"No factor is determined by the others on {_DETERMINED:.0%} of dev tokens."]
+    head = ["Factor", "From its commonest value", "From the other tags", "From the word, if known"]
+    return Table("How often a token's tag can be guessed on dev", head, "lrrr", [rows], notes)
+
+
+def _csv(found: dict[str, Any]) -> str:
+    rows = []
+    for row in found["rows"]:
+        cells = {key: ";".join(map(str, v)) if isinstance(v, list) else v for key, v in row.items()}
+        cells |= dict(zip(("change", "low", "high"), row["change"] or [None] * 3, strict=True))
+        rows.append({k: spreadsheet(v) if isinstance(v, str) else v for k, v in cells.items()})
+    return pd.DataFrame(rows, dtype=object).to_csv(index=False, lineterminator="\n")

@@ -1,0 +1,77 @@
+"""Factors and backoff paths in plain words."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.tuned.contexts import Context
+
+_SUPPLIED = {
+    "W": "word",
+    "P": "part of speech",
+    "L": "language",
+    "C": "code-switching location",
+    "S": "lemma",
+    "M": "morphology",
+}
+_DERIVED = {
+    "class": "class (of {})",
+    "suffix": "{}-character ending",
+    "prefix": "{}-character beginning",
+}
+
+
+def noun(factor: str) -> str:
+    kind, _, argument = factor.partition(".")
+    if kind == "usual":
+        return f"usual {noun(argument)}"
+    if factor == TRIGGER:
+        return "earlier uncommon words"
+    return _DERIVED[kind].format(argument) if kind in _DERIVED else _SUPPLIED.get(factor, factor)
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def role(child: str, given: str | None) -> str:
+    return f"the {noun(child)}" + (f" within its {noun(given)}" if given else "")
+
+
+def about_graph(path: Sequence[Context], nodes: int, weighted: bool) -> str:
+    """What a graph does, given the path that stands for it, from the top down."""
+    if nodes == 1:
+        return "from its frequency alone."
+    steps = [_step(upper, lower) for upper, lower in pairwise(path)]
+    way = "it" if len(path) == nodes else "its heaviest path" if weighted else "one of its paths"
+    return (
+        f"from {listed(map(_parent, path[0]))}. Where that context is rare or new, {way} "
+        f"{', then '.join(steps)}."
+    )
+
+
+def about_product(contexts: Sequence[Context], powers: Sequence[float]) -> str:
+    strongest = contexts[powers.index(max(powers))]
+    if len(contexts) == 1:
+        return f"from {listed(map(_parent, strongest))}."
+    return (
+        f"by multiplying the evidence of {len(contexts)} contexts. The highest power goes to "
+        f"{listed(map(_parent, strongest))}."
+    )
+
+
+def _step(upper: Context, lower: Context) -> str:
+    dropped = [str(parent) for parent in upper if parent not in lower]
+    added = [str(parent) for parent in lower if parent not in upper]
+    if dropped and added:
+        return f"trades {listed(dropped)} for {listed(added)}"
+    return f"drops {listed(dropped)}" if dropped else f"adds {listed(added or ['nothing'])}"
+
+
+def _parent(parent: Parent) -> str:
+    name = noun(parent.factor)
+    if parent.factor == TRIGGER:
+        return f"the sentence's {name}"
+    near = {0: f"the current {name}", 1: f"the previous {name}"}
+    return near.get(parent.lag, f"the {name} {parent.lag} back")
