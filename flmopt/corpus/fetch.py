@@ -1,0 +1,113 @@
+"""Public corpora, by pinned address and SHA-256. public.toml lists them."""
+
+import logging
+import os
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+import pooch
+
+from flmopt.errors import FlmoptError
+from flmopt.files import PathLike
+
+SERVER = "https://raw.githubusercontent.com"
+MAX_DOWNLOAD = 20_000_000
+TIMEOUT = 30
+
+
+class FetchError(FlmoptError):
+    """A public corpus cannot be downloaded, or its files are not the pinned ones."""
+
+
+@dataclass(frozen=True)
+class PublicCorpus:
+    name: str
+    about: str
+    licence: str
+    credit: str
+    repository: str
+    commit: str
+    sha256: dict[str, str]  # for each file
+    folder: str = ""
+
+    @property
+    def source(self) -> str:
+        return f"https://github.com/{self.repository}/tree/{self.commit}"
+
+    def address(self, file: str, server: str = SERVER) -> str:
+        path = "/".join(filter(None, [self.repository, self.commit, self.folder, file]))
+        return f"{server.rstrip('/')}/{quote(path)}"
+
+
+@dataclass(frozen=True)
+class FetchedCorpus:
+    corpus: PublicCorpus
+    files: list[Path]
+
+
+def public_corpora() -> dict[str, PublicCorpus]:
+    """The corpora that `fetch_corpus` knows, by name."""
+    listed = tomllib.loads((files("flmopt.corpus") / "public.toml").read_text("utf-8"))
+    return {name: PublicCorpus(name, **entry) for name, entry in listed.items()}
+
+
+def fetch_corpus(
+    name: str, cache: PathLike | None = None, mirror: str | None = None
+) -> FetchedCorpus:
+    """Check a corpus's files in `cache`/`name`, and download those that are missing.
+
+    The cache is FLMOPT_DATA by default, or else the user's cache folder. Nothing is written to it
+    and no connection is made when the files are there.
+    """
+    known = public_corpora()
+    if not (corpus := known.get(name.lower())):
+        raise FetchError(f"No public corpus '{name}'. Use one of {', '.join(known)}.")
+    root = Path(cache or os.environ.get("FLMOPT_DATA") or pooch.os_cache("flmopt")).expanduser()
+    paths = [root / corpus.name / file for file in corpus.sha256]
+    for path in paths:
+        if not path.exists():
+            _download(corpus.address(path.name, mirror or SERVER), path, corpus.sha256[path.name])
+        elif pooch.file_hash(path) != corpus.sha256[path.name]:  # pooch would overwrite an edit
+            raise FetchError(
+                f"{path}: differs from the published file. Move or delete it, then fetch again."
+            )
+    return FetchedCorpus(corpus, paths)
+
+
+def _download(url: str, path: Path, sha256: str) -> None:
+    pooch.get_logger().setLevel(logging.WARNING)
+    logging.getLogger(__name__).info("Downloading %s", url)
+    try:
+        pooch.retrieve(url, sha256, path.name, path.parent, downloader=_stream)
+    except (httpx.HTTPError, httpx.InvalidURL) as cause:
+        reason = str(cause).partition("\n")[0]
+        raise FetchError(
+            f"{url}: cannot be downloaded ({reason}). Check the connection, or copy the file to "
+            f"{path}."
+        ) from None
+    except ValueError:
+        raise FetchError(
+            f"{url}: the download has the wrong SHA-256, so it was dropped. Try again; a proxy or "
+            "a login page may have answered instead."
+        ) from None
+    except OSError as cause:
+        raise FetchError(
+            f"{path}: missing, and cannot be written ({cause.strerror or 'Permission denied'}). "
+            "Name a writable folder with FLMOPT_DATA or --cache."
+        ) from None
+
+
+def _stream(url: str, draft: str, _: object) -> None:
+    """pooch's own downloader has no bound on size."""
+    with (
+        httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT) as response,
+        Path(draft).open("wb") as file,
+    ):
+        for chunk in response.raise_for_status().iter_bytes():
+            file.write(chunk)
+            if file.tell() > MAX_DOWNLOAD:
+                raise httpx.HTTPError(f"past the limit of {MAX_DOWNLOAD:,} bytes")

@@ -1,0 +1,88 @@
+import hashlib
+import json
+from dataclasses import replace
+
+import blog_server
+import pytest
+from blog_server import endless, reply
+
+from flmopt.corpus import fetch
+from flmopt.corpus.fetch import FetchError, fetch_corpus, public_corpora
+
+serve = blog_server.serve
+TEXT = "मेरा laptop\r\n".encode()
+PATH = "/owner/repo/abc/My%20Data/train.txt"
+
+
+@pytest.fixture(autouse=True)
+def server(serve, monkeypatch, tmp_path):
+    """Stands in for the real server in every test."""
+    server = serve({PATH: reply(TEXT, "text/plain")})
+    monkeypatch.setattr(fetch, "SERVER", server.url)
+    monkeypatch.setenv("FLMOPT_DATA", str(tmp_path / "डेटा cache"))
+    return server
+
+
+@pytest.fixture
+def cached(monkeypatch, tmp_path):
+    """Makes `tiny` the only corpus, and gives the place of its file."""
+    sha256 = {"train.txt": hashlib.sha256(TEXT).hexdigest()}
+    where = {"repository": "owner/repo", "commit": "abc", "folder": "My Data"}
+    tiny = replace(public_corpora()["atis"], name="tiny", sha256=sha256, **where)
+    monkeypatch.setattr(fetch, "public_corpora", lambda: {"tiny": tiny})
+    return tmp_path / "डेटा cache" / "tiny" / "train.txt"
+
+
+def test_one_download_then_the_cache(cli, server, cached):
+    printed = cli("fetch", "Tiny")
+    assert all(part in printed for part in ("CC BY-SA 4.0", "Kuzgun", str(cached)))
+    assert json.loads(cli("fetch", "tiny", "--json"))["files"] == [str(cached)]
+    assert cached.read_bytes() == TEXT and server.paths == [PATH]
+
+
+def test_a_mirror_and_another_cache(cli, serve, server, cached, tmp_path):
+    mirror = serve(server.routes)
+    cli("fetch", "tiny", "--mirror", mirror.url + "/", "--cache", tmp_path)
+    assert (tmp_path / "tiny" / "train.txt").read_bytes() == TEXT and server.paths == []
+
+
+@pytest.mark.parametrize(
+    ("route", "message"),
+    [
+        (reply("Please log in"), "wrong SHA-256"),
+        (reply(status=404), "404 Not Found"),
+        (reply(TEXT[:3], **{"Content-Length": 99}), "cannot be downloaded"),
+        (endless(b"HTTP/1.0 200 OK\r\n\r\n", b"x" * 65536), "past the limit"),
+    ],
+)
+def test_a_bad_download_leaves_nothing(server, cached, route, message):
+    server.routes[PATH] = route
+    with pytest.raises(FetchError, match=message):
+        fetch_corpus("tiny")
+    assert list(cached.parent.iterdir()) == []
+
+
+def test_an_edited_file_is_named_and_kept(cached):
+    fetch_corpus("tiny").files[0].write_text("mine")
+    with pytest.raises(FetchError, match=r"train\.txt: differs"):
+        fetch_corpus("tiny")
+    assert cached.read_text() == "mine"
+
+
+def test_a_cache_that_cannot_be_written(cached, write):
+    with pytest.raises(FetchError, match="Name a writable folder"):
+        fetch_corpus("tiny", write("a file"))
+
+
+def test_names(cli):
+    assert "Use one of all-cs, sagt" in cli("fetch", "nothing", fails=True)
+    assert [line.split()[0] for line in cli("fetch").splitlines()] == list(public_corpora())
+
+
+@pytest.mark.parametrize("name", public_corpora())
+def test_the_real_files_are_accepted_offline(data, server, name):
+    if not (data / name).is_dir():
+        pytest.skip(f"FLMOPT_DATA has no {name}")
+    before = (data / name).stat().st_mtime_ns
+    assert {path.parent for path in fetch_corpus(name, data).files} == {data / name}
+    assert server.paths == [] and (data / name).stat().st_mtime_ns == before
