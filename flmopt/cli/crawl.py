@@ -1,0 +1,56 @@
+"""`flmopt crawl`."""
+
+import logging
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, protect_inputs
+from flmopt.crawl.settings import Settings
+
+
+@click.command()
+@click.argument("urls", metavar="URL...", nargs=-1)
+@click.option("-o", "--output", type=OUTPUT, required=True, help="One JSON line for each page.")
+@click.option("--sites", type=INPUT, help="A file of start addresses, one a line.")
+@click.option("--code-switched", is_flag=True, help="Keep sentences with Devanagari and Latin.")
+@click.option("--max-pages", default=Settings.max_pages, help="Addresses to visit on each site.")
+@click.option("--max-depth", default=Settings.max_depth, help="Links from a start address.")
+@click.option("--max-size", default=Settings.max_size, metavar="MB", help="Of one response.")
+@click.option("--time", default=Settings.time, metavar="SECONDS", help="For this run.")
+@click.option("--timeout", default=Settings.timeout, metavar="SECONDS", help="For one response.")
+@click.option("--delay", default=Settings.delay, metavar="SECONDS", help="Between a site's pages.")
+@click.option("--contact", default="", help="Your e-mail or web address, for the sites' owners.")
+@json_option
+def crawl(
+    urls: tuple[str, ...], output: Path, sites: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Collect the articles of web sites.
+
+    Each URL is a page, a sitemap or a feed. Run the same command again to continue a crawl.
+    """
+    from flmopt.crawl.addresses import read_sites
+    from flmopt.crawl.sites import crawl_sites
+
+    protect_inputs(output, [sites])
+    if files := [url for url in urls if os.path.isfile(url)]:  # noqa: PTH113 (Path raises on long names)
+        raise click.UsageError(f"{files[0]} is a file. Give a list of addresses with --sites.")
+    logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # the summary has its complaints
+    summary = crawl_sites([*urls, *(read_sites(sites) if sites else [])], output, **options)
+    if as_json:
+        echo_json(asdict(summary))
+    else:
+        click.echo(f"Kept {summary.pages:,} pages, {summary.words:,} words.")
+        for reason, count in sorted(summary.skipped.items(), key=lambda item: -item[1]):
+            click.echo(f"Skipped {count:,}: {reason}, such as {summary.examples[reason]}")
+    if summary.pages:
+        click.echo(f"Wrote {output}.", err=True)
+    if summary.interrupted:
+        click.echo("Run the same command again to continue.", err=True)
+        sys.exit(130)
+    if not summary.pages:
+        raise click.ClickException("No text, so nothing was written. The summary says why.")

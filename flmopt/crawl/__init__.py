@@ -1,0 +1,1 @@
+"""Collecting article text from web sites."""
