@@ -1,0 +1,113 @@
+"""`flmopt wer`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from flmopt.cli.options import INPUT, echo_json, json_option
+from flmopt.cli.units import pronunciations_option
+
+_COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
+
+
+@click.command()
+@click.argument("reference", metavar="REF", type=INPUT)
+@click.argument("hypothesis", metavar="HYP", type=INPUT)
+@click.option("--format", type=click.Choice(["plain", "kaldi", "trn"]), default="plain")
+@click.option("--encoding", default="utf-8", help="Of the transcripts.")
+@click.option(
+    "--missing",
+    type=click.Choice(["error", "empty", "skip"]),
+    default="error",
+    help="What becomes of an id without a hypothesis.",
+)
+@click.option("--against", type=INPUT, help="A second system, to compare by a paired bootstrap.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the bootstrap.")
+@click.option("--alignments", is_flag=True, help="Show each utterance's alignment.")
+@click.option("--by-language", is_flag=True, help="Give the rate in each language too.")
+@click.option("--lists", type=Path, metavar="DIR", help="The languages' lists, as for flmopt tag.")
+@click.option("--spelling", type=INPUT, help="Give the rate with and without this spelling map.")
+@click.option("--ignore-case", is_flag=True)
+@click.option(
+    "--unit",
+    type=click.Choice(["words", "syllables", "characters"]),
+    default="words",
+    help="Split the files' words into these.",
+)
+@click.option("--concepts", type=INPUT, help="Map phrases to the classes of this file.")
+@pronunciations_option
+@json_option
+def wer(
+    reference: Path,
+    hypothesis: Path,
+    format: str,
+    encoding: str,
+    missing: str,
+    against: Path | None,
+    seed: int,
+    alignments: bool,
+    as_json: bool,
+    **rules: Any,
+) -> None:
+    """Give the error rate of the transcripts in HYP against those in REF."""
+    from flmopt.speech.scoring import Scoring
+    from flmopt.speech.transcripts import read_paired
+
+    scoring = Scoring(**rules)
+    first, summary = scoring.score(*read_paired(reference, hypothesis, format, encoding, missing))
+    if against:
+        second, other = scoring.score(*read_paired(reference, against, format, encoding, missing))
+        change = {"difference": second.rate - first.rate, "interval": first.interval(second, seed)}
+        summary["against"] = other | change
+    if alignments:
+        summary["alignments"] = dict(first.alignments())
+    if as_json:
+        echo_json(summary)
+    else:
+        click.echo("\n\n".join(_blocks(summary, hypothesis, against)).encode())
+
+
+def _blocks(summary: dict[str, Any], hypothesis: Path, against: Path | None) -> Iterator[str]:
+    for key, pairs in summary.get("alignments", {}).items():
+        yield _alignment(key, pairs)
+    yield _report(hypothesis, summary)
+    if against:
+        yield _report(against, other := summary["against"])
+        change = "Second less first: {:+.2f} points, 95% interval {:+.2f} to {:+.2f}"
+        yield change.format(other["difference"], *other["interval"])
+
+
+def _report(path: Path, summary: dict[str, Any]) -> str:
+    spread = ", ".join(f"{name} {summary[name]:.2f}%" for name in ("mean", "median", "deviation"))
+    lines = [
+        f"{click.format_filename(path)}: {summary['utterances']:,} utterances, "
+        f"{summary['utterances_with_errors']:,} with errors",
+        f"Over utterances: {spread}",
+        f"{'':22}{'rate':>9}"
+        + "".join(f"{name.removeprefix('reference_'):>15}" for name in _COLUMNS),
+        *_rows("Total", summary),
+    ]
+    if "without_spelling" in summary:
+        lines += _rows("Without spelling map", summary["without_spelling"])
+    return "\n".join(lines)
+
+
+def _rows(label: str, totals: dict[str, Any]) -> Iterator[str]:
+    rate = "" if totals["error_rate"] is None else f"{totals['error_rate']:.2f}%"
+    yield f"{label:22}{rate:>9}" + "".join(f"{totals[name]:15,}" for name in _COLUMNS)
+    for language, own in totals.get("languages", {}).items():
+        yield from _rows(f"  {language}", own)
+
+
+def _alignment(key: str, pairs: Sequence[tuple[str, str]]) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    rows = [["ref:"], ["hyp:"], ["    "]]
+    for said, heard in pairs:
+        mark = "" if said == heard else "I" if not said else "D" if not heard else "S"
+        width = max(cell_len(said), cell_len(heard), 1)
+        for row, cell in zip(rows, (said or "*", heard or "*", mark), strict=True):
+            row.append(set_cell_size(cell, width))
+    return "\n".join([f"id:  {key}", *(" ".join(row).rstrip() for row in rows)])

@@ -1,0 +1,81 @@
+"""Written English as it is said: numbers, clitics and signs as words, and letters as sounds."""
+
+import regex
+from num2words import num2words  # type: ignore[import-untyped]
+
+# Tokens that CMUdict lacks, or reads as the names of letters.
+SHORT_FORMS = {
+    "'d": "would",
+    "'ll": "will",
+    "'m": "am",
+    "'re": "are",
+    "'s": "is",
+    "'ve": "have",
+    "n't": "not",
+    "st.": "saint",
+    "&": "and",
+    "%": "percent",
+    "+": "plus",
+    "@": "at",
+}
+NUMBER = (
+    r"(?P<dollars>\$)?(?P<whole>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)"
+    r"(?::(?P<minutes>[0-5][0-9])(?![0-9])|\.(?P<decimals>[0-9]+)|(?P<nth>st|nd|rd|th)(?![a-z]))?"
+)
+_MAX_DIGITS = 12
+
+_SPELLINGS = (
+    "tch=ch igh=ay tion=sh_ah_n sion=zh_ah_n ch=ch sh=sh th=th ph=f wh=w ck=k ng=ng qu=k_w bh=b "
+    "dh=d gh=g jh=jh kh=k aa=aa ai=ey ay=ey au=ao aw=ao ea=iy ee=iy ei=ey ey=ey ew=uw ie=iy oa=ow "
+    "oi=oy oy=oy oo=uw ou=aw ow=ow a=ae b=b c=k d=d e=eh f=f g=g h=hh i=ih j=jh k=k l=l m=m n=n "
+    "o=aa p=p q=k r=r s=s t=t u=ah v=v w=w x=k_s y=iy z=z"
+)
+_SOUNDS = dict(rule.split("=") for rule in _SPELLINGS.split())
+# The first rule that matches wins: those with a context, then the longest spelling.
+_RULES = {
+    "c(?=[eiy])": "s",
+    "y(?=[aeiou])": "y",
+    "er(?![aeiouy])": "er",
+    "(?<=[aeiouy][^aeiouy]{1,3})e$": "",
+    "a$": "aa",
+    "i$": "iy",
+    "o$": "ow",
+    "u$": "uw",
+    **_SOUNDS,
+}
+_RULE = regex.compile("|".join(f"({pattern})" for pattern in _RULES))
+_PHONES = ["", *_RULES.values()]
+
+
+def say_number(number: regex.Match[str]) -> list[str]:
+    """The words for a match of `NUMBER`. Four digits from 1100 to 2099 are read as a year is."""
+    digits, minutes, decimals = (
+        number["whole"].replace(",", ""),
+        *number.group("minutes", "decimals"),
+    )
+    if len(digits) > _MAX_DIGITS or (digits[0] == "0" and not minutes and not number["nth"]):
+        words = _say_digits(digits)
+    else:
+        is_year = number[0] == digits and 1100 <= int(digits) < 2100
+        words = _say(digits, "ordinal" if number["nth"] else "year" if is_year else "cardinal")
+    if minutes and minutes != "00":
+        words += ["oh"] * (minutes[0] == "0") + _say(minutes)
+    if decimals:
+        words += ["point", *_say_digits(decimals)]
+    return words + ["dollar" if words == ["one"] else "dollars"] * bool(number["dollars"])
+
+
+def guess_phones(letters: str) -> list[str]:
+    """A rough reading of the letters a to z, for a word that no dictionary has."""
+    single = regex.sub(r"([^aeiou])\1+", r"\1", letters.replace("'", ""))
+    sounds = (_PHONES[match.lastindex or 0] for match in _RULE.finditer(single))
+    return [phone for sound in sounds if sound for phone in sound.split("_")]
+
+
+def _say(digits: str, kind: str = "cardinal") -> list[str]:
+    words = regex.findall("[a-z]+", num2words(int(digits), to=kind))
+    return [word for word in words if word != "and"]
+
+
+def _say_digits(digits: str) -> list[str]:
+    return [word for digit in digits for word in _say(digit)]
