@@ -15,7 +15,8 @@ _MODULES = {
     "errors": ["CorpusError", "FlmoptError", "ModelError", "SearchError", "SpecError"],
     "evolution.gaflm": ["read_gaflm"],
     "evolution.result": ["SearchResult"],
-    "evolution.search": ["Progress", "search"],
+    "evolution.search": ["Progress"],
+    "factors.tagger": ["Tagger"],
     "lm.events": ["Parent", "Rules"],
     "lm.spec": ["Node", "Spec", "ngram"],
     "lm.tuned.mixture": ["Mixture"],
@@ -30,6 +31,8 @@ _MODULES = {
     "speech.nbest": ["Hypothesis", "Nbest", "read_nbest"],
     "speech.rescore": ["Rescorer", "Weights"],
     "speech.transcripts": ["read_transcripts"],
+    "workflow.pipeline": ["run"],
+    "workflow.reported": ["search"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

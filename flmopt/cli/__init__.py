@@ -28,7 +28,9 @@ class _Commands(click.Group):
 
 
 def _find_commands() -> list[click.Command]:
-    modules = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    modules = (
+        import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    )
     return [x for module in modules for x in vars(module).values() if isinstance(x, click.Command)]
 
 

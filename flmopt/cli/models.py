@@ -66,7 +66,13 @@ def train(
 @click.option("--tokens", type=OUTPUT, help="Write each token's log10 probability as JSON lines.")
 @reader_options
 def ppl(
-    model: Path, text: Path, as_json: bool, unk: bool, tokens: Path | None, format: str, encoding: str
+    model: Path,
+    text: Path,
+    as_json: bool,
+    unk: bool,
+    tokens: Path | None,
+    format: str,
+    encoding: str,
 ) -> None:
     """Give the perplexity of MODEL on TEXT."""
     protect_inputs(tokens, [model, text])

@@ -1,79 +1,115 @@
-"""`flmopt search`."""
+"""`flmopt search` and `flmopt run`."""
 
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import flmopt
-from flmopt.cli.options import INPUT, echo_json, json_option, reader_options, vocab_option
+from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
+from flmopt.cli.prepare import cleaning_options, document_options, ratio_option
 
 _SECONDS_BETWEEN_LINES = 5
 
 
+_OPTIONS = [
+    click.option("--train", type=INPUT, help="The text that is counted."),
+    click.option("--dev", type=INPUT, help="The text that chooses the model."),
+    click.option("--test", type=INPUT, help="The text that the result is reported on."),
+    click.option(
+        "-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder."
+    ),
+    click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence."),
+    click.option("--order", default=5, help="One more than the farthest lag of a parent."),
+    click.option("--space", type=click.Choice(["full", "srilm"]), default="full"),
+    click.option("--strategy", type=click.Choice(["ga", "random"]), default="ga"),
+    click.option("--generations", type=int, help="By default, from the size of the data."),
+    click.option(
+        "--time", type=float, metavar="SECONDS", help="End with the generation then running."
+    ),
+    click.option("--population", type=int, help="New candidates in each generation."),
+    click.option("--seed", default=0),
+    click.option("--start", "starts", type=INPUT, multiple=True, help="Start from this spec too."),
+    click.option(
+        "--max-size", type=float, metavar="MB", help="Cap the size of the model's counts."
+    ),
+    click.option("--size-penalty", default=0.0, help="The % that twice the size must save."),
+    click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture."),
+    click.option("--linear", is_flag=True, help="In the srilm space, only means of children."),
+    click.option("--jobs", type=int, help="Threads. By default, one for each core."),
+    click.option("--memory", type=float, metavar="MB", help="Bound the caches."),
+    click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
+    click.option("--resume", is_flag=True, help="Continue the run in the folder."),
+    vocab_option,
+    json_option,
+]
+
+
+def _search_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
 @click.command()
-@click.option("--train", type=INPUT, help="The text that is counted.")
-@click.option("--dev", type=INPUT, help="The text that chooses the model.")
-@click.option("--test", type=INPUT, help="The text that the result is reported on.")
-@click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder.")
-@click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence.")
-@click.option("--order", default=5, help="One more than the farthest lag of a parent.")
-@click.option("--space", type=click.Choice(["full", "srilm"]), default="full")
-@click.option("--strategy", type=click.Choice(["ga", "random"]), default="ga")
-@click.option("--generations", type=int, help="By default, from the size of the data.")
-@click.option(
-    "--time", type=float, metavar="SECONDS", help="Stop after the generation then running."
-)
-@click.option("--population", type=int, help="New candidates in each generation.")
-@click.option("--seed", default=0)
-@click.option("--start", "starts", type=INPUT, multiple=True, help="Start from this spec too.")
-@click.option("--max-size", type=float, metavar="MB", help="Cap the size of the model's counts.")
-@click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture.")
-@click.option("--linear", is_flag=True, help="In the srilm space, only means of children.")
-@click.option("--size-penalty", default=0.0, help="The % of perplexity that twice the size must save.")
+@_search_options
 @click.option("--ga-params", type=INPUT, help="GA-FLM's GA-PARAMS file.")
 @click.option("--flm-params", type=INPUT, help="GA-FLM's FLM-PARAMS file.")
-@click.option("--jobs", type=int, help="Threads. By default, one for each core.")
-@click.option("--memory", type=float, metavar="MB", help="Bound the caches.")
-@click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
-@click.option("--resume", is_flag=True, help="Continue the run in the folder.")
-@vocab_option
 @reader_options
-@json_option
-def search(
-    ga_params: Path | None,
-    flm_params: Path | None,
-    test: Path | None,
+def search(ga_params: Path | None, flm_params: Path | None, format: str, **options: Any) -> None:
+    """Search for the best model of a corpus that is already split."""
+    if files := [path for path in (ga_params, flm_params) if path]:
+        source = click.get_current_context().get_parameter_source
+        typed = {
+            n: v for n, v in options.items() if source(n) != click.core.ParameterSource.DEFAULT
+        }
+        options |= flmopt.read_gaflm(*files) | typed
+    train, dev, test, encoding = map(options.pop, ("train", "dev", "test", "encoding"))
+    if not (train and dev):
+        raise click.UsageError("Give --train and --dev, or --flm-params.")
+    corpora = [flmopt.read_corpus(path, format, encoding) for path in (train, dev, test) if path]
+    _carry_out(partial(flmopt.search, *corpora), encoding, **options)
+
+
+@click.command()
+@click.argument("corpus", type=INPUT, required=False)
+@_search_options
+@ratio_option
+@click.option("--lists", type=click.Path(exists=True, file_okay=False), help="The tagger's lists.")
+@click.option("--pos-model", type=INPUT, help="A model from `flmopt tagger`.")
+@click.option("--strict", is_flag=True, help="L and C are unk for any unlisted word.")
+@cleaning_options
+@document_options
+def run(corpus: Path | None, encoding: str, **options: Any) -> None:
+    """Clean, split, tag and search CORPUS, or the split in --train, --dev and --test."""
+    _carry_out(partial(flmopt.run, corpus, encoding=encoding), encoding, **options)
+
+
+def _carry_out(
+    job: Callable[..., Any],
+    encoding: str,
     starts: tuple[Path, ...],
     vocab: Path | None,
-    format: str,
-    encoding: str,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Search for the best model of a corpus."""
-    if files := [path for path in (ga_params, flm_params) if path]:
-        source = click.get_current_context().get_parameter_source
-        typed = {n: v for n, v in options.items() if source(n) != click.core.ParameterSource.DEFAULT}
-        options |= flmopt.read_gaflm(*files) | typed
-    train, dev = options.pop("train"), options.pop("dev")
-    if not (train and dev):
-        raise click.UsageError("Give --train and --dev, or --flm-params.")
     specs = [spec for path in starts for spec in flmopt.read_specs(path)]
-    corpora = [flmopt.read_corpus(path, format, encoding) for path in (train, dev, test) if path]
     words = vocab and flmopt.read_vocabulary(vocab, encoding)
-    click.echo(f"Searching on {corpora[0].words:,} words. A first run compiles kernels.", err=True)
+    command = shlex.join(["flmopt", *sys.argv[1:]])
+    click.echo("Searching. The first run after installation also compiles kernels.", err=True)
     with _progress() as report:
-        result = flmopt.search(*corpora, starts=specs, vocabulary=words, progress=report, **options)
+        result = job(starts=specs, vocabulary=words, progress=report, command=command, **options)
     if as_json:
         echo_json(result.summary)
     else:
         click.echo(flmopt.describe(result.model.spec) + "\n")
         click.echo("\n".join(_table(result.summary)))
-    click.echo(f"Wrote {options['output']}.", err=True)
+    click.echo(f"Wrote {options['output']}. Open report.html there.", err=True)
     if result.summary["interrupted"]:
         click.echo("Add --resume to continue the search.", err=True)
         sys.exit(130)

@@ -106,7 +106,7 @@ class FullSpace:
         team = self._trial.tune(genome)
         ppl = perplexity_of(self._trial.judge(team)[0])
         fitness = self._task.settings.charged(ppl, megabytes)
-        fitness *= (1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK)))
+        fitness *= 1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK))
         pairs = zip(sum(genome, ()), sum(team, ()), strict=True)
         tuned = base64.b64encode(b"".join(new.data for old, new in pairs if old.state != TUNED))
         nodes = sum(len(part.contexts) for part in parts)

@@ -82,7 +82,9 @@ class Evolution(Generic[Genome]):
         if select == "tournament":
             pool = tools.selTournament(self.parents, size, self.settings.tournament)
         else:
-            wheel = tools.selRoulette if select == "roulette" else tools.selStochasticUniversalSampling
+            wheel = (
+                tools.selRoulette if select == "roulette" else tools.selStochasticUniversalSampling
+            )
             pool = wheel(self.parents, size, fit_attr="share")
         # Crossover alone soon has nothing new to give, so a tenth at least are mutants.
         bred = algorithms.varOr(pool, self._toolbox, count, min(rate, 0.9), 1 - min(rate, 0.9))

@@ -51,9 +51,13 @@ def parent_pool(task: Task) -> list[Parent]:
     pool = []
     for name in dict.fromkeys(settings.parents):
         # A factor's name may end in a digit too, so the corpus's own names are tried first.
-        known = "".join(f"{re.escape(f)}|" for f in sorted(task.train.factors, key=len, reverse=True))
+        known = "".join(
+            f"{re.escape(f)}|" for f in sorted(task.train.factors, key=len, reverse=True)
+        )
         if not (match := re.fullmatch(rf"({known}\D+)([1-9]\d?)", name)):
-            raise SearchError(f"'{name}' is not a parent. Write one like W1, with a lag of 1 to 99.")
+            raise SearchError(
+                f"'{name}' is not a parent. Write one like W1, with a lag of 1 to 99."
+            )
         pool.append(Parent(match[1], int(match[2])))
     task.train.require(parent.factor for parent in pool)
     return sorted(pool, key=lambda parent: parent.lag)

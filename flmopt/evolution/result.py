@@ -28,6 +28,7 @@ _FILES = (
     "model.npz",
     "baseline.npz",
     "history.csv",
+    "report.html",
 )
 
 

@@ -6,11 +6,12 @@ import time as clock
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.corpus.corpus import Corpus
 from flmopt.errors import SearchError
 from flmopt.evolution import palette, result
 from flmopt.evolution.journal import Journal
@@ -25,6 +26,7 @@ from flmopt.lm.events import Rules
 from flmopt.lm.spec import Spec, ngram
 from flmopt.model.bench import Bench, held_out_events
 from flmopt.model.encoder import Encoder
+from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.model.specs import AnySpec
 from flmopt.version import __version__
@@ -40,7 +42,7 @@ class Progress(NamedTuple):
     seconds: float
 
 
-def search(
+def find_best(
     train: Corpus,
     dev: Corpus,
     test: Corpus | None = None,
@@ -56,12 +58,15 @@ def search(
     memory: float | None = None,
     scheduler: str | None = None,
     progress: Callable[[Progress], None] | None = None,
+    frontend: Frontend | None = None,
+    on_start: Callable[[Path], None] | None = None,
     **settings: Any,
 ) -> SearchResult:
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
 
     `settings` are those of `Settings`, such as `order`, `space` and `seed`. `memory` bounds the
-    caches, in megabytes. Ctrl-C ends the search early, with the best model so far.
+    caches, in megabytes. `on_start` is called once the folder is known to be this search's own.
+    Ctrl-C ends the search early, with the best model so far.
     """
     started = clock.monotonic()
     _check_budget(generations, time, jobs, memory)
@@ -73,6 +78,8 @@ def search(
     _check_data(task, test)
     with nullcontext() if output is None else result.claim(output, resume) as folder:
         journal = Journal(folder / result.JOURNAL, task.identity()) if folder else None
+        if folder and on_start:
+            on_start(folder)
         baseline = _baseline(task)
         task = replace(task, derived=fit_recipes(palette.recipes(task), train, jobs))
         evolution = Evolution(space_of(task), chosen)
@@ -82,6 +89,8 @@ def search(
             run = _Run(evolution, score, journal, started, progress)
             interrupted = run.until(generations, time)
         model, extras = evolution.space.finish(evolution.parents[0].genome)
+        if frontend:
+            model, baseline = model.behind(frontend), baseline.behind(frontend)
         summary = _summary(task, test, model, baseline, evolution)
         summary["best"] |= extras
         summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
@@ -175,7 +184,7 @@ def _summary(
     best, identity = evolution.best, task.identity()
     identity["digests"]["test"] = None if test is None else test.digest
     identity["settings"]["generations"] = evolution.generation
-    supplied = [factor for factor in model.encoder.supplied if factor != WORD]
+    supplied = [factor.recipe.argument for factor in model.frontend.usual]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
     return {
         "format": result.FORMAT,

@@ -70,7 +70,8 @@ class Settings:
             (0 <= self.size_penalty <= 100, "The size penalty must be 0 to 100."),
             (self.max_cutoff is None or self.max_cutoff >= 1, "The cutoff must be 1 or more."),
             (
-                self.space == "srilm" or all(getattr(self, n) == getattr(Settings, n) for n in _SRILM),
+                self.space == "srilm"
+                or all(getattr(self, n) == getattr(Settings, n) for n in _SRILM),
                 f"These settings need --space srilm: {', '.join(_SRILM)}.",
             ),
         ):

@@ -66,7 +66,9 @@ def plan_of(spec: Spec) -> Plan:
 
 
 class Operators:
-    def __init__(self, sizes: Mapping[str, int], pool: Sequence[Parent], settings: Settings) -> None:
+    def __init__(
+        self, sizes: Mapping[str, int], pool: Sequence[Parent], settings: Settings
+    ) -> None:
         self._sizes, self._settings = sizes, settings
         self._pool = {parent: parent.lag**-1.5 for parent in pool}
         self._combinations = _LINEAR if settings.linear else _COMBINATIONS
@@ -96,7 +98,9 @@ class Operators:
 
     def draw(self) -> Spec:
         count = random.randint(1, min(len(self._pool), MAX_PARENTS - 2)) if self._pool else 0
-        spec = self.chain(sorted({pick(self._pool) for _ in range(count)}), next(iter(self._discounts)))
+        spec = self.chain(
+            sorted({pick(self._pool) for _ in range(count)}), next(iter(self._discounts))
+        )
         for _ in range(random.randint(0, 2 * len(spec.nodes))):
             spec = self.mutate(spec)
         return spec

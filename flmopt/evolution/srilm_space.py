@@ -47,7 +47,10 @@ class SrilmSpace:
         """
         settings, operators = self._task.settings, self._operators
         words = [parent for parent in self._pool if parent.factor == settings.child]
-        headers = [[p for p in self._pool if p.lag < 3], *(words[:n] for n in range(len(words) + 1))]
+        headers = [
+            [p for p in self._pool if p.lag < 3],
+            *(words[:n] for n in range(len(words) + 1)),
+        ]
         first, *others = settings.discounts or ("kndiscount", "wbdiscount")
         discounts = first, *others, settings.default_discount or first
         chains = [operators.chain(h, d) for d in dict.fromkeys(discounts) for h in headers]
@@ -74,7 +77,12 @@ class SrilmSpace:
         if (cap and megabytes > cap) or backoff.fallbacks(genome, bench.queries):
             return None
         ppl, nodes = bench.perplexity(genome), len(genome.graph)
-        return Outcome(ppl, self._task.settings.charged(ppl, megabytes) * (1 + _NODE_CHARGE * nodes), nodes, megabytes)
+        return Outcome(
+            ppl,
+            self._task.settings.charged(ppl, megabytes) * (1 + _NODE_CHARGE * nodes),
+            nodes,
+            megabytes,
+        )
 
     def adopt(self, genome: Spec, outcome: Outcome) -> Spec:
         return genome

@@ -204,8 +204,7 @@ def _children(mask: int, drops: int) -> tuple[int, ...]:
 def ngram(order: int, discount: str = "kndiscount", child: str = WORD) -> Spec:
     """An interpolated n-gram with one <s> and no cutoffs. By default, the baseline."""
     nodes = tuple(
-        Node((1 << n) - 1, 1 << n >> 1, discount, interpolate=True)
-        for n in reversed(range(order))
+        Node((1 << n) - 1, 1 << n >> 1, discount, interpolate=True) for n in reversed(range(order))
     )
     parents = tuple(Parent(child, lag) for lag in range(1, order))
     return Spec(child, parents, nodes, Rules(virtual_begin=False), begin_quirk=False)

@@ -114,7 +114,9 @@ def write_grams(path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams
             yield from extra * (order == 1)
             words = map(" ".join, names[own.words].tolist())
             rows = zip(own.logprobs.tolist(), words, own.backoffs.tolist(), strict=True)
-            yield "".join(f"{p:.6f}\t{w}\t{b:.6f}\n" if b else f"{p:.6f}\t{w}\n" for p, w, b in rows)
+            yield "".join(
+                f"{p:.6f}\t{w}\t{b:.6f}\n" if b else f"{p:.6f}\t{w}\n" for p, w, b in rows
+            )
         yield "\n\\end\\\n"
 
     write_text(path, lines())

@@ -60,7 +60,9 @@ class _Asker:
         words = model.vocabulary[1:]
         ids = np.arange(len(words), dtype=np.int32)
         alone = Corpus({WORD: Column.of(words, ids)}, np.ones(len(words), np.int32))
-        self._events = model.encoder.encode(replace(model.frontend, cleaning=None).prepare(alone, True))
+        self._events = model.encoder.encode(
+            replace(model.frontend, cleaning=None).prepare(alone, True)
+        )
         # Each factor's value for </s>, each word, and an unknown word.
         self._by_word: Mapping[str, Ints] = {
             factor: np.concatenate([[0], column[::2], [ABSENT]]).astype(np.int32)
@@ -93,7 +95,10 @@ class _Asker:
 
 def _seen(model: Model, order: int) -> list[Ints]:
     """For each order, the sorted word n-grams that the tables hold, and all parts of them."""
-    begin, found = len(model.vocabulary), [[np.empty((0, n), np.int32)] for n in range(1, order + 1)]
+    begin, found = (
+        len(model.vocabulary),
+        [[np.empty((0, n), np.int32)] for n in range(1, order + 1)],
+    )
     for path in dict.fromkeys(table.path for table in model.spec.tables):
         lags = next(lag for lag in range(MAX_ORDER + 1) if lag == order or (WORD, lag) not in path)
         if lags > 1:
@@ -147,7 +152,10 @@ def _candidates(grams: list[Grams], seen: Ints) -> Ints:
         ranked = np.argsort(-logprobs, kind="stable")
     else:
         owner = _positions(grams[-2].words, words[:, :-1])
-        ranked, sizes = np.lexsort((-logprobs, owner)), np.bincount(owner, None, len(grams[-2].words))
+        ranked, sizes = (
+            np.lexsort((-logprobs, owner)),
+            np.bincount(owner, None, len(grams[-2].words)),
+        )
         shorter = _positions(grams[-2].words, words[:, 1:])
         first, available = (np.cumsum(sizes) - sizes)[shorter], sizes[shorter]
     wanted = _TRIED * (_frequencies(grams, seen) if len(seen) else np.full(len(words), 5))

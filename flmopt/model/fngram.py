@@ -79,8 +79,14 @@ class Flags:
             raise ModelError(f"{spec.lm_file}: was trained without -unk. Give it to both commands.")
         listed = self.vocabulary(spec.factors) or {}
         for factor in set(listed) & set(spec.factors):
-            if set(listed[factor]) - {BEGIN, END, NULL, UNKNOWN} - set(model.encoder.lexicon.values[factor]):
-                raise ModelError(f"{spec.lm_file}: lacks words of -vocab. Give it to both commands.")
+            if (
+                set(listed[factor])
+                - {BEGIN, END, NULL, UNKNOWN}
+                - set(model.encoder.lexicon.values[factor])
+            ):
+                raise ModelError(
+                    f"{spec.lm_file}: lacks words of -vocab. Give it to both commands."
+                )
         lexicon = replace(model.encoder.lexicon, rules=spec.rules)
         return replace(model, encoder=replace(model.encoder, lexicon=lexicon), frontend=Frontend())
 
@@ -90,7 +96,9 @@ def entry(factor: str, value: str) -> str:
 
 
 def vocabulary_lines(lexicons: Sequence[Lexicon]) -> list[str]:
-    entries = {entry(f, v) for lexicon in lexicons for f, own in lexicon.values.items() for v in own}
+    entries = {
+        entry(f, v) for lexicon in lexicons for f, own in lexicon.values.items() for v in own
+    }
     return [f"{name}\n" for name in sorted(entries | {BEGIN, UNKNOWN})]
 
 
@@ -103,7 +111,10 @@ def count_lines(spec: Spec, lexicon: Lexicon, counts: TrainingCounts) -> Iterato
     last = np.array([name[:-1] + "\t" for name in names[spec.child]], object)
     for mask in sorted(node.mask for node in spec.nodes):
         path = pair_path(spec.members(mask), spec.child)
-        columns, raw = dict(zip(path, tuples(counts, path), strict=True)), counts.counts(Table(path))
+        columns, raw = (
+            dict(zip(path, tuples(counts, path), strict=True)),
+            counts.counts(Table(path)),
+        )
         numbers = np.array([f"{n}\n" for n in range(raw.max(initial=0) + 1)], object)
         cells = [(names[p.factor], columns[p]) for p in reversed(spec.members(mask))]
         cells += (last, columns[path[-1]]), (numbers, raw)

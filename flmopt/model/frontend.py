@@ -19,10 +19,10 @@ class Frontend:
     tagger: "Tagger | None" = None
     usual: tuple[WordFactor, ...] = ()  # for factors that came with the corpus
 
-    def with_usual(self, train: Corpus, factors: Iterable[str]) -> "Frontend":
-        """Learn each word's most frequent value of the factors that no tagger gives."""
-        untagged = [f for f in factors if f != WORD and not (self.tagger and f in "PLC")]
-        return replace(self, usual=tuple(Recipe(f"usual.{f}").fit(train, {}) for f in untagged))
+    @classmethod
+    def guessing(cls, train: Corpus, factors: Iterable[str]) -> "Frontend":
+        """Gives each word its most frequent values in training."""
+        return cls(usual=tuple(Recipe(f"usual.{f}").fit(train, {}) for f in factors if f != WORD))
 
     def guessed(self, corpus: Corpus) -> list[str]:
         """The factors that `prepare` would guess from the word alone."""

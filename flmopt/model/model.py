@@ -1,6 +1,6 @@
 """A trained count model: a spec, the numbering of its factors, and its counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Model(LanguageModel):
         """The model of a spec, from the counts of its training text."""
         encoder = encoder.select(spec.factors)
         guessable = encoder.supplied if spec.child == WORD and not spec.conditional else []
-        frontend = Frontend().with_usual(text, guessable)
+        frontend = Frontend.guessing(text, guessable)
         return cls(encoder, frontend, spec, StoredCounts.take(counts, spec.tables))
 
     @property
@@ -53,6 +53,11 @@ class Model(LanguageModel):
         if isinstance(self.spec, Mixture):
             return []
         return backoff.fallbacks(self.spec, self._queries(self.next_event([])))
+
+    def behind(self, frontend: Frontend) -> "Model":
+        """The same model, with the cleaning and the tagger that made its training text."""
+        needed = len(self.encoder.supplied) > 1
+        return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
     def save(self, path: PathLike) -> None:
         storage.write(path, self.encoder, self.frontend, self.spec, self.counts)

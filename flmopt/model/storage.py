@@ -25,7 +25,9 @@ MAX_BYTES = 16 << 30
 _ENTRY_BYTES = 400  # of the archive's own, for each array
 
 
-def write(path: PathLike, encoder: Encoder, frontend: Frontend, spec: AnySpec, counts: StoredCounts) -> None:
+def write(
+    path: PathLike, encoder: Encoder, frontend: Frontend, spec: AnySpec, counts: StoredCounts
+) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -77,7 +79,15 @@ def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
         raise ModelError(f"{path}: cannot be read ({cause.strerror}). Check the name.") from None
     except SpecError as cause:
         raise ModelError(f"{path}: {cause}") from None
-    except (zipfile.BadZipFile, EOFError, LookupError, ValueError, TypeError, AttributeError, MemoryError):
+    except (
+        zipfile.BadZipFile,
+        EOFError,
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        MemoryError,
+    ):
         raise ModelError(
             f"{path}: truncated, damaged or not a flmopt model. Copy it again, or make a new one "
             "with `flmopt train`."

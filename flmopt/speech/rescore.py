@@ -119,7 +119,9 @@ class Rescorer:
         if not self._has_first_pass:
             weights = replace(weights, mix=1.0)
         language = weights.mix * self._ours + (1 - weights.mix) * self._first_pass
-        scores = self._acoustic + weights.lm_weight * language - weights.word_penalty * self._lengths
+        scores = (
+            self._acoustic + weights.lm_weight * language - weights.word_penalty * self._lengths
+        )
         winners = np.flatnonzero(scores == np.maximum.reduceat(scores, self._starts)[self._owner])
         return np.asarray(winners[np.searchsorted(winners, self._starts)])
 
@@ -137,7 +139,9 @@ class Rescorer:
         if not any(truth):
             raise NbestError("The references hold no words. Give Kaldi text: an id, then words.")
         pairs = zip(self._owner.tolist(), self._words, strict=True)
-        return np.array([count_errors(truth[i], words) for i, words in pairs]), list(map(len, truth))
+        return np.array([count_errors(truth[i], words) for i, words in pairs]), list(
+            map(len, truth)
+        )
 
 
 def fngram_lines(

@@ -1,0 +1,1 @@
+"""Whole jobs: a search with its report, and the way from raw text to a result."""

@@ -1,0 +1,114 @@
+"""From raw or tagged text to a result: clean, split, tag, search."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from flmopt.corpus.clean import Cleaning
+from flmopt.corpus.documents import Documents, read_documents
+from flmopt.corpus.factored import write_corpus
+from flmopt.corpus.split import split_corpus
+from flmopt.errors import CorpusError, SearchError
+from flmopt.evolution.result import SearchResult
+from flmopt.factors.tagger import Tagger
+from flmopt.files import PathLike, write_text
+from flmopt.model.frontend import Frontend
+from flmopt.workflow.reported import search
+
+_STAGES = ("clean.txt", "split", "lists", "tagged")
+
+log = logging.getLogger("flmopt")
+
+
+def run(
+    corpus: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    train: PathLike | None = None,
+    dev: PathLike | None = None,
+    test: PathLike | None = None,
+    cleaning: Cleaning | None = None,
+    column: str | None = None,
+    format: str = "auto",
+    encoding: str = "utf-8",
+    ratio: Sequence[float] = (12, 2, 1),
+    lists: PathLike | None = None,
+    pos_model: PathLike | None = None,
+    strict: bool = False,
+    vocabulary: Sequence[str] | None = None,
+    **options: Any,
+) -> SearchResult:
+    """Search one corpus, or an existing split, which is kept as it is.
+
+    Other options are those of `search`. The winner carries the cleaning and the tagger.
+    """
+    cleaning = cleaning or Cleaning()
+    named = {name: p for name, p in (("train", train), ("dev", dev), ("test", test)) if p}
+    if bool(corpus) == bool(named) or not (corpus or (train and dev)):
+        raise CorpusError("Give either one corpus, or --train and --dev with or without --test.")
+    if output is not None and not options.get("resume"):
+        _refuse_earlier_stages(Path(output))
+    reading = cleaning, column, format, encoding
+    whole = read_documents(corpus, *reading) if corpus else None
+    if whole:
+        parts = _split(whole, abs(options.get("seed", 0)), ratio)
+    else:
+        parts = {name: read_documents(path, *reading) for name, path in named.items()}
+    tagger = _tagger(parts, lists, pos_model, strict)
+    corpora = {
+        name: tagger.tag_corpus(part.corpus, cleaning.fold) if tagger else part.corpus
+        for name, part in parts.items()
+    }
+
+    def keep_stages(folder: Path) -> None:
+        if whole:
+            write_text(folder / "clean.txt", whole.lines())
+        for name, part in parts.items():
+            write_text(folder / "split" / f"{name}.txt", part.lines(fold=False))
+            write_corpus(corpora[name], folder / "tagged" / f"{name}.txt")
+        if tagger and not (folder / "lists").exists():  # the user may have edited them
+            tagger.write_lists(folder / "lists")
+
+    if tagger and vocabulary is not None:
+        vocabulary = list(map(cleaning.fold, vocabulary))
+    return search(
+        *(corpora["train"], corpora["dev"], corpora.get("test")),
+        output=output,
+        vocabulary=vocabulary,
+        frontend=Frontend(cleaning, tagger) if tagger else None,
+        on_start=keep_stages,
+        pages=parts["test"].pages.tolist() if "test" in parts else None,
+        **options,
+    )
+
+
+def _refuse_earlier_stages(folder: Path) -> None:
+    if found := [name for name in _STAGES if (folder / name).exists()]:
+        raise SearchError(
+            f"{folder}: already holds a run ({found[0]}). Use another folder, or --resume."
+        )
+
+
+def _split(whole: Documents, seed: int, ratio: Sequence[float]) -> dict[str, Documents]:
+    split = split_corpus(whole, seed, ratio)
+    sizes = ", ".join(f"{name} {len(part.corpus):,}" for name, part in split.parts.items())
+    removed = f"{split.duplicates:,} duplicates and {split.near_copies:,} near-copies"
+    log.info("Sentences: %s. Removed %s.", sizes, removed)
+    return split.parts
+
+
+def _tagger(
+    parts: Mapping[str, Documents], lists: PathLike | None, pos_model: PathLike | None, strict: bool
+) -> Tagger | None:
+    """The tagger of the training text, or none for text that has its own tags."""
+    train = parts["train"]
+    if other := next((part for part in parts.values() if part.tagged != train.tagged), None):
+        raise CorpusError(
+            f"{other.corpus.name}: only one of it and the training text has tags. Tag both or none."
+        )
+    if not train.tagged:
+        return Tagger.fit(train.corpus.sentences(), lists=lists, pos_model=pos_model, strict=strict)
+    if lists or pos_model or strict:
+        raise CorpusError(f"{train.corpus.name}: has its own tags. Leave the tagger's options out.")
+    return None

@@ -1,0 +1,33 @@
+"""A search that also writes its report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from flmopt.corpus.corpus import Corpus
+from flmopt.evolution.result import SearchResult
+from flmopt.evolution.search import find_best
+from flmopt.files import PathLike
+
+
+def search(
+    train: Corpus,
+    dev: Corpus,
+    test: Corpus | None = None,
+    *,
+    output: PathLike | None = None,
+    command: str | None = None,
+    pages: Sequence[int] | None = None,
+    **options: Any,
+) -> SearchResult:
+    """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
+
+    docs/search.md has the options. With `output`, the run's folder is written. Its report shows
+    `command`, and takes its interval over `pages`, the page of each test sentence.
+    """
+    result = find_best(train, dev, test, output=output, **options)
+    if output is not None:
+        from flmopt.report.page import write_report
+
+        write_report(result, Path(output, "report.html"), command=command, pages=pages)
+    return result

@@ -1,0 +1,152 @@
+import gzip
+import json
+import random
+
+import numpy as np
+import pytest
+from generate import random_spec, tagged_corpus
+
+import flmopt
+
+FOREIGN = """a preamble
+
+\\data\\
+ngram 1=5
+ngram 2=3
+
+\\1-grams:
+-1.0\t<unk>\t0
+-99\t<s>\t-0.5
+-0.6\t</s>
+-0.4\ta\t-0.2
+-0.7\tb
+
+\\2-grams:
+-0.1\t<s> a
+-0.3\ta b
+-0.9\ta <unk>
+
+\\end\\
+"""
+
+
+@pytest.fixture(scope="module")
+def winner(splits):
+    return flmopt.search(*splits, generations=1)
+
+
+def words_of(corpus):
+    return flmopt.make_corpus(corpus.sentences())
+
+
+def kenlm_logprobs(path, corpus):
+    model = pytest.importorskip("kenlm").Model(str(path))
+    rows = (model.full_scores(" ".join(words)) for words in corpus.sentences())
+    return [np.nan if oov else logprob for row in rows for logprob, _, oov in row]
+
+
+def random_chain(seed):
+    rng = random.Random(seed)
+    options = [node for i in range(9) for node in random_spec(seed * 9 + i).nodes]
+    chain = flmopt.ngram(rng.randint(2, 5))
+    nodes = [
+        rng.choice(options)._replace(mask=n.mask, drops=n.drops, count_parent=None, weights=())
+        for n in chain.nodes
+    ]
+    rules = flmopt.Rules(virtual_begin=rng.random() < 0.7)
+    return flmopt.Spec("W", chain.parents, tuple(n._replace(combine="max") for n in nodes), rules)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_word_chain_is_exported_exactly(seed, splits, tmp_path):
+    vocabulary = splits[0].columns["W"].values[::2] + ("new",) if seed % 5 == 0 else None
+    model = flmopt.train(random_chain(seed), splits[0], vocabulary)
+    flmopt.write_arpa(model, tmp_path / "m.arpa")
+    expected = model.score(splits[1]).logprobs
+    ours = flmopt.load(tmp_path / "m.arpa").score(splits[1]).logprobs
+    np.testing.assert_allclose(ours, expected, atol=1e-5)
+    np.testing.assert_allclose(kenlm_logprobs(tmp_path / "m.arpa", splits[1]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_a_mixture_becomes_a_normalised_model(winner, splits, tmp_path, order):
+    flmopt.write_arpa(winner.model, tmp_path / "m.arpa.gz", order)
+    arpa = flmopt.load(tmp_path / "m.arpa.gz")
+    assert arpa.vocabulary == winner.model.vocabulary
+    for words in list(splits[1].sentences())[:20]:
+        assert arpa.distribution(words[:3]).sum() == pytest.approx(1, abs=1e-5)
+    if order > 1:
+        kneser_ney = flmopt.train(flmopt.ngram(order), splits[0])
+        assert arpa.perplexity(splits[2]) < kneser_ney.perplexity(splits[2])
+        theirs = kenlm_logprobs(tmp_path / "m.arpa.gz", splits[1])
+        np.testing.assert_allclose(arpa.score(splits[1]).logprobs, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_factored_model_is_normalised_or_refused(seed, tmp_path):
+    spec = random_spec(seed)
+    model = flmopt.train(spec, tagged_corpus(seed, 40, words=12, missing=0.1))
+    if spec.child != "W" or spec.conditional:
+        with pytest.raises(flmopt.ModelError, match="predicts W from earlier tokens"):
+            flmopt.write_arpa(model, tmp_path / "m.arpa")
+        return
+    flmopt.write_arpa(model, tmp_path / "m.arpa")
+    arpa = flmopt.read_arpa(tmp_path / "m.arpa", spec.rules.unk)
+    for history in ("", "w1b", "w1b w1c", "never seen"):
+        assert arpa.distribution(history).sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_export_reports_what_it_keeps_and_pocketsphinx_loads_it(cli, winner, files, tmp_path):
+    import pocketsphinx
+
+    winner.model.save(tmp_path / "m.npz")
+    arguments = tmp_path / "m.npz", "--arpa", tmp_path / "m.arpa", "--text", files[3], "--json"
+    report = json.loads(cli("export", *arguments))
+    assert report["model_ppl"] == winner.summary["best"]["dev_ppl"]
+    assert (
+        report["arpa_ppl"] == json.loads(cli("ppl", tmp_path / "m.arpa", files[3], "--json"))["ppl"]
+    )
+    assert not report["exact"]
+    assert pocketsphinx.NGramModel.readfile(str(tmp_path / "m.arpa")).size() == 3
+
+
+def test_another_toolkits_file_on_paper(write):
+    text = flmopt.make_corpus(["a b", "b a x"])
+    expected = [-0.1, -0.3, -0.6, -0.5 - 0.7, -0.4, np.nan, -0.6]
+    saved = gzip.compress(("\ufeff" + FOREIGN.replace("\n", "\r\n").replace("\t", " ")).encode())
+    for path in (write(FOREIGN), write(saved, "lm.gz")):
+        np.testing.assert_allclose(flmopt.load(path).score(text).logprobs, expected)
+    assert flmopt.read_arpa(write(FOREIGN), unk=True).score(text).logprobs[5] == pytest.approx(-0.9)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (FOREIGN[:-20], "truncated"),
+        (FOREIGN.replace("-0.3\ta b", "-0.3\ta"), ":16: expected 3 lines"),
+        (FOREIGN.replace("-0.4", "nan"), "expected 5 lines"),
+        (FOREIGN.replace("ngram 1", "ngram 0x0"), "factored model of SRILM's"),
+    ],
+)
+def test_a_broken_file_is_refused(write, text, message):
+    with pytest.raises(flmopt.ModelError, match=message):
+        flmopt.load(write(text))
+
+
+def test_next_words_and_samples(cli, tmp_path):
+    spec = flmopt.ngram(2, "unsmoothed")
+    flmopt.train(spec, flmopt.make_corpus(["a b"] * 3 + ["a c"])).save(tmp_path / "m")
+    assert cli("next", tmp_path / "m", "a", "-n2") == "0.750000\tb\n0.250000\tc\n"
+    lines = cli("sample", tmp_path / "m", "-n200").splitlines()
+    assert set(lines) == {"a b", "a c"}
+    assert lines.count("a b") == pytest.approx(150, abs=20)
+    assert cli("sample", tmp_path / "m", "-n200").splitlines() == lines
+    assert cli("sample", tmp_path / "m", "-n200", "--seed=1").splitlines() != lines
+
+
+def test_untagged_text_gets_each_words_usual_tags(winner, splits, caplog):
+    caplog.set_level("INFO")
+    scores = winner.model.score(words_of(splits[1]))
+    assert "most frequent" in caplog.text
+    assert scores.signature["guessed_factors"] == winner.summary["best"]["supplied_factors"]
+    assert scores.ppl == pytest.approx(winner.summary["best"]["dev_ppl"], rel=0.1)
