@@ -84,7 +84,7 @@ def _download(url: str, path: Path, sha256: str) -> None:
     try:
         pooch.retrieve(url, sha256, path.name, path.parent, downloader=_stream)
     except (httpx.HTTPError, httpx.InvalidURL) as cause:
-        reason = str(cause).partition("\n")[0]
+        reason = str(cause).partition(" for url")[0]
         raise FetchError(
             f"{url}: cannot be downloaded ({reason}). Check the connection, or copy the file to "
             f"{path}."

@@ -1,15 +1,19 @@
 """What a document gives: the text of its article, and further addresses."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-import trafilatura
 from lxml import etree
 
 from flmopt.crawl.addresses import normalise
 from flmopt.crawl.settings import PageError
 from flmopt.crawl.web import Document
+
+with warnings.catch_warnings(action="ignore"):  # its unused downloader asks for PySocks
+    import trafilatura
 
 MAX_ELEMENTS = 30_000
 MAX_LINKS = 50_000  # what a sitemap may hold
@@ -30,10 +34,7 @@ _XML_LINKS = """
 _LINKS = f"//a[not({_has('rel', 'nofollow')})]/@href | //link[@rel = 'next']/@href"
 _FEEDS = "//link[@type = 'application/rss+xml' or @type = 'application/atom+xml']/@href"
 _ROBOTS = "//meta[translate(@name, 'ROBTS', 'robts') = 'robots' or @name = 'flmopt']/@content"
-_MEDIA = re.compile(
-    r"[^?]*//[^/]*/[^?]*\.(jpe?g|png|gif|webp|svg|ico|mp[34]|pdf|zip|rar|apk|exe|css|js)(\?|$)",
-    re.IGNORECASE,
-)
+_MEDIA = re.compile(r"\.(jpe?g|png|gif|webp|svg|ico|mp[34]|pdf|zip|rar|apk|exe|css|js)$", re.I)
 # How WordPress and Blogger mark the pages that only repeat posts.
 _LISTING = f"""
     //body[{_has("class", "archive", "search-results")}
@@ -83,8 +84,9 @@ def _parse_html(document: Document, is_start: bool) -> Page:
         return Page(links, skipped="marked noindex")
     if tree.xpath(_LISTING):
         return Page(links, skipped="list of posts")
+    # Without favor_precision, a short post comes with the whole page's menus.
     text = trafilatura.extract(
-        tree, include_comments=False, favor_precision=True, fast=True, prune_xpath=_NOT_ARTICLE
+        tree, include_comments=False, favor_precision=True, prune_xpath=_NOT_ARTICLE
     )
     text = _paragraphs(text or "")
     return Page(links, text, "" if text else "no article text")
@@ -92,7 +94,7 @@ def _parse_html(document: Document, is_start: bool) -> Page:
 
 def _resolve(links: Iterable[str], base: str) -> list[str]:
     addresses = (normalise(link, base) for link in list(dict.fromkeys(links))[:MAX_LINKS])
-    return [address for address in addresses if address and not _MEDIA.match(address)]
+    return [url for url in addresses if url and not _MEDIA.search(urlsplit(url).path)]
 
 
 def _paragraphs(text: str) -> str:

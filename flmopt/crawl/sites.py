@@ -102,7 +102,7 @@ class _Crawler:
             while (now := time.monotonic()) < end and self._request(portal):
                 if now >= due:
                     visits = self._state.visits.total()
-                    _log.info("%d addresses visited, %d sites active", visits, len(self._open))
+                    _log.info("addresses visited: %d, sites active: %d", visits, len(self._open))
                     due = now + _SECONDS_BETWEEN_LINES
                 for future in wait(self._open, min(end, due) - now, FIRST_COMPLETED).done:
                     self._record(future, *self._open.pop(future))
