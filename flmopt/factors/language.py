@@ -11,6 +11,7 @@ from flmopt.corpus.tokens import PLACEHOLDERS
 from flmopt.factors import lexicon
 from flmopt.factors.lexicon import CACHED_WORDS, ENGLISH, HINDI
 from flmopt.factors.lists import Lists
+from flmopt.factors.pos import NAME
 from flmopt.factors.romanise import is_devanagari
 
 NATIVE, FOREIGN, NEITHER = range(3)
@@ -22,27 +23,30 @@ _SPELLING_WORDS = 12_000  # of each language, from which its spelling is learnt
 # Evidence is the natural log of the odds for the native language. At `_SURE`, context is ignored.
 _SURE = 50.0
 _BY_SCRIPT = 100.0
-_LEXICON_ONLY = 8.0
-_RARE = 3e-7  # the frequency given to a word that no list has
+_PLAIN_ENGLISH = -8.0
+_RARE = 2e-8  # the frequency given to a word that no list has
 _COMMON = 1e-5  # above this frequency, spelling is not asked
-_SPELLING_WEIGHT = 0.3
-_SOUND_ALIKE = 0.05  # the share of a Hindi word's frequency that a spelling of its sound gets
-_PRIOR = 0.5
-_PULL = 1.2  # of the last word towards its language
-_FADE = 0.5  # what is left of a word's pull one word later
-_OTHER_SCRIPT = -7.0  # where Hindi is written in Devanagari, Latin letters mean English
+_SHARED = 2e-5  # above this frequency in both languages, a word belongs to both
+_SPELLING_WEIGHT = 0.15
+_SOUND_ALIKE = 0.03  # the share of a Hindi word's frequency that a spelling of its sound gets
+_PULL = 1.4  # of the last word towards its language
+_FADE = 0.4  # what is left of a word's pull one word later
+# An English noun or adjective says little about the next word, as in `office me`.
+_INSERTED = (None, "NOUN", "ADJ", "name-or-noun", NAME)
+_INSERTED_PULL, _INSERTED_FADE = 0.5, 0.6
+_OTHER_SCRIPT = -6.0  # where Hindi is written in Devanagari, Latin letters mean English
 
 
 class Identifier:
     def __init__(self, lists: Lists) -> None:
         self.codes = (lists.native.code, lists.foreign.code)
         self.own = (lists.native_words, lists.foreign_words)
-        self.evidence = lru_cache(CACHED_WORDS)(self._evidence)
+        self._weigh = lru_cache(CACHED_WORDS)(self._weigh_word)
 
-    def sides(self, keys: Iterable[str]) -> list[int]:
+    def sides(self, words: Iterable[str]) -> list[int]:
         """NATIVE or FOREIGN for each word of a sentence, and NEITHER for a non-word."""
-        sides, pull, prior = [], 0.0, _PRIOR
-        for evidence in map(self.evidence, keys):
+        sides, pull, prior = [], 0.0, 0.0
+        for evidence, inserted in map(self._weigh, words):
             if evidence is None:
                 sides.append(NEITHER)
             elif evidence == _BY_SCRIPT:
@@ -53,7 +57,7 @@ class Identifier:
                 pull = pull * _FADE + _PULL
             else:
                 sides.append(FOREIGN)
-                pull = pull * _FADE - _PULL
+                pull = pull * _INSERTED_FADE - _INSERTED_PULL if inserted else pull * _FADE - _PULL
         return sides
 
     def is_listed(self, key: str) -> bool:
@@ -61,6 +65,13 @@ class Identifier:
             key in own or key in lexicon.lexicon(code).classes or _frequency(key, code)
             for own, code in zip(self.own, self.codes, strict=True)
         )
+
+    def _weigh_word(self, word: str) -> tuple[float | None, bool]:
+        """A word's evidence, and whether it is of a kind that is inserted into Hindi alone."""
+        key = lexicon.key_of(word)
+        if self.codes != (HINDI, ENGLISH):
+            return self._evidence(key), False
+        return self._evidence(key), lexicon.lexicon(ENGLISH).classes.get(key) in _INSERTED
 
     def _evidence(self, key: str) -> float | None:
         native, foreign = key in self.own[NATIVE], key in self.own[FOREIGN]
@@ -70,27 +81,28 @@ class Identifier:
             return _BY_SCRIPT
         if native or foreign:
             return _SURE * (native - foreign)
-        if self.codes == (HINDI, ENGLISH):
-            native = key in lexicon.lexicon(HINDI).spellings
-            foreign = lexicon.lexicon(ENGLISH).classes.get(key, "PROPN") != "PROPN"
-            if native != foreign:
-                return _LEXICON_ONLY * (native - foreign)
+        if self.codes == (HINDI, ENGLISH) and _is_plain_english(key):
+            return _PLAIN_ENGLISH
         shares = [_frequency(key, code) for code in self.codes]
+        if min(shares) > _SHARED:  # `to`, `me` and `main` are left mostly to their context
+            return math.log(shares[NATIVE] / shares[FOREIGN]) / 2
+        if not any(shares) and self._gram_odds.keys().isdisjoint(filter(str.isalpha, key)):
+            return None  # a third script
         lean = 0.0 if max(shares) > _COMMON else _SPELLING_WEIGHT * self._spelling(key[:_LONGEST])
         odds = math.exp(max(-10.0, min(lean, 10.0)))
         return math.log((shares[NATIVE] + _RARE * odds) / (shares[FOREIGN] + _RARE / odds))
 
     def _spelling(self, key: str) -> float:
-        return sum(map(self._trigram_odds.get, _trigrams(key), repeat(0.0)))
+        return sum(map(self._gram_odds.get, _grams(key), repeat(0.0)))
 
     @cached_property
-    def _trigram_odds(self) -> dict[tuple[str, ...], float]:
-        """Naive Bayes over the letter trigrams of each language's words."""
+    def _gram_odds(self) -> dict[object, float]:
+        """Naive Bayes over the letters and letter trigrams of each language's words."""
         counts = []
         for own, code in zip(self.own, self.codes, strict=True):
             known = lexicon.romanised().values() if code == HINDI else lexicon.frequencies(code)
             words = chain(islice(known, _SPELLING_WORDS), sorted(own))
-            counts.append(Counter(_trigrams(" ".join(words))))
+            counts.append(Counter(_grams(" ".join(words))))
         native, foreign = counts
         scale = (foreign.total() + 1) / (native.total() + 1)
         return {
@@ -99,8 +111,14 @@ class Identifier:
         }
 
 
-def _trigrams(text: str) -> Iterator[tuple[str, ...]]:
-    return zip(f" {text}", text, f"{text[1:]} ", strict=False)
+def _is_plain_english(key: str) -> bool:
+    """Whether the English lexicon has the word, and the Hindi one does not."""
+    common = lexicon.lexicon(ENGLISH).classes.get(key, NAME) != NAME
+    return common and key not in lexicon.lexicon(HINDI).spellings
+
+
+def _grams(text: str) -> Iterator[object]:
+    return chain(text, zip(f" {text}", text, f"{text[1:]} ", strict=False))
 
 
 def _frequency(key: str, code: str | None) -> float:

@@ -6,7 +6,7 @@ Each table is loaded when a word first needs it.
 import hashlib
 import tomllib
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -87,9 +87,14 @@ def romanised() -> dict[str, str]:
     return dict(zip(words, romanise.to_latin("\n".join(words)).split("\n"), strict=True))
 
 
+@lru_cache(16)  # language, name and class are asked in turn
 def hindi_word(key: str) -> str | None:
     """The Hindi word that a word in Latin letters most likely stands for."""
-    return lexicon(HINDI).spellings.get(key) or _by_sound().get(romanise.sound(key))
+    if word := lexicon(HINDI).spellings.get(key):
+        return word
+    sound = romanise.sound(key)
+    plural = sound.endswith("on") and _by_sound().get(sound[:-1])  # its nasal may be typed or not
+    return _by_sound().get(sound) or plural or None
 
 
 @cache

@@ -14,6 +14,7 @@ START = "START"
 
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|-?व[ाीे]ं?)")
 _ABBREVIATION = re.compile(r"[b-df-hj-np-tv-xz]{2,6}|(?:[a-z]\.)+[a-z]?|[a-z]+\d[a-z\d]*|\d+[a-z]+")
+_LONGEST_ENDING = 6
 _SYMBOLS = frozenset("%#&*/@")
 
 
@@ -32,12 +33,12 @@ def read(key: str, code: str | None, name: bool) -> Reading:
     if code not in (HINDI, ENGLISH):
         return Reading(key, "X")
     if code == HINDI and not is_devanagari(key):
-        if lexicon.lexicon(ENGLISH).classes.get(key) == NAME:
-            return Reading(key, NAME)
         if not (word := lexicon.hindi_word(key)):
             return Reading(key, "NOUN")
         key = word
     kind = _class_of(key, code)
+    if kind == NAME and code == ENGLISH:  # the lists say that it is no name
+        kind = "NOUN"
     return Reading(key, kind, lexicon.rules().get((code, kind)))
 
 
@@ -56,14 +57,19 @@ def is_name(word: str, key: str, code: str | None, capitals: bool) -> bool:
     kind = known.classes.get(known.spellings.get(key, key))
     if kind is None and code == ENGLISH:
         kind = _inflected(key)
+    elif kind is None and code == HINDI and key.isascii():
+        if lexicon.lexicon(ENGLISH).classes.get(key) == NAME:  # rahul, bihar
+            return True
+        kind = known.classes.get(lexicon.hindi_word(key) or "")
     if kind not in (None, "name-or-noun") or _ORDINAL.fullmatch(key):
         return kind == NAME
     if code == ENGLISH and _ABBREVIATION.fullmatch(key):
         return True
     if word[1:] != word[1:].lower() and "-" not in word:  # SEO, iPhone
         return True
-    common = code == ENGLISH and _by_ending(key, code) not in (None, "ADV", "participle")
-    return capitals and word[:1].isupper() and not common
+    if not (capitals and word[:1].isupper()):
+        return False
+    return code != ENGLISH or _by_ending(key, code) in (None, "ADV", "participle")  # Italy, Ahmed
 
 
 def apply_rules(readings: Iterable[Reading]) -> list[str]:
@@ -83,7 +89,7 @@ def apply_rules(readings: Iterable[Reading]) -> list[str]:
 def _class_of(key: str, code: str) -> str:
     classes = lexicon.lexicon(code).classes
     if kind := classes.get(key):
-        return "NOUN" if kind == NAME and code == ENGLISH else kind  # the lists say it is no name
+        return kind
     if _ORDINAL.fullmatch(key):
         return "ADJ"
     last = key.rpartition("-")[2]  # the head of a compound
@@ -104,5 +110,7 @@ def _inflected(key: str) -> str | None:
 
 def _by_ending(key: str, code: str) -> str | None:
     endings = lexicon.lexicon(code).endings
-    sizes = range(min(len(key) - 2, 6), 0, -1)
-    return next((endings[key[-size:]] for size in sizes if key[-size:] in endings), None)
+    for start in range(max(len(key) - _LONGEST_ENDING, 2), len(key)):
+        if kind := endings.get(key[start:]):
+            return kind
+    return None

@@ -22,9 +22,12 @@ _OWN_VOWEL = re.compile("(?<=[क-ह])(?=[ंःअ-ह])")
 _SILENT = re.compile("(?<=[aअ-औा-ौ][क-ह])a(?=[क-ह][ा-ौ])")
 _FINAL_NASAL = re.compile("(?<=[ाीूेैो])ं$", re.MULTILINE)
 
-_SAME = {"ee": "i", "oo": "u", "ai": "e", "ei": "e", "au": "o", "ou": "o", "ph": "f", "w": "v"}
-_SAME |= {"z": "j", "q": "k", "ye": "e", "yi": "i", "cch": "ch", "sh": "s", "mb": "nb", "mp": "np"}
-_UNSTABLE = re.compile(r"(.)(?=\1)|(?<=.)a(?=.)")  # doubled letters, and an inner `a`
+_SAME = {  # applied in this order
+    "ee": "i", "oo": "u", "ai": "e", "ei": "e", "au": "o", "ou": "o", "ye": "e", "ey": "e",
+    "yi": "i", "iya": "ia", "chh": "ch", "chch": "ch", "sh": "s", "ph": "f", "w": "v", "z": "j",
+    "q": "k", "mb": "nb", "mp": "np",
+}  # fmt: skip
+_UNSTABLE = re.compile(r"(?<=[b-z])a+(?=[b-z])|(.)(?=\1)")  # an inner `a`, and doubled letters
 
 
 def is_devanagari(word: str) -> bool:

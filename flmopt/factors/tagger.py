@@ -15,7 +15,7 @@ from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
 from flmopt.errors import CorpusError, ModelError
 from flmopt.factors import lexicon, pos
 from flmopt.factors.language import FOREIGN, NATIVE, NEITHER, Identifier
-from flmopt.factors.lexicon import CACHED_WORDS, ENGLISH, HINDI
+from flmopt.factors.lexicon import CACHED_WORDS, ENGLISH, HINDI, key_of
 from flmopt.factors.lists import UNLISTED, Lists, has_lists, read_lists, write_lists
 from flmopt.factors.pos_model import MAX_TAGS, Clue, PosModel
 from flmopt.files import PathLike
@@ -27,7 +27,6 @@ YES, NO = "Yes", "No"
 Tags = tuple[str, str, str]
 
 log = logging.getLogger(__name__)
-_key_of = lru_cache(CACHED_WORDS)(lexicon.key_of)
 
 
 class Tagger:
@@ -149,18 +148,18 @@ class Tagger:
 
     def _places(self, sentence: Sequence[str]) -> tuple[Sequence[str], list[int], Iterator[bool]]:
         """The tokens, their languages, and whether each is inside the sentence."""
-        sides = self._identifier.sides(map(_key_of, sentence))
+        sides = self._identifier.sides(sentence)
         return sentence, sides, chain([False], repeat(True))
 
     def _judge_all(self, sentence: Sequence[str]) -> Iterator[tuple[pos.Reading, str, str]]:
         return map(self._judge, *self._places(sentence))
 
     def _judge_word(self, word: str, side: int, inside: bool) -> tuple[pos.Reading, str, str]:
-        key, lists = _key_of(word), self.lists
+        key, lists = key_of(word), self.lists
         yes, no = key in lists.switching, key in lists.non_switching
         if side == NEITHER:
             return pos.read_non_word(key), UNLISTED, YES if yes else NO if no else UNLISTED
-        name = key in lists.names or (not (yes or no) and self._is_name(word, side, inside))
+        name = key in lists.names or (not (yes or no) and self._is_name(word, key, side, inside))
         if yes != no:
             location = YES if yes else NO
         elif self.strict and not yes:
@@ -171,9 +170,9 @@ class Tagger:
         listed = not self.strict or self._identifier.is_listed(key)
         return pos.read(key, language.code, name), language.label if listed else UNLISTED, location
 
-    def _is_name(self, word: str, side: int, inside: bool) -> bool:
+    def _is_name(self, word: str, key: str, side: int, inside: bool) -> bool:
         language = self._languages[side]
-        return pos.is_name(word, _key_of(word), language.code, inside and language.capitals)
+        return pos.is_name(word, key, language.code, inside and language.capitals)
 
     def _learn(self, sentences: Iterable[Sequence[str]]) -> Lists:
         """A word is a name if most of its uses say so. A sentence's first capital says nothing."""
@@ -181,9 +180,9 @@ class Tagger:
         votes: Counter[str] = Counter()
         seen: tuple[set[str], ...] = (set(), set())
         for (word, side, inside), number in uses.items():
-            if side != NEITHER and len((key := _key_of(word)).split()) == 1:
+            if side != NEITHER and len((key := key_of(word)).split()) == 1:
                 seen[side].add(key)
-                if self._is_name(word, side, inside):
+                if self._is_name(word, key, side, inside):
                     votes[key] += number
                 elif inside or word.islower():
                     votes[key] -= number
