@@ -32,6 +32,7 @@ NAMES = {"P": "POS", "L": "LID", "C": "CSL"}
 NGRAMS, FACTORS, ORDERS, SEARCH, OTHERS = "ngram", "factors", "order", "search", "model"  # groups
 ORDER = 5
 MAX_FACTORS = 5
+_MAX_MUTATIONS = 4  # for one offspring, once the parents' near neighbours are all known
 
 Factors = tuple[str, ...]
 
@@ -174,7 +175,13 @@ class _SeededSpace(FullSpace):
 
     def __init__(self, task: Task, bench: Bench, starts: list[Team]) -> None:
         super().__init__(task, bench)
-        self._starts = starts
+        self._starts, self.mutations = starts, 1
+        self._mutate_once, self.mutate = self.mutate, self._mutate
+
+    def _mutate(self, team: Team) -> Team:
+        for _ in range(self.mutations):
+            team = self._mutate_once(team)
+        return team
 
     def initial(self) -> list[Team]:
         teams: list[Team] = []
@@ -184,8 +191,8 @@ class _SeededSpace(FullSpace):
         return teams + super().initial()
 
 
-def _evolve(task: Task, space: FullSpace, evaluations: int) -> Evolution[Team]:
-    """Score exactly this many graphs, unless breeding finds no new ones first."""
+def _evolve(task: Task, space: _SeededSpace, evaluations: int) -> Evolution[Team]:
+    """Score exactly this many graphs, unless even long leaps find no new ones."""
     evolution = Evolution(space, task.settings)
     with workers(task, space, None) as score:
 
@@ -193,8 +200,9 @@ def _evolve(task: Task, space: FullSpace, evaluations: int) -> Evolution[Team]:
             outcomes = score(genomes[: evaluations - len(evolution.history)])
             return outcomes + [None] * (len(genomes) - len(outcomes))
 
-        while len(evolution.history) < evaluations and evolution.step(within_budget):
-            pass
+        while len(evolution.history) < evaluations and space.mutations <= _MAX_MUTATIONS:
+            if not evolution.step(within_budget):
+                space.mutations *= 2
     return evolution
 
 
@@ -220,4 +228,4 @@ def _extra(name: str, model: LanguageModel, like: Row, dev: Corpus, test: Corpus
 
 def _budget(train: Corpus, dev: Corpus) -> int:
     """Graphs for each search: fewer for a large text, and where dev can support few choices."""
-    return round(max(48, min(8e7 / train.words, dev.words / 8, 400)))
+    return round(max(48, min(1.4e8 / train.words, dev.words / 8, 600)))

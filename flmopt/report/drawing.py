@@ -25,6 +25,10 @@ from flmopt.report.render import render
 _SAMPLE = 5000  # events
 _CACHE_BYTES = 50 << 20
 _MIN_WIDTH, _LETTER, _MARGIN = 480, 7, 12  # pixels
+_LEGEND = (
+    "In a graph, a box is a context with its {}. It backs off along the edges below it, and blue "
+    "marks the path that the caption tells. W(-1) is the factor W one token back."
+)
 
 
 @dataclass(frozen=True)
@@ -74,18 +78,15 @@ def draw(subject: AnySpec | LanguageModel, text: Corpus | None = None) -> Drawin
     if not isinstance(spec, Spec | Mixture):
         raise ModelError("This model has no backoff graph. Draw a spec, or a model of counts.")
     if isinstance(spec, Spec):
-        legend = "A box is a context with its smoothing, and backs off along the edges below it."
-        return Drawing(sections_of(spec), legend)
+        return Drawing(sections_of(spec), _LEGEND.format("smoothing"))
     queries, weights = None, "are those for a context seen 20 times with 10 different values"
     if text is not None:
         if not isinstance(subject, Model):
             raise ModelError("A spec has no counts to weigh on a text. Draw its model.npz.")
         queries = Queries(subject.counts, sample_events(subject, text), _CACHE_BYTES)
         weights = f"are means over {len(queries.events):,} events of {Path(text.name).name}"
-    legend = (
-        "In a graph, a box is a context with its three discounts D and its strength θ, and backs "
-        f"off along the edges below it. Their weights vary with the counts; these {weights}."
-    )
+    legend = _LEGEND.format("three discounts D and its strength θ")
+    legend += f" The weights vary with the counts; these {weights}."
     return Drawing(sections_of(spec, queries), legend)
 
 

@@ -59,12 +59,20 @@ def _shape(box: Box, marked: bool) -> Shape:
 
 
 def _grid(shapes: list[Shape]) -> list[Curve]:
-    width, height = max(s.width for s in shapes), max(s.height for s in shapes)
+    width = max(shape.width for shape in shapes)
     for place, shape in enumerate(shapes):
-        row, column = divmod(place, _COLUMNS)
-        shape.width, shape.height = width, height
-        shape.x, shape.y = _PAD + width / 2 + column * (width + _PAD), _PAD + row * (height + _PAD)
+        shape.width, shape.x = width, _PAD + width / 2 + place % _COLUMNS * (width + _PAD)
+    _stack([shapes[i : i + _COLUMNS] for i in range(0, len(shapes), _COLUMNS)], _PAD)
     return []
+
+
+def _stack(layers: list[list[Shape]], gap: float) -> None:
+    top: float = _PAD
+    for layer in layers:
+        height = max(shape.height for shape in layer)
+        for shape in layer:
+            shape.y, shape.height = top, height
+        top += height + gap
 
 
 def _layer(panel: Panel, shapes: list[Shape]) -> list[Curve]:
@@ -83,12 +91,7 @@ def _layer(panel: Panel, shapes: list[Shape]) -> list[Curve]:
                 routes[place, child].append(layer[-1])
             routes[place, child].append(shapes[child])
     _arrange(layers, [link for route in routes.values() for link in pairwise(route)])
-    top: float = _PAD
-    for layer in layers:
-        height = max(shape.height for shape in layer)
-        for shape in layer:
-            shape.y, shape.height = top, height
-        top += height + (_RISE if len(shapes) > len(layers) else _RISE / 2)
+    _stack(layers, _RISE if len(shapes) > len(layers) else _RISE / 2)
     return [curve for place in range(len(shapes)) for curve in _curves(panel, place, routes)]
 
 

@@ -13,6 +13,7 @@ from flmopt.evolution.palette import GROUPS
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.settings import Settings
 from flmopt.files import PathLike, write_text
+from flmopt.lm.tuned.mixture import Mixture
 from flmopt.report import breakdown, wording
 from flmopt.report.compare import Pages, resampled
 from flmopt.report.drawing import draw
@@ -51,6 +52,7 @@ def write_report(
         supplied=[] if model.frontend.tagger else model.encoder.supplied[1:],
         derived=GROUPS,
         unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
+        cache=isinstance(model.spec, Mixture) and model.spec.gate.cache,
         drawing=draw(model, task.dev),
         chart=_chart(result.history, result.summary["baseline"]["dev_ppl"]),
         command=command,
@@ -77,8 +79,7 @@ def _chart(history: pd.DataFrame, baseline: float) -> dict[str, Any]:
     """The lowest dev perplexity so far and each generation's median, in the plot's pixels."""
     by_generation = history.groupby("generation")["dev_ppl"]
     best, last = by_generation.min().cummin(), max(int(history["generation"].max()), 1)
-    shown = [value for value in (*best, baseline) if math.isfinite(value)]
-    ticks = _ticks(min(shown) * 0.995, max(shown) * 1.005)
+    ticks = _ticks(best.min() * 0.995, max(best.max(), by_generation.median().median()) * 1.005)
 
     def x(generation: float) -> float:
         return round(_WIDTH * generation / last, 1)
@@ -94,7 +95,7 @@ def _chart(history: pd.DataFrame, baseline: float) -> dict[str, Any]:
         "height": _HEIGHT,
         "best": points(best),
         "median": points(by_generation.median()),
-        "baseline": y(baseline),
+        "baseline": y(baseline) if baseline > ticks[0] else 0,
         "rows": {f"{tick:g}": y(tick) for tick in ticks},
         "columns": {f"{t:g}": x(t) for t in _ticks(0, last) if t <= last and t == int(t)},
     }

@@ -1,7 +1,6 @@
 """Factors and backoff paths in plain words."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 
 from flmopt.lm.events import TRIGGER, Parent
 from flmopt.lm.tuned.contexts import Context
@@ -15,7 +14,7 @@ _SUPPLIED = {
     "M": "morphology",
 }
 _DERIVED = {
-    "class": "class (of {})",
+    "class": "{}-way class",
     "suffix": "{}-character ending",
     "prefix": "{}-character beginning",
 }
@@ -41,13 +40,14 @@ def role(child: str, given: str | None) -> str:
 
 def about_graph(path: Sequence[Context], nodes: int, weighted: bool) -> str:
     """What a graph does, given the path that stands for it, from the top down."""
-    if nodes == 1:
+    if not path[0]:
         return "from its frequency alone."
-    steps = [_step(upper, lower) for upper, lower in pairwise(path)]
+    last_use = {parent.lag: step for step, context in enumerate(path) for parent in context}
+    steps = [_farewell(path, lag) for lag in sorted(last_use, key=last_use.__getitem__)]
     way = "it" if len(path) == nodes else "its heaviest path" if weighted else "one of its paths"
     return (
         f"from {listed(map(_parent, path[0]))}. Where that context is rare or new, {way} "
-        f"{', then '.join(steps)}."
+        f"gives up {', then '.join(steps)}."
     )
 
 
@@ -61,12 +61,14 @@ def about_product(contexts: Sequence[Context], powers: Sequence[float]) -> str:
     )
 
 
-def _step(upper: Context, lower: Context) -> str:
-    dropped = [str(parent) for parent in upper if parent not in lower]
-    added = [str(parent) for parent in lower if parent not in upper]
-    if dropped and added:
-        return f"trades {listed(dropped)} for {listed(added)}"
-    return f"drops {listed(dropped)}" if dropped else f"adds {listed(added or ['nothing'])}"
+def _farewell(path: Sequence[Context], lag: int) -> str:
+    """A token of the history, and the coarser forms that it takes before the path drops it."""
+    forms = dict.fromkeys(
+        tuple(noun(p.factor) for p in context if p.lag == lag) for context in path
+    )
+    _, *coarser = filter(None, forms)
+    way = f" (by way of its {', then its '.join(map(listed, coarser))})" if coarser else ""
+    return _parent(Parent("token", lag)) + way
 
 
 def _parent(parent: Parent) -> str:
