@@ -33,6 +33,7 @@ def cleaned(text, **options):
         ('a &amp; <a href="x">b</a><br/>c', "a b\nc"),
         ("a\n```c\nloop forever\n```\nb <pre>x\ny</pre> c\nint n = 0;\nso;", "a\nb\nc\nso"),
         ("a ```\nnever closed", "a\nnever closed"),
+        ("98765, 43210-Z", "<phone> z"),
         ("null nan NA", "null nan na"),
         ("... !", ""),
     ],

@@ -66,7 +66,8 @@ def test_the_code_switched_column_is_chosen_and_announced(write, caplog):
 @pytest.mark.parametrize(
     ("content", "name", "column", "message"),
     [
-        ("a,b\nx y z,p q r\n", "a.csv", None, "more than one column.* 1 'a', 2 'b'"),
+        ("a,b\nx y z,p q r\n", "a.csv", None, "no one column.* 1 'a', 2 'b'"),
+        ("id,text\n1,\n2,\n", "a.csv", None, "no one column"),
         (TABLE, "a.csv", "body", "no columns named 'body'.* 2 'Text'"),
         ("a,A\nx,y\n", "a.csv", "a", "2 columns named"),
         (TABLE + "3,a,b,c\n", "a.csv", None, "a.csv:4: 4 cells"),

@@ -25,7 +25,7 @@ __all__ = ["PLACEHOLDERS", "Cleaning", "read_spelling", "split_sentences"]
 
 VERSION = 1
 
-_DIGITS = regex.compile(r"\d\d")
+_DIGITS = regex.compile(r"\d(?:\d\d|(?<=\+\d))")  # quick to find, and in every phone number
 _PHONE = regex.compile(
     r"""(?<![\w+/@=])(?<!\w[.,-])(?:
         \+\d(?:[\s().-]{0,2}\d){7,14}                                # international
@@ -98,7 +98,7 @@ class Cleaning:
         if BEGIN in kept or END in kept:
             kept = [token for token in kept if token not in (BEGIN, END)]
         line = " ".join(kept)  # dropping a mark can bring the parts of a phone number together
-        return kept if (hidden := _hide_phones(line)) == line else scan(hidden)
+        return kept if (hidden := _hide_phones(line)) == line else self._keep(scan(hidden))
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -142,6 +142,8 @@ def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
                 "word to write for it. Mend the line, or start it with #."
             )
         pairs.append((words[0], words[1]))
+    if not pairs:
+        raise CorpusError(f"{path}: the spelling map is empty. Add lines, or leave it out.")
     return tuple(pairs)
 
 

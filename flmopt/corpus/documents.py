@@ -45,7 +45,11 @@ class Documents:
 
     def folded(self) -> Corpus:
         """The words that a model sees. Tagged input stays as it came."""
-        return self.corpus if self.tagged else fold_corpus(self.corpus, self.cleaning)
+        if self.tagged:
+            return self.corpus
+        values, ids = self.corpus.columns[WORD]
+        words = Column.of(list(map(self.cleaning.fold, values)), ids)
+        return replace(self.corpus, columns={WORD: words})
 
     def lines(self, fold: bool = True) -> Iterator[str]:
         """One sentence a line: plain words, or factored text if the input was tagged."""
@@ -64,13 +68,6 @@ class Documents:
             columns[factor] = Column(kept, ranks[ids[tokens]])
         corpus = Corpus(columns, self.corpus.lengths[chosen], name)
         return replace(self, corpus=corpus, pages=self.pages[chosen])
-
-
-def fold_corpus(corpus: Corpus, cleaning: Cleaning) -> Corpus:
-    """The corpus with each word folded, and its other factors as they were."""
-    values, ids = corpus.columns[WORD]
-    words = Column.of(list(map(cleaning.fold, values)), ids)
-    return replace(corpus, columns={**corpus.columns, WORD: words})
 
 
 def read_documents(

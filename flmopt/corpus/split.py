@@ -92,12 +92,12 @@ def split_paths(folder: PathLike) -> list[Path]:
     return paths
 
 
-def write_split(split: Split, folder: PathLike, fold: bool = True) -> None:
-    """Write train.txt, test.txt and dev.txt, or none. Without `fold`, words keep their case."""
+def write_split(split: Split, folder: PathLike) -> None:
+    """Write train.txt, test.txt and dev.txt, or none of them."""
     paths = split_paths(folder)
     try:
         for path, part in zip(paths, split.parts.values(), strict=True):
-            write_text(path, part.lines(fold))
+            write_text(path, part.lines())
     except BaseException:
         for path in filter(Path.exists, paths):
             path.unlink()

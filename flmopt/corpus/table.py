@@ -67,19 +67,23 @@ def _read_rows(lines: Sequence[str], name: str, tabs: bool) -> list[Row]:
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
     separator = max("\t,;" if tabs else ",;\t", key=lambda mark: _regularity(lines, mark))
     try:
-        rows = list(_parse(lines, name, separator, csv.QUOTE_MINIMAL))
+        rows = list(_parse(lines, name, separator, quoted=True))
         if separator != "\t" or not any("\n" in c and "\t" in c for _, row in rows for c in row):
             return rows
     except CorpusError:
         if separator != "\t":
             raise
-    return list(_parse(lines, name, separator, csv.QUOTE_NONE))  # most TSV has no quoting
+    return list(_parse(lines, name, separator, quoted=False))  # most TSV has no quoting
 
 
-def _parse(lines: Sequence[str], name: str, separator: str, quoting: int) -> Iterator[Row]:
+def _parse(lines: Sequence[str], name: str, separator: str, quoted: bool) -> Iterator[Row]:
     trimmed = (line.rstrip(" \xa0\n") + "\n" for line in lines)
     reader = csv.reader(
-        trimmed, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        trimmed,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
     )
     number = 1
     try:
@@ -139,8 +143,9 @@ def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
     ]
     scores, reason = (mixing, "most code-switched") if max(mixing) > 0.02 else (lengths, "longest")
     best = scores.index(max(scores))
-    if sum(score * _CLEAR_LEAD >= scores[best] for score in scores) > 1:
-        raise CorpusError(f"{name}: more than one column could be the text. {_ask(header)}")
+    rivals = sum(score * _CLEAR_LEAD >= scores[best] for score in scores) - 1
+    if rivals or (len(header) > 1 and lengths[best] < 2):
+        raise CorpusError(f"{name}: no one column is clearly the text. {_ask(header)}")
     log.info("%s: using column '%s', the %s. --column names another.", name, header[best], reason)
     return best
 

@@ -21,14 +21,15 @@ _REPAIRS = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\p{Default_Ignorable_Code_Point}", ""),  # joiners, soft hyphens, direction marks
-        (r"[\p{L}\p{M}\p{Nd}]+", lambda match: unicodedata.normalize("NFKC", match[0])),
         (r"([\u0901\u0902\u093e-\u094c]{1,3})\u093c", "\u093c\\1"),  # the nukta comes first
         (r"([\u0901\u0902])([\u093e-\u094c])", r"\2\1"),  # and the nasal sign last
-        (r"([\u0901\u0902\u093c\u093e-\u094d])\1+", r"\1"),  # a doubled sign shows as one
+        (r"(?P<sign>[\u0901\u0902\u093c\u093e-\u094d])\g<sign>+", r"\1"),  # two show as one
         ("|".join(_LOOKALIKES), lambda match: _LOOKALIKES[match[0]]),
         (r"\b(दु|नि|अत|पुन|प्रात|स्वत):", r"\1ः"),  # a colon typed for the visarga
     )
 ]
+_NEEDS_REPAIR = regex.compile("|".join(pattern.pattern for pattern, _ in _REPAIRS))
+_LETTERS = regex.compile(r"[\p{L}\p{M}\p{Nd}]+")  # NFKC would turn symbols such as ™ into letters
 
 _INITIALS = "ए|बी|सी|डी|ई|एफ|जी|एच|जे|के|एल|एम|एन|ओ|पी|क्यू|आर|एस|टी|यू|वी|डब्ल्यू|एक्स|वाई|जेड"
 _ACRONYM = rf"(?:\p{{LC}}\.){{1,9}}\p{{LC}}|(?:(?:{_INITIALS}|आई)\.){{1,9}}(?:{_INITIALS}|आई)"
@@ -79,14 +80,13 @@ def is_word(token: str) -> bool:
 
 def normalize(word: str) -> str:
     """The one Unicode form of all those that show as this word."""
-    if word.isascii():
-        return word
     for _ in range(8):  # one repair can make room for another
-        before = word
+        if not unicodedata.is_normalized("NFKC", word):
+            word = _LETTERS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), word)
+        if not _NEEDS_REPAIR.search(word):
+            break
         for pattern, replacement in _REPAIRS:
             word = pattern.sub(replacement, word)
-        if word == before:
-            break
     return word
 
 
