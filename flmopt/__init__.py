@@ -11,7 +11,11 @@ from flmopt.version import __version__
 _MODULES = {
     "corpus.corpus": ["Corpus"],
     "corpus.factored": ["write_corpus"],
+    "corpus.fetch": ["FetchError", "fetch_corpus", "public_corpora"],
     "corpus.read": ["make_corpus", "read_corpus", "read_vocabulary"],
+    "crawl.addresses": ["read_sites"],
+    "crawl.settings": ["CrawlError"],
+    "crawl.sites": ["crawl_sites"],
     "errors": ["CorpusError", "FlmoptError", "ModelError", "SearchError", "SpecError"],
     "evolution.gaflm": ["read_gaflm"],
     "evolution.result": ["SearchResult"],

@@ -59,7 +59,7 @@ def random_chain(seed):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_a_word_chain_is_exported_exactly(seed, splits, tmp_path):
-    vocabulary = splits[0].columns["W"].values[::2] + ("new",) if seed % 5 == 0 else None
+    vocabulary = [*splits[0].columns["W"].values[::2], "new"] if seed % 5 == 0 else None
     model = flmopt.train(random_chain(seed), splits[0], vocabulary)
     flmopt.write_arpa(model, tmp_path / "m.arpa")
     expected = model.score(splits[1]).logprobs

@@ -67,7 +67,7 @@ def noisy_lists(corpus, write, name):
         guesses = [
             [w if rng.random() < 0.8 else rng.choice(words) for w in truth] for _ in range(9)
         ]
-        heard = [(sum(map(str.__ne__, g, truth)) + rng.gauss(0, 1), g) for g in guesses]
+        heard = [(sum(map(str.__ne__, g, truth)) + rng.gauss(0, 3), g) for g in guesses]
         for rank, (cost, guess) in enumerate(sorted(heard), 1):
             text += f"{name}{number}-{rank} {' '.join(guess)}\n"
             acoustic += f"{name}{number}-{rank} {cost / 100}\n"

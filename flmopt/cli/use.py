@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,8 +33,8 @@ def export(
     model = flmopt.load(model_file)
     scores = text and model.score(flmopt.read_corpus(text, format, encoding))
     flmopt.write_arpa(model, arpa, order)
-    exact = (chain_order(model) or 99) <= (order or 98)
-    report = {"exact": exact, "model_ppl": None, "arpa_ppl": None}
+    exact = (own := chain_order(model)) is not None and own <= (order or own)
+    report: dict[str, Any] = {"exact": exact, "model_ppl": None, "arpa_ppl": None}
     if scores:
         words = replace(scores.corpus, columns={"W": scores.corpus.columns["W"]})
         kept = flmopt.read_arpa(arpa, unk=model.encoder.lexicon.rules.unk).perplexity(words)

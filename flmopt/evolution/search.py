@@ -116,8 +116,8 @@ class _Run(NamedTuple):
                     break
                 if not evolution.parents:
                     raise SearchError(
-                        "No model is within the size cap and has valid discounts. Raise --max-size, "
-                        "or allow wbdiscount."
+                        "No model is within the size cap and has valid discounts. Raise "
+                        "--max-size, or allow wbdiscount."
                     )
                 elapsed, best = clock.monotonic() - self.started, evolution.best.dev_ppl
                 if self.progress:

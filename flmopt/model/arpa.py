@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class ArpaModel(LanguageModel):
         # An n-gram may be a context itself, and the rest of it is the context of its last word.
         paths = [x for n in grams for x in (n.words[:, ::-1], n.words[:, -2::-1])]
         ids, known, orders = [np.zeros(len(path), np.int32) for path in paths], 1, []
-        for lag, (lower, upper) in enumerate(zip(grams, grams[1:], strict=False)):
+        for lag, (lower, upper) in enumerate(pairwise(grams)):
             live = [i for i in range(2 * lag, len(paths) - 2) if i != 2 * lag + 1] + [-1]
             stops = np.cumsum([len(paths[i]) for i in live])
             prefix, column = [ids[i] for i in live], [paths[i][:, lag] for i in live]

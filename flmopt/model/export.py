@@ -110,7 +110,7 @@ def _seen(model: Model, order: int) -> list[Ints]:
         rows = _unique(np.concatenate(own + [x for s in seen[:1] for x in (s[:, 1:], s[:, :-1])]))
         valid = (rows[:, 0] <= begin) & (rows[:, 1:] < begin).all(axis=1)
         seen.insert(0, rows[valid])
-        if len(own[0].T) > 1:  # a row with a second <s> or an unknown word still has a valid end
+        if rows.shape[1] > 1:  # a row with a second <s> or an unknown word still has a valid end
             found[rows.shape[1] - 2].append(rows[~valid, 1:])
     return [rows for n, rows in enumerate(seen) if len(rows) or n < 2]
 
@@ -176,7 +176,7 @@ def _unique(rows: Ints) -> Ints:
 
 
 def _positions(table: Ints, rows: Ints) -> Ints:
-    return np.searchsorted(_keys(table), _keys(rows)).astype(np.int32)
+    return np.asarray(np.searchsorted(_keys(table), _keys(rows)), np.int32)
 
 
 def _log(p: Floats) -> Floats:

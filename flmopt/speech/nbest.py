@@ -61,7 +61,7 @@ def read_nbest(
 
 def read_srilm_list(path: PathLike) -> list[Hypothesis]:
     """`ascore lscore nwords words`, or after the header NBestList1.0, `(bytelog) words`."""
-    hypotheses, composite = [], False
+    hypotheses, composite = list[Hypothesis](), False
     for number, fields in _rows(path):
         where = f"{path}:{number}"
         if fields == ["NBestList1.0"] and not hypotheses:

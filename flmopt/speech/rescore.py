@@ -26,7 +26,7 @@ References = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Weights:
-    """score = acoustic + lm_weight · (mix · ours + (1 − mix) · first pass) − word_penalty · words"""
+    """acoustic + lm_weight · (mix · ours + (1 − mix) · first pass) − word_penalty · words"""
 
     lm_weight: float = 10.0
     word_penalty: float = 0.0
@@ -63,7 +63,7 @@ def sentence_logprobs(model: LanguageModel, corpus: Corpus) -> Floats:
 
 
 class Rescorer:
-    """N-best lists, scored once by a model. `noise` tokens are dropped from lists and references."""
+    """N-best lists, scored once. `noise` tokens are dropped from lists and references."""
 
     def __init__(self, model: LanguageModel, nbest: Nbest, noise: Collection[str] = ()) -> None:
         model.require_words("rescore")
@@ -94,7 +94,8 @@ class Rescorer:
         totals = np.array([errors[self._choose(weights)].sum() for weights in grid])
         padded = np.pad(totals.reshape([len(axis) for axis in axes]), 1, "edge")
         around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 3)).sum(axis=(3, 4, 5))
-        return grid[np.lexsort((around.ravel(), totals))[0]]
+        oddness = [abs(w.word_penalty / w.lm_weight) + abs(w.mix - 0.5) for w in grid]
+        return grid[int(np.lexsort((oddness, around.ravel(), totals))[0])]
 
     def report(self, references: References, weights: Weights) -> dict[str, Any]:
         """Error rates in percent, and the 95% paired bootstrap interval of the change."""
