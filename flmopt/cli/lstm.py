@@ -1,0 +1,149 @@
+"""`flmopt lstm`."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import flmopt
+from flmopt.cli.options import INPUT, echo_json, json_option, reader_options, vocab_option
+from flmopt.files import write_text
+from flmopt.neural.settings import CELLS, DEVICES, Epoch, Settings, require_torch
+
+if TYPE_CHECKING:
+    from flmopt.corpus.corpus import Corpus
+    from flmopt.model.base import LanguageModel
+
+FORMAT, VERSION = "flmopt-lstm-result", 1
+
+
+@click.command()
+@click.option("--train", type=INPUT, required=True, help="The text that is learnt.")
+@click.option("--dev", type=INPUT, required=True, help="The text that stops the training.")
+@click.option("--test", type=INPUT, help="The text that the result is reported on.")
+@click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="A new folder.")
+@click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
+@click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")
+@click.option("--cell", type=click.Choice(CELLS), default=Settings.cell)
+@click.option("--size", default=Settings.size, help="Of the embeddings and the state.")
+@click.option("--layers", default=Settings.layers)
+@click.option("--dropout", default=Settings.dropout, help="Of the embeddings and the states.")
+@click.option("--word-dropout", default=Settings.word_dropout, help="Input words made unknown.")
+@click.option("--weight-decay", default=Settings.weight_decay)
+@click.option("--rate", default=Settings.rate, help="AdamW's learning rate.")
+@click.option("--batch", default=Settings.batch, help="Tokens in a step.")
+@click.option("--epochs", default=Settings.epochs, help="At most.")
+@click.option(
+    "--patience", default=Settings.patience, help="Stop after so many epochs without gain."
+)
+@click.option("--seed", default=Settings.seed)
+@click.option("--device", type=click.Choice(DEVICES), default="auto", help="auto prefers a GPU.")
+@vocab_option
+@reader_options
+@json_option
+def lstm(
+    output: Path,
+    mix: Path | None,
+    vocab: Path | None,
+    format: str,
+    encoding: str,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Train an LSTM or a simple RNN, alone or mixed with a count model."""
+    require_torch()
+    from flmopt.evolution.result import claim
+
+    paths = {split: options.pop(split) for split in ("train", "dev", "test")}
+    texts = {split: flmopt.read_corpus(p, format, encoding) for split, p in paths.items() if p}
+    counted = flmopt.load(mix) if mix else None
+    options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
+    with claim(output, resume=False) as folder:
+        summary = _run(texts, counted, options, folder)
+        write_text(folder / "result.json", [json.dumps(summary, indent=1), "\n"])
+    if as_json:
+        echo_json(summary)
+    else:
+        click.echo("\n".join(_table(summary)))
+    click.echo(f"Wrote {output}.", err=True)
+
+
+def _run(
+    texts: Mapping[str, "Corpus"],
+    counted: "LanguageModel | None",
+    options: dict[str, Any],
+    folder: Path,
+) -> dict[str, Any]:
+    """Train and save the models. Returns the content of result.json."""
+    from flmopt.model.neural import interpolate, train_network
+    from flmopt.neural.training import choose_device
+
+    epochs: list[Epoch] = []
+
+    def progress(epoch: Epoch) -> None:
+        epochs.append(epoch)
+        click.echo("{2:5.0f} s  epoch {0}, dev {1:.2f}".format(*epoch), err=True)
+
+    started, device = time.monotonic(), choose_device(options["device"])
+    click.echo(f"Training on {texts['train'].words:,} words, on the {device} device.", err=True)
+    neural = train_network(*texts.values(), like=counted, progress=progress, **options)
+    summary = {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "version": flmopt.__version__,
+        "settings": {**asdict(neural.network.settings), "factors": neural.encoder.supplied},
+        "digests": {split: text.digest for split, text in texts.items()},
+        "device": device,
+        "seconds": round(time.monotonic() - started, 2),
+        "epochs": [epoch._asdict() for epoch in epochs],
+    }
+    neural.save(folder / ("network.npz" if counted else "model.npz"))
+    if counted is None:
+        return summary | _figures({"network": neural}, texts)
+    mixed = interpolate(neural, counted, texts["dev"])
+    mixed.save(folder / "model.npz")
+    models = {"counts": counted, "network": neural, "mixture": mixed}
+    return summary | {"network_weight": mixed.weight} | _figures(models, texts)
+
+
+def _figures(
+    models: Mapping[str, "LanguageModel"], texts: Mapping[str, "Corpus"]
+) -> dict[str, Any]:
+    from flmopt.report.compare import paired_change
+
+    figures: dict[str, Any] = {name: {} for name in models}
+    for split in list(texts)[1:]:
+        scores = {name: model.score(texts[split]) for name, model in models.items()}
+        for name, own in scores.items():
+            totals = own.summary()
+            figures[name] |= {f"{split}_{key}": totals[key] for key in ("ppl", "oovs", "signature")}
+            if split == "test" and name != "counts" in scores and len(own.corpus) > 1:
+                figures[name]["test_change"] = paired_change(scores["counts"], own)
+    return figures
+
+
+def _table(summary: dict[str, Any]) -> Iterator[str]:
+    cell = summary["settings"]["cell"].upper()
+    splits = list(summary["digests"])[1:]
+    yield f"{'Perplexity':14}" + "".join(f"{split:>10}" for split in splits)
+    for name, label in {"counts": "Count model", "network": cell, "mixture": "Mixture"}.items():
+        if row := summary.get(name):
+            line = f"{label:14}" + "".join(
+                f"{row[f'{s}_ppl'] or float('inf'):10.2f}" for s in splits
+            )
+            if change := row.get("test_change"):
+                line += "   {:+.1%} (95% interval {:+.1%} to {:+.1%})".format(*change)
+            yield line
+    yield f"{'OOVs (skipped)':14}" + "".join(
+        f"{summary['network'][f'{s}_oovs']:10,}" for s in splits
+    )
+    yield ""
+    if tags := summary["settings"]["factors"][1:]:
+        yield f"Tags from the corpus, which may have seen later words: {', '.join(tags)}."
+    if "mixture" in summary:
+        yield f"The {cell} has weight {summary['network_weight']:.2f} in the mixture."
+    yield f"{len(summary['epochs'])} epochs in {summary['seconds']:.0f} s."

@@ -1,0 +1,199 @@
+"""A recurrent network as a model, its interpolation with a count model, and their file."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.errors import FlmoptError, ModelError
+from flmopt.files import PathLike, atomic
+from flmopt.kernels import Floats
+from flmopt.lm.events import Events, Lexicon
+from flmopt.lm.tuned.mixture import RULES
+from flmopt.model import storage
+from flmopt.model.base import LanguageModel
+from flmopt.model.bench import held_out_events
+from flmopt.model.encoder import Encoder
+from flmopt.model.frontend import Frontend
+from flmopt.model.model import Model
+from flmopt.model.specs import check_format
+from flmopt.neural.batches import check_length
+from flmopt.neural.settings import Epoch, Settings, require_torch
+
+if TYPE_CHECKING:
+    from flmopt.neural.network import Network
+
+FORMAT, VERSION = "flmopt-neural", 1
+_HALVINGS = 20  # of the range of a mixture's weight
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NeuralModel(LanguageModel):
+    network: "Network"
+
+    def probabilities(self, events: Events) -> Floats:
+        return self.network.probabilities(events)
+
+    def save(self, path: PathLike) -> None:
+        _write(path, self, None, {})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixedModel(LanguageModel):
+    neural: NeuralModel
+    counted: Model
+    weight: float  # the network's
+
+    @classmethod
+    def of(cls, neural: NeuralModel, counted: LanguageModel, weight: float) -> "MixedModel":
+        """One numbering and one frontend, the count model's, serve both models."""
+        counted = _partner(neural.encoder, counted)
+        lexicon = counted.encoder.lexicon
+        values = {**neural.encoder.lexicon.values, **lexicon.values}
+        encoder = replace(counted.encoder, lexicon=replace(lexicon, values=values))
+        return cls(encoder, _completed(counted.frontend, neural.frontend), neural, counted, weight)
+
+    def probabilities(self, events: Events) -> Floats:
+        ours, theirs = self.neural.probabilities(events), self.counted.probabilities(events)
+        return self.weight * ours + (1 - self.weight) * theirs
+
+    def save(self, path: PathLike) -> None:
+        """The file is the count model's, with the network's arrays added."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.counted.save(Path(folder, "counted.npz"))
+            with np.load(Path(folder, "counted.npz")) as arrays:
+                _write(path, self.neural, self.weight, dict(arrays))
+
+
+def train_network(
+    train: Corpus,
+    dev: Corpus,
+    *later: Corpus,
+    factors: str | Iterable[str] | None = None,
+    vocabulary: Sequence[str] | None = None,
+    like: LanguageModel | None = None,
+    device: str = "auto",
+    progress: Callable[[Epoch], None] = lambda epoch: None,
+    **settings: Any,
+) -> NeuralModel:
+    """Train until the perplexity on `dev` stops falling. `settings` are those of `Settings`.
+
+    The inputs are the earlier tokens' `factors`, by default all that `train` has. `like` is a count
+    model to be mixed in: it is checked first, and its cleaning and tagging are taken over. `later`
+    are texts to be scored afterwards, which are only checked.
+    """
+    require_torch()
+    from flmopt.neural.training import choose_device, fit
+
+    chosen, device = Settings(**settings), choose_device(device)
+    frontend = like.frontend if like else Frontend()
+    train = frontend.prepare(train, keep_lines=False)
+    names = factors.replace(",", " ").split() if isinstance(factors, str) else factors
+    encoder = Encoder.fit(train, train.factors if names is None else names, RULES, vocabulary)
+    frontend = _completed(frontend, Frontend.guessing(train, encoder.supplied))
+    partner = like and _partner(encoder, like)
+    events = []
+    for corpus in (train, dev, *later):
+        events.append(held_out_events(encoder, frontend.prepare(corpus, keep_lines=False)))
+        check_length(events[-1], corpus.name)
+        if partner:
+            partner.frontend.prepare(corpus, keep_lines=False).require(partner.encoder.supplied)
+    network = fit(events[0].sizes, chosen, events[0], events[1], device, progress)
+    return NeuralModel(encoder, frontend, network)
+
+
+def interpolate(neural: NeuralModel, counted: LanguageModel, dev: Corpus) -> MixedModel:
+    """Mix a network with a count model, by the weight that makes `dev` likeliest."""
+    mixed = MixedModel.of(neural, counted, 0.5)
+    events = held_out_events(mixed.encoder, mixed.frontend.prepare(dev, keep_lines=False))
+    ours, theirs = neural.probabilities(events), counted.probabilities(events)
+    weight = 0.5
+    for halving in range(
+        2, _HALVINGS
+    ):  # the log likelihood is concave, so its slope points the way
+        slope = np.sum((ours - theirs) / (weight * ours + (1 - weight) * theirs))
+        weight += float(np.sign(slope)) / 2**halving
+    return replace(mixed, weight=weight)
+
+
+def read_neural(path: PathLike) -> NeuralModel | MixedModel:
+    require_torch()
+    from flmopt.neural.network import Network
+
+    with _opened(path) as archive:
+        header = json.loads(archive["neural"].tobytes())
+        check_format(header, FORMAT, VERSION)
+        values = {factor: tuple(map(str, seen)) for factor, seen in header["values"].items()}
+        sizes = {factor: len(seen) for factor, seen in values.items()}
+        weight = header["weight"]
+        if next(iter(values), None) != WORD or not values[WORD] or not 0 <= (weight or 0) <= 1:
+            raise ValueError
+        network = Network.of(sizes, Settings(**header["settings"]), archive)
+        frontend = Frontend.from_json(header["frontend"])
+    neural = NeuralModel(Encoder(Lexicon(values, RULES)), frontend, network)
+    return neural if weight is None else MixedModel.of(neural, Model(*storage.read(path)), weight)
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[Any]:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > storage.MAX_BYTES:
+                raise ModelError(f"past the limit of {storage.MAX_BYTES >> 30} GB for a model.")
+            yield archive
+    except FlmoptError as cause:
+        raise ModelError(f"{path}: {cause}") from None
+    except Exception:  # zipfile, zlib, numpy, json and PyTorch each have their own
+        raise ModelError(
+            f"{path}: truncated, damaged or not a flmopt model. Copy it again, or make a new one "
+            "with `flmopt lstm`."
+        ) from None
+
+
+def _write(
+    path: PathLike, model: NeuralModel, weight: float | None, others: dict[str, Any]
+) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "settings": asdict(model.network.settings),
+        "frontend": model.frontend.to_json(),
+        "values": model.encoder.lexicon.values,
+        "weight": weight,
+    }
+    arrays: dict[str, Any] = others | model.network.arrays()
+    arrays["neural"] = np.frombuffer(json.dumps(header, ensure_ascii=False).encode(), np.uint8)
+    with atomic(path) as file:
+        np.savez(file, **arrays)
+
+
+def _completed(frontend: Frontend, guessing: Frontend) -> Frontend:
+    """A frontend, with another's guesses for the factors that it does not give."""
+    given = [f.recipe.argument for f in frontend.usual] + list("PLC" if frontend.tagger else "")
+    guesses = (f for f in guessing.usual if f.recipe.argument not in given)
+    return replace(frontend, usual=(*frontend.usual, *guesses))
+
+
+def _partner(encoder: Encoder, counted: LanguageModel) -> Model:
+    """The count model, if it can be mixed with a network that has this numbering."""
+    if not isinstance(counted, Model):
+        raise ModelError(
+            "Only a count model can be mixed with a network. Use a model.npz from `flmopt search` "
+            "or `flmopt train`."
+        )
+    counted.require_words("be mixed with a network")
+    for factor, ours in encoder.lexicon.values.items():
+        if (theirs := counted.encoder.lexicon.values.get(factor, ours)) != ours:
+            example = min(set(ours) ^ set(theirs), default=ours[0])
+            raise ModelError(
+                f"The vocabularies differ: the network has {len(ours):,} values of {factor} and "
+                f"the count model {len(theirs):,}, and only one has '{example}'. Give both the "
+                "same training text and --vocab, and no --unk."
+            )
+    return counted

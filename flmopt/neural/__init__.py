@@ -1,0 +1,1 @@
+"""Recurrent networks. Only `network` and `training` import PyTorch."""
