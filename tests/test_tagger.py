@@ -209,7 +209,7 @@ def test_pretokenized_keeps_lines_and_tokens(cli, write, tmp_path):
     assert [len(line.split()) for line in lines] == [4, 0, 2]
     assert list(flmopt.read_corpus(tmp_path / "out").sentences()) == [
         ["घर।", "है", "10:30", ","],
-        ["a", "b"],
+        ["A", "b"],
     ]
 
 

@@ -1,5 +1,6 @@
 """`flmopt tag` and `flmopt tagger`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,7 @@ def tag(
 
     own = [lists / name for name in (SETTINGS, *FILES.values())] if lists else []
     protect_inputs(output, [text, pos_model, *filter(Path.exists, own)])
+    cleaning = replace(cleaning, keep_case=True) if pretokenized else cleaning
     source = Source(text, cleaning, pretokenized, **reading)
     build = not has_lists(lists) if lists else strict
     if build and not text.is_file():
@@ -54,12 +56,12 @@ def tag(
     tagger = Tagger.fit(training, lists=lists, pos_model=pos_model, strict=strict)
     if labels := tagger.without_pos():
         click.echo(f"Words of {' and '.join(labels)} get P-X. Give a --pos-model.", err=True)
-    words = tag_file(source, tagger, output)
     if lists and build:
         tagger.write_lists(lists)
         note = f"Built the lists in {lists} from it, as from training text."
     else:
         note = f"Applied the lists in {lists}." if lists else "To keep word lists, add --lists."
+    words = tag_file(source, tagger, output)
     click.echo(f"Tagged {words:,} tokens of {text}. {note}", err=True)
 
 

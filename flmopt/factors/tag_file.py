@@ -1,8 +1,10 @@
-"""Tagging a file. Plain text is tagged a line at a time, in memory that does not grow with it."""
+"""Tagging a file. Plain text is tagged piece by piece, in memory that does not grow with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain, islice
+from operator import add
 
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD
@@ -12,6 +14,8 @@ from flmopt.errors import CorpusError
 from flmopt.factors.lexicon import CACHED_WORDS
 from flmopt.factors.tagger import FACTORS, Tagger, Tags
 from flmopt.files import PathLike, read_lines, write_text
+
+_BATCH = 20_000  # tokens
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,22 @@ def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:
 
     def lines() -> Iterator[str]:
         nonlocal words
-        for sentence in source.sentences():
-            words += len(sentence)
-            tags = map(tags_text, tagger.tag(sentence))
-            yield " ".join(map(str.__add__, map(word_text, sentence), tags)) + "\n"
+        for batch in _batches(source.sentences()):
+            tags = map(tags_text, chain.from_iterable(list(map(tagger.tag, batch))))
+            tokens = map(add, map(word_text, chain.from_iterable(batch)), tags)
+            words += sum(map(len, batch))
+            yield "".join([" ".join(islice(tokens, len(sentence))) + "\n" for sentence in batch])
 
     write_text(output, lines())
     return words
+
+
+def _batches(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+    """Cleaning, tagging and writing are faster by turns of many sentences than of one."""
+    batch, size = [], 0
+    for sentence in sentences:
+        batch.append(sentence)
+        if (size := size + len(sentence) + 1) > _BATCH:
+            yield batch
+            batch, size = [], 0
+    yield batch
