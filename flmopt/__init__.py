@@ -9,6 +9,10 @@ from typing import Any
 from flmopt.version import __version__
 
 _MODULES = {
+    "corpus.clean": ["Cleaning", "read_spelling"],
+    "corpus.documents": ["Documents", "read_documents"],
+    "corpus.split": ["Split", "split_corpus", "write_split"],
+    "corpus.stats": ["corpus_stats"],
     "corpus.corpus": ["Corpus"],
     "corpus.factored": ["write_corpus"],
     "corpus.fetch": ["FetchError", "fetch_corpus", "public_corpora"],

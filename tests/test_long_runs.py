@@ -10,6 +10,7 @@ import time
 import pytest
 
 import flmopt
+from flmopt.evolution.settings import Task
 
 RUN = {"generations": 30, "population": 8}
 OPTIONS = [f"--{name}={value}" for name, value in RUN.items()]
@@ -63,6 +64,13 @@ def test_a_journal_cut_at_any_byte_resumes(splits, tmp_path, space):
         assert (folder / "journal.jsonl").read_bytes() == journal
 
 
+def test_resuming_with_the_default_budget_keeps_a_longer_run(splits, tmp_path):
+    flmopt.search(*splits, output=tmp_path, generations=20, population=4)
+    before = outputs(tmp_path)
+    flmopt.search(*splits, output=tmp_path, resume=True, population=4)
+    assert outputs(tmp_path) == before
+
+
 def test_resuming_refuses_other_data_or_settings(splits, tmp_path):
     train, dev, test = splits
     flmopt.search(train, dev, output=tmp_path, generations=1)
@@ -75,7 +83,9 @@ def test_resuming_refuses_other_data_or_settings(splits, tmp_path):
 
 
 @pytest.mark.parametrize("space", ["full", "srilm"])
-def test_a_cluster_gives_the_local_result_though_a_worker_dies(splits, space):
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(splits, space, monkeypatch):
+    sent = []
+    monkeypatch.setattr(Task, "__getstate__", lambda x: sent.append(1) or vars(x), raising=False)
     distributed = pytest.importorskip("distributed")
     options = {"space": space, "generations": 6, "population": 8}
     loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
@@ -93,6 +103,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(splits, space):
             *splits, scheduler=cluster.scheduler_address, progress=kill, **options
         )
         assert victim not in client.run(os.getpid).values()
+    assert len(sent) == 1  # the scheduler passes the corpus on to the workers
     local = flmopt.search(*splits, **options)
     assert remote.history.equals(local.history)
     assert remote.model.spec == local.model.spec

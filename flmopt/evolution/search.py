@@ -77,14 +77,14 @@ def find_best(
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
     with nullcontext() if output is None else result.claim(output, resume) as folder:
-        journal = Journal(folder / result.JOURNAL, task.identity()) if folder else None
+        journal = Journal(folder / result.JOURNAL, task.identity(test)) if folder else None
         if folder and on_start:
             on_start(folder)
         baseline = _baseline(task)
         task = replace(task, derived=fit_recipes(palette.recipes(task), train, jobs))
         evolution = Evolution(space_of(task), chosen)
         if generations is None and time is None:
-            generations = evolution.space.generations
+            generations = max(evolution.space.generations, len(journal or ()) - 1)
         with workers(task, evolution.space, scheduler) as score:
             run = _Run(evolution, score, journal, started, progress)
             interrupted = run.until(generations, time)
@@ -181,8 +181,7 @@ def _summary(
     task: Task, test: Corpus | None, model: Model, baseline: Model, evolution: Evolution[Any]
 ) -> dict[str, Any]:
     assert isinstance(baseline.spec, Spec)
-    best, identity = evolution.best, task.identity()
-    identity["digests"]["test"] = None if test is None else test.digest
+    best, identity = evolution.best, task.identity(test)
     identity["settings"]["generations"] = evolution.generation
     supplied = [factor.recipe.argument for factor in model.frontend.usual]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}

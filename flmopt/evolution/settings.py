@@ -92,11 +92,12 @@ class Task:
     jobs: int | None = None
     derived: Sequence[WordFactor] = ()
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self, test: Corpus | None = None) -> dict[str, Any]:
         """What must be equal for two searches to be the same."""
         words = None if self.vocabulary is None else _digest(sorted(set(self.vocabulary)))
         starts = _digest(list(map(spec_to_json, self.starts))) if self.starts else None
         data = {"train": self.train.digest, "dev": self.dev.digest}
+        data |= {} if test is None else {"test": test.digest}
         return {
             "settings": json.loads(json.dumps(asdict(self.settings))),
             "digests": {**data, "vocabulary": words, "starts": starts},

@@ -26,8 +26,8 @@ class Table(NamedTuple):
     """All that a node's counts depend on.
 
     With a `source`, a pair's count is the number of the source's distinct pairs that project onto
-    it. Raw counts are added where the parent `quirk` is <s>, as in SRILM, or with `orphans` for
-    the events that the source cannot count, such as the n-grams that start with the only <s>.
+    it. Raw counts are added where the parent `quirk` is <s> or <NULL>, as in SRILM, or with
+    `orphans` for the events that the source cannot count, such as those after the only <s>.
     """
 
     path: Path
@@ -151,7 +151,8 @@ class TrainingCounts:
         if table.quirk:
             _, rows, bounds = self._cache.get(self._sorted_column, (table.quirk, len(own.ids)))
             begin = self.events.sizes[table.quirk.factor]
-            _add_rows(counts, own.ids, rows[bounds[begin] : bounds[begin + 1]])
+            for value in {begin, self.events.nulls.get(table.quirk.factor, begin)}:
+                _add_rows(counts, own.ids, rows[bounds[value] : bounds[value + 1]])
         return counts
 
     def _distinct(self, source: Path) -> tuple[Ints, Ints]:

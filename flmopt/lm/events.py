@@ -46,6 +46,7 @@ class Events:
     offsets: Ints  # for each position, the number of tokens before it in its sentence
     rows: Ints
     virtual_begin: bool
+    nulls: Mapping[str, int]  # the value <NULL> of the factors that have it
     classes: Mapping[str, Ints] = field(default_factory=dict)  # each word's value of a factor
     targets: Mapping[str, Ints] = field(default_factory=dict)  # asked in place of the text's own
 
@@ -111,7 +112,8 @@ class Lexicon:
             columns[factor][is_word] = np.array(numbers, np.int32)[ids]
         sizes = {factor: len(values) for factor, values in self.values.items()}
         offsets = rows - np.repeat(ends - lengths, lengths)
-        return Events(columns, sizes, offsets, rows, self.rules.virtual_begin)
+        nulls = {factor: index[NULL] for factor, index in self.index.items() if NULL in index}
+        return Events(columns, sizes, offsets, rows, self.rules.virtual_begin, nulls)
 
 
 @kernel
