@@ -26,6 +26,7 @@ split = SYLLABIFIER.split
         ("null", "n_ah_l", "dictionary"),
         ("bwi", "b_iy d_ah b_ah_l y_uw ay", "spelled out"),
         ("tacomas", "t_ah k_ow m_aa_z", "guessed"),
+        ("hai", "hh_ey", "guessed"),
         ("chalega", "ch_ae l_eh g_aa", "guessed"),
         ("नमस्ते", "न म स्ते", "aksharas"),
         ("स्त्री", "स्त्री", "aksharas"),
@@ -36,6 +37,7 @@ split = SYLLABIFIER.split
         ("phone-वाला", "f_ow_n वा ला", "aksharas"),
         ("<unk>", "<unk>", "kept whole"),
         ("мой", "мой", "kept whole"),
+        ("9" * 201, "9" * 201, "kept whole"),
         ("?!", "", "silent"),
     ],
 )
@@ -61,9 +63,8 @@ def test_known_words(word, syllables, source):
         ("n't", "not"),
         ("st.", "saint"),
         ("a.b.q.", "a. b. q."),
-        ("9" * 5000, "nine " * 5000),
+        ("9" * 13, "nine " * 13),
     ],
-    ids=lambda text: text[:20],
 )
 def test_spelling_out(written, said):
     assert SYLLABIFIER.read(written) == (tuple(split(said)), "spelled out")

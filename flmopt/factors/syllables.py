@@ -18,6 +18,7 @@ from flmopt.files import PathLike, read_lines
 
 FIRST, LAST = "SF", "SL"  # the factors
 BOUNDARY = "#"  # ends the last syllable of a word
+MAX_WORD = 200  # a token with more characters is kept whole
 
 # How a word got its syllables, from the surest way to the least sure.
 SOURCES = ("dictionary", "aksharas", "spelled out", "guessed", "kept whole", "silent")
@@ -42,6 +43,8 @@ _PART = regex.compile(
 )
 # Consonants that a virama joins, then a letter with its vowel sign and other marks.
 _AKSHARA = regex.compile(r"(?:\p{L}\u093c?\u094d)*.\p{M}*")
+# Other unknown words are abbreviations: `hai`, `kya` and `aur` are said, and `sfo` is spelled.
+_SAYABLE = regex.compile(r"(?=.*[aeiouy]).{4,}|(?=.*[aeiou])(?:[^aeiou][aeiouhy]|a[aiu]).")
 _UNHEARD = regex.compile(r"(?<=[a-z])\p{Mn}+|\p{Cf}")  # accents and joiners
 _NOISE = regex.compile(r"<[^<>]+>|\[[^\[\]]+\]")
 _PLAIN = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "ø": "o", "ł": "l", "æ": "ae", "œ": "oe"})
@@ -92,6 +95,8 @@ class Syllabifier:
         return {source: words for source, words in groups.items() if words}
 
     def _read(self, word: str) -> Reading:
+        if len(word) > MAX_WORD:
+            return Reading((word,), _KEPT)
         key = _fold(word)
         if key in self._own:
             return Reading(split_phones(self._own[key].split()), _DICTIONARY)
@@ -122,7 +127,7 @@ class Syllabifier:
             return spelled
         if not (initials and len(letters) <= 2) and (phones := self._phones(text)):
             return Reading(split_phones(phones), _DICTIONARY)
-        if initials or len(letters) <= 3 or not regex.search("[aeiouy]", letters):
+        if initials or not _SAYABLE.fullmatch(letters):
             return spelled
         return Reading(split_phones(self._plural(text) or spoken.guess_phones(text)), _GUESSED)
 
@@ -191,4 +196,6 @@ def _read_pronunciations(path: PathLike, encoding: str) -> dict[str, str]:
             )
         if word:
             entries.setdefault(_fold(word), " ".join(phones))
+    if not entries:
+        raise CorpusError(f"{path}: has no pronunciations. Write lines like 'ticket T IH K AH T'.")
     return entries

@@ -1,6 +1,7 @@
 """What counts as the same symbol in an error rate: case, spelling, the unit and concepts."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -37,17 +38,14 @@ class Scoring:
         }
         if unit not in splits:
             raise CorpusError(f"Unknown unit '{unit}'. Use one of {', '.join(splits)}.")
-        if concepts and (by_language or lists):
+        by_language |= bool(lists)
+        if concepts and by_language:
             raise CorpusError("A concept has no language. Leave out --concepts or --by-language.")
         self._unit, self._split, self._pronunciations = unit, splits[unit], pronunciations
         self._plain = Cleaning(keep_case=not ignore_case)
-        self._respelt = (
-            Cleaning(not ignore_case, spelling=read_spelling(spelling)) if spelling else None
-        )
+        self._respelt = replace(self._plain, spelling=read_spelling(spelling)) if spelling else None
         self._concepts = read_concepts(concepts) if concepts else None
-        self._tagger = (
-            Tagger(read_lists(lists) if lists else None) if by_language or lists else None
-        )
+        self._tagger = Tagger(read_lists(lists) if lists else None) if by_language else None
 
     def score(
         self, references: Utterances, hypotheses: Utterances
@@ -75,10 +73,8 @@ class Scoring:
             return [unit for word in words for unit in units(word)]
 
         if self._concepts:
-            lines = references.values()
-            apply = (
-                self._concepts.for_text(lines, "auto", self._pronunciations).converted(split).apply
-            )
+            as_written = self._concepts.for_text(references.values(), "auto", self._pronunciations)
+            apply = as_written.converted(split).apply
             result = error_rate(references, hypotheses, lambda words: apply(split(words)))
         else:
             as_read = self._unit == "words" and cleaning == Cleaning(keep_case=True)

@@ -16,7 +16,7 @@ FORMATS = ("plain", "kaldi", "trn")
 MISSING = ("error", "empty", "skip")
 MAX_SYMBOLS = 10_000  # an alignment takes time and memory in the square of this
 
-_TRN_ID = re.compile(r"\(\s*([^()\s][^()]*?)\s*\)\s*$")
+_TRN_ID = re.compile(r"\(\s*([^()\s][^()]*)\)\s*$")
 
 
 def read_transcripts(path: PathLike, format: str = "plain", encoding: str = "utf-8") -> Transcripts:
@@ -72,25 +72,12 @@ def read_paired(
     said, heard = (read_transcripts(path, format, encoding) for path in paths)
     if not any(said.values()):
         raise CorpusError(f"{reference}: the references are empty. Give one utterance a line.")
+    if format == "plain" and not heard:
+        log.warning("%s: is empty, so all the references count as deletions.", hypothesis)
+        heard = {key: [] for key in said}
     if format == "plain":
         return _pair_lines(said, heard, *paths)
-    if said.keys().isdisjoint(heard) and heard:
-        raise CorpusError(
-            f"{hypothesis}: has none of the utterance ids of {reference} ({_some(said)}). "
-            f"Check that both files are of the same test set, in the format {format}."
-        )
-    for path, have, other, want in (
-        (hypothesis, heard, reference, said),
-        (reference, said, hypothesis, heard),
-    ):
-        if absent := [key for key in want if key not in have]:
-            fault = f"{path}: missing {len(absent):,} of the ids in {other} ({_some(absent)})."
-            if missing == "error":
-                raise CorpusError(f"{fault} Add them, or use --missing empty or --missing skip.")
-            deleted = missing == "empty" and have is heard
-            log.warning("%s They %s.", fault, "count as deletions" if deleted else "are left out")
-    keys = [key for key in said if missing == "empty" or key in heard]
-    return {key: said[key] for key in keys}, {key: heard.get(key, []) for key in keys}
+    return _pair_ids(said, heard, *paths, missing)
 
 
 def _parse(line: str, format: str, path: PathLike, number: int) -> tuple[str, list[str]]:
@@ -110,7 +97,29 @@ def _parse(line: str, format: str, path: PathLike, number: int) -> tuple[str, li
             f"{path}:{number}: sclite's alternatives, '{{ a / b }}', are not read. Write one of "
             "them, and put the others in a --spelling map."
         )
-    return match[1], symbols
+    return match[1].rstrip(), symbols
+
+
+def _pair_ids(
+    said: Transcripts, heard: Transcripts, reference: PathLike, hypothesis: PathLike, missing: str
+) -> tuple[Transcripts, Transcripts]:
+    if said.keys().isdisjoint(heard) and heard:
+        raise CorpusError(
+            f"{hypothesis}: has none of the utterance ids of {reference} ({_some(said)}). "
+            "Check the --format, and that both files are of the same test set."
+        )
+    for path, have, other, want in (
+        (hypothesis, heard, reference, said),
+        (reference, said, hypothesis, heard),
+    ):
+        if absent := [key for key in want if key not in have]:
+            fault = f"{path}: missing {len(absent):,} of the ids in {other} ({_some(absent)})."
+            if missing == "error":
+                raise CorpusError(f"{fault} Add them, or use --missing empty or --missing skip.")
+            deleted = missing == "empty" and have is heard
+            log.warning("%s They %s.", fault, "count as deletions" if deleted else "are left out")
+    keys = [key for key in said if missing == "empty" or key in heard]
+    return {key: said[key] for key in keys}, {key: heard.get(key, []) for key in keys}
 
 
 def _pair_lines(
