@@ -1,5 +1,6 @@
 """The factor study: equal searches for one backoff graph, by set of factors and by order."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -96,7 +97,8 @@ def ablate(
         for row in study.rows(chosen):
             rows.append(row)
             progress(row)
-        del study  # its caches would stay beside those of the search
+        del study
+        gc.collect()  # its caches, which cycles hold, would stay beside those of the search
         if default_search:
             found = find_best(train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs)
             interrupted = found.summary["interrupted"]

@@ -136,7 +136,9 @@ def _dependence(found: dict[str, Any]) -> Table:
         if source := next((s for s, share in shares.items() if s and share >= enough), None):
             by = listed((NAMES | {"W": "the word"}).get(f, f) for f in source.split("+"))
             notes.append(f"{name} is determined by {by} on {shares[source]:.1%} of dev tokens.")
-    notes = notes or [f"No factor is determined by the others on {_DETERMINED:.0%} of dev tokens."]
+    if any("the word" in note for note in notes):
+        notes.append("A tag that follows from the word can still help, by pooling rare words.")
+    notes = notes or ["No factor is determined by the others, or by the word."]
     head = ["Factor", "From its commonest value", "From the other tags", "From the word, if known"]
     return Table("How often a token's tag can be guessed on dev", head, "lrrr", [rows], notes)
 
