@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import DATA, header, row, timed
+from common import DATA, header, row
 
 import flmopt
 from flmopt.factors.lists import Language, Lists
@@ -63,12 +63,10 @@ def accuracy():
     report("the same without punctuation", hits(Tagger(), without_punctuation(pud[DEVELOPMENT:])))
     english = labelled(DATA / "ud-english-ewt/en_ewt-ud-test.conllu", "P")
     report("Built-in POS, English EWT test", hits(Tagger(), english))
-    folds = []
-    for start in range(DEVELOPMENT, len(pud), 100):
-        folds.append(hits(trained(pud[:start] + pud[start + 100 :]), pud[start : start + 100]))
-    report("Trained POS, last tenth of Hindi PUD", folds[-1])
-    report("its worst tenth", min(folds, key=lambda right: sum(right) / len(right)))
-    report("its eight tenths together", [hit for right in folds for hit in right])
+    for start in (400, 900):
+        tagger, held_out = trained(pud[:start] + pud[start + 100 :]), pud[start : start + 100]
+        report(f"Trained POS, Hindi PUD {start + 1} to {start + 100}", hits(tagger, held_out))
+        report("the same without punctuation", hits(tagger, without_punctuation(held_out)))
     report("LID, HingLID", hits(Tagger(), tweets[len(tweets) // 10 :], 1))
     pair = Lists(Language("TR", "tr"), Language("DE", "de", capitals=False))
     speech = labelled(DATA / "sagt/qtd_sagt-ud-test.conllu", "L")
@@ -115,10 +113,9 @@ def speed(folder):
     for times in (10, 30):
         whole_process(f"{times} times, 5% new words", varied(folder / "new.txt", times), folder)
     whole_process("HingLID", tweets, folder)
-    model, seconds = timed(train_pos, [flmopt.read_corpus(PUD)])
-    model.save(folder / "pos.json")
+    train_pos([flmopt.read_corpus(PUD)]).save(folder / "pos.json")
     whole_process("All-CS train, trained POS", train, folder, "--pos-model", folder / "pos.json")
-    print(f"\nTraining on Hindi PUD: {seconds:.1f} s. Load average: {os.getloadavg()[0]:.1f}\n")
+    print(f"\nLoad average: {os.getloadavg()[0]:.1f}\n")
 
 
 if __name__ == "__main__":

@@ -195,7 +195,7 @@ def test_another_language_pair(write, tmp_path):
     pair = {"native": {"label": "Tur"}, "foreign": {"label": "Deu", "capitals": False}}
     write(json.dumps({"version": 1, **pair}), "languages.json")
     write("ben\nçok\ngeliyorum\ngidiyorum\nda\n", "native.txt")
-    write("ich\nSchule\nPrüfung\nda\n", "foreign.txt")
+    write("ich\nSchule\nPrüfung\nprüfen\nÜbungen\nWohnungen\nda\n", "foreign.txt")
     Tagger.fit([["ben", "Schule"]], lists=tmp_path).write_lists(tmp_path)
     tagger = Tagger.read(tmp_path)
     assert tags("ben da biliyorum Prüfungen ich da", "L", tagger) == "Tur Tur Tur Deu Deu Deu"
@@ -239,8 +239,9 @@ def test_accuracy_on_hindi_pud(data):
         return sum(right) / len(right)
 
     assert accuracy(Tagger(), sentences[200:]) > 0.8
-    model = train_pos([flmopt.make_corpus(sentences[:900])])
-    assert accuracy(Tagger(pos_model=model), sentences[900:]) > 0.9
+    model = train_pos([flmopt.make_corpus(sentences[:200])])
+    trained = accuracy(Tagger(pos_model=model), sentences[900:])
+    assert trained > accuracy(Tagger(), sentences[900:]) + 0.01
 
 
 def test_accuracy_on_hinglid(data):

@@ -18,7 +18,7 @@ NATIVE, FOREIGN, NEITHER = range(3)
 
 _MARKERS = frozenset([*PLACEHOLDERS, BEGIN, END, UNKNOWN])
 _LONGEST = 40  # letters of a word that its spelling is judged by
-_SPELLING_WORDS = 12_000  # of each language, from which its spelling is learnt
+_SPELLING_WORDS = 6000  # of each language, from which its spelling is learnt
 
 # Evidence is the natural log of the odds for the native language. At `_SURE`, context is ignored.
 _SURE = 50.0
@@ -28,6 +28,7 @@ _RARE = 2e-8  # the frequency given to a word that no list has
 _COMMON = 1e-5  # above this frequency, spelling is not asked
 _SHARED = 2e-5  # above this frequency in both languages, a word belongs to both
 _SPELLING_WEIGHT = 0.15
+_UNLISTED_HINDI = 1.5  # Hindi in Latin letters has far more unlisted spellings than English
 _SOUND_ALIKE = 0.03  # the share of a Hindi word's frequency that a spelling of its sound gets
 _PULL = 1.4  # of the last word towards its language
 _FADE = 0.4  # what is left of a word's pull one word later
@@ -88,12 +89,13 @@ class Identifier:
             return math.log(shares[NATIVE] / shares[FOREIGN]) / 2
         if not any(shares) and self._gram_odds.keys().isdisjoint(filter(str.isalpha, key)):
             return None  # a third script
-        lean = 0.0 if max(shares) > _COMMON else _SPELLING_WEIGHT * self._spelling(key[:_LONGEST])
+        lean = 0.0 if max(shares) > _COMMON else self._spelling(key[:_LONGEST])
         odds = math.exp(max(-10.0, min(lean, 10.0)))
         return math.log((shares[NATIVE] + _RARE * odds) / (shares[FOREIGN] + _RARE / odds))
 
     def _spelling(self, key: str) -> float:
-        return sum(map(self._gram_odds.get, _grams(key), repeat(0.0)))
+        odds = _SPELLING_WEIGHT * sum(map(self._gram_odds.get, _grams(key), repeat(0.0)))
+        return odds + _UNLISTED_HINDI * (self.codes[NATIVE] == HINDI and _has_vowel(key))
 
     @cached_property
     def _gram_odds(self) -> dict[object, float]:
@@ -126,4 +128,10 @@ def _frequency(key: str, code: str | None) -> float:
     if code != HINDI or is_devanagari(key):
         return shares.get(key.casefold(), 0.0)
     share = shares.get(lexicon.hindi_word(key) or "", 0.0)
-    return share if key in lexicon.lexicon(HINDI).spellings else share * _SOUND_ALIKE
+    if key in lexicon.lexicon(HINDI).spellings:
+        return share
+    return share * _SOUND_ALIKE ** (1 if _has_vowel(key) else 2)  # any abbreviation has a match
+
+
+def _has_vowel(key: str) -> bool:
+    return not set(key).isdisjoint("aeiou")
