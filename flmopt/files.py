@@ -2,11 +2,12 @@
 
 import gzip
 import os
+import shutil
 import unicodedata
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -54,8 +55,9 @@ def read_lines(
 def atomic(path: PathLike) -> Iterator[BinaryIO]:
     """Write a file that appears whole or not at all, creating its folder if need be."""
     target = Path(path)
-    if target.exists() and not target.is_file():  # a pipe or /dev/stdout must not be replaced
-        with target.open("wb") as file:
+    shared = _standard_stream(target)
+    if shared or (target.exists() and not target.is_file()):  # these must not be replaced
+        with os.fdopen(os.dup(shared), "wb") if shared else target.open("wb") as file:
             yield file
         return
     target = target.resolve()
@@ -63,6 +65,8 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)  # a private file stays private
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -77,6 +81,15 @@ def write_text(path: PathLike, pieces: Iterable[str]) -> None:
         packed = _is_gzip(path) and gzip.GzipFile("", "wb", 1, file, mtime=0)
         with packed or nullcontext(file) as stream:
             stream.writelines(map(str.encode, pieces))
+
+
+def _standard_stream(path: Path) -> int | None:
+    """The descriptor of standard output or error, if the path is a name of one."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
 
 
 def _is_gzip(path: PathLike) -> bool:

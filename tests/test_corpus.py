@@ -1,4 +1,5 @@
 import gzip
+import os
 import random
 import unicodedata
 
@@ -125,3 +126,17 @@ def test_a_failed_write_keeps_the_old_file(write, tmp_path):
         raise OSError("full")
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_rewritten_file_stays_private(write):
+    path = write("old")
+    path.chmod(0o600)
+    files.write_text(path, ["new"])
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_writing_to_standard_output_keeps_what_surrounds_it(capfd):
+    os.write(1, b"before ")
+    files.write_text("/dev/stdout", ["ours"])
+    os.write(1, b" after")
+    assert capfd.readouterr().out == "before ours after"

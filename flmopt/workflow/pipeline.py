@@ -108,7 +108,11 @@ def _tagger(
             f"{other.corpus.name}: only one of it and the training text has tags. Tag both or none."
         )
     if not train.tagged:
-        return Tagger.fit(train.corpus.sentences(), lists=lists, pos_model=pos_model, strict=strict)
+        text = train.corpus.sentences()
+        tagger = Tagger.fit(text, lists=lists, pos_model=pos_model, strict=strict)
+        if labels := tagger.without_pos():
+            log.warning("Words of %s all get the POS X. Give --pos-model.", " and ".join(labels))
+        return tagger
     if lists or pos_model or strict:
         raise CorpusError(f"{train.corpus.name}: has its own tags. Leave the tagger's options out.")
     return None
