@@ -36,6 +36,7 @@ split = SYLLABIFIER.split
         ("क्\u200dषमा", "क्ष मा", "aksharas"),
         ("phone-वाला", "f_ow_n वा ला", "aksharas"),
         ("<unk>", "<unk>", "kept whole"),
+        ("k_ah_t", "k_ah_t", "kept whole"),
         ("мой", "мой", "kept whole"),
         ("9" * 201, "9" * 201, "kept whole"),
         ("?!", "", "silent"),

@@ -27,7 +27,11 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the bootstrap.")
 @click.option("--alignments", is_flag=True, help="Show each utterance's alignment.")
 @click.option("--by-language", is_flag=True, help="Give the rate in each language too.")
-@click.option("--lists", type=Path, metavar="DIR", help="The languages' lists, as for flmopt tag.")
+@click.option(
+    "--lists",
+    type=click.Path(exists=True, file_okay=False),
+    help="The languages' lists, as for flmopt tag.",
+)
 @click.option("--spelling", type=INPUT, help="Give the rate with and without this spelling map.")
 @click.option("--ignore-case", is_flag=True)
 @click.option(

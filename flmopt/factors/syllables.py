@@ -104,7 +104,7 @@ class Syllabifier:
             return self._say([spoken.SHORT_FORMS[key]])
         if phones := self._phones(key):
             return Reading(split_phones(phones), _DICTIONARY)
-        if _NOISE.fullmatch(word):
+        if _NOISE.fullmatch(word) or ("_" in word and phones_of(word)):
             return Reading((word,), _KEPT)
         initials = (word.isupper() and len(word) <= 5) or bool(regex.search("[0-9]", key))
         parts = [self._part(part, initials) for part in _PART.finditer(key)]
