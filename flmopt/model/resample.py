@@ -65,12 +65,7 @@ def resample(
             f"Use an order of 1 to {MAX_ORDER}, 2 to {MAX_SPLITS} splits, a held-out share "
             "between 0 and 1, and a seed of 0 or more."
         )
-    size = round(held_out * len(corpus))
-    if not 0 < size < len(corpus):
-        raise CorpusError(
-            f"{corpus.name}: {len(corpus)} sentences are too few to hold out {held_out:.0%}. "
-            "Use more text, or another share."
-        )
+    size = _held_out_size(corpus, held_out)
     splitters: dict[str, Split] = {WORDS: list, **(units or {})}
     texts = {name: _Text.of(corpus, split) for name, split in splitters.items()}
     specs = [ngram(n) for n in range(1, order + 1)]
@@ -126,6 +121,16 @@ class _Text(NamedTuple):
                 for p in models
             ]
         )
+
+
+def _held_out_size(corpus: Corpus, held_out: float) -> int:
+    size = round(held_out * len(corpus))
+    if not 0 < size < len(corpus):
+        raise CorpusError(
+            f"{corpus.name}: {len(corpus)} sentences are too few to hold out {held_out:.0%}. "
+            "Use more text, or another share."
+        )
+    return size
 
 
 def _take(corpus: Corpus, chosen: Mask) -> Corpus:
