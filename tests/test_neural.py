@@ -1,14 +1,18 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from generate import tagged_corpus
 
 import flmopt
+from flmopt.corpus.clean import Cleaning
+from flmopt.model.frontend import Frontend
 from flmopt.model.neural import MixedModel, interpolate, train_network
 from flmopt.neural import batches
+from flmopt.neural.settings import Settings
 
 torch = pytest.importorskip("torch")
 
@@ -90,7 +94,7 @@ def test_events_may_come_in_any_order_and_twice(model, splits):
 
 def test_training_repeats_and_keeps_the_best_epoch(splits):
     train, dev, epochs = tagged_corpus(5, 30), splits[1], []
-    options = TINY | {"epochs": 60, "patience": 2, "rate": 0.1, "dropout": 0.0}
+    options = TINY | {"epochs": 60, "patience": 2, "rate": 0.1, "dropout": 0.0, "weight_decay": 0.0}
     state = torch.get_rng_state()
     ppl = train_network(train, dev, progress=epochs.append, **options).perplexity(dev)
     best = min(epochs, key=lambda epoch: epoch.dev_ppl)
@@ -115,6 +119,19 @@ def test_the_mixture_has_the_best_weight_on_dev(models, splits):
     for weight in np.linspace(0, 1, 21):
         other = MixedModel.of(models["lstm"], models["counted"], weight)
         assert mixed.perplexity(dev) <= other.perplexity(dev) + 1e-4
+
+
+def test_a_mixture_reads_raw_text_as_its_count_model_does(models, splits, tmp_path):
+    counted = replace(models["counted"], frontend=Frontend(Cleaning()))
+    interpolate(models["lstm"], counted, splits[1]).save(tmp_path / "m.npz")
+    mixed = flmopt.load(tmp_path / "m.npz")
+    raw, clean = (flmopt.make_corpus([line]) for line in ("W1B, w2c!", "w1b w2c"))
+    assert mixed.perplexity(raw) == models["mixed"].perplexity(clean)
+
+
+def test_a_simple_rnn_has_its_own_defaults():
+    assert Settings.of(cell="rnn", rate=None).rate < Settings.of(rate=None).rate
+    assert Settings.of(cell="rnn", dropout=0.0).dropout == 0
 
 
 def test_a_saved_model_scores_the_same_with_and_without_tags(model, splits, tmp_path):

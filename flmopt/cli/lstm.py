@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,15 +10,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import flmopt
-from flmopt.cli.options import INPUT, echo_json, json_option, reader_options, vocab_option
+from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
 from flmopt.files import write_text
-from flmopt.neural.settings import CELLS, DEVICES, Epoch, Settings, require_torch
+from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, Epoch, Settings, require_torch
 
 if TYPE_CHECKING:
     from flmopt.corpus.corpus import Corpus
     from flmopt.model.base import LanguageModel
 
 FORMAT, VERSION = "flmopt-lstm-result", 1
+_FILES = ("model.npz", "network.npz", "result.json")
+
+
+def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
+    default = getattr(Settings, name)
+    text += f"  [default: {default}; {RNN_DEFAULTS[name]} for rnn]"
+    return click.option(f"--{name.replace('_', '-')}", type=type(default), help=text)
 
 
 @click.command()
@@ -29,12 +36,12 @@ FORMAT, VERSION = "flmopt-lstm-result", 1
 @click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
 @click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")
 @click.option("--cell", type=click.Choice(CELLS), default=Settings.cell)
-@click.option("--size", default=Settings.size, help="Of the embeddings and the state.")
+@_by_cell("size", "Of the embeddings and the state.")
 @click.option("--layers", default=Settings.layers)
-@click.option("--dropout", default=Settings.dropout, help="Of the embeddings and the states.")
+@_by_cell("dropout", "Of the embeddings and the states.")
 @click.option("--word-dropout", default=Settings.word_dropout, help="Input words made unknown.")
-@click.option("--weight-decay", default=Settings.weight_decay)
-@click.option("--rate", default=Settings.rate, help="AdamW's learning rate.")
+@_by_cell("weight_decay", "More suits less text.")
+@_by_cell("rate", "AdamW's learning rate.")
 @click.option("--batch", default=Settings.batch, help="Tokens in a step.")
 @click.option("--epochs", default=Settings.epochs, help="At most.")
 @click.option(
@@ -58,6 +65,8 @@ def lstm(
     require_torch()
     from flmopt.evolution.result import claim
 
+    if found := [name for name in _FILES if (output / name).exists()]:
+        raise click.ClickException(f"{output}: already holds {found[0]}. Use another folder.")
     paths = {split: options.pop(split) for split in ("train", "dev", "test")}
     texts = {split: flmopt.read_corpus(p, format, encoding) for split, p in paths.items() if p}
     counted = flmopt.load(mix) if mix else None
@@ -89,7 +98,8 @@ def _run(
         click.echo("{2:5.0f} s  epoch {0}, dev {1:.2f}".format(*epoch), err=True)
 
     started, device = time.monotonic(), choose_device(options["device"])
-    click.echo(f"Training on {texts['train'].words:,} words, on the {device} device.", err=True)
+    where = "the GPU" if device == "cuda" else "the CPU, where an epoch can take minutes"
+    click.echo(f"Training on {texts['train'].words:,} words, on {where}.", err=True)
     neural = train_network(*texts.values(), like=counted, progress=progress, **options)
     summary = {
         "format": FORMAT,

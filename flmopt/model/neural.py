@@ -91,7 +91,7 @@ def train_network(
     require_torch()
     from flmopt.neural.training import choose_device, fit
 
-    chosen, device = Settings(**settings), choose_device(device)
+    chosen, device = Settings.of(**settings), choose_device(device)
     frontend = like.frontend if like else Frontend()
     train = frontend.prepare(train, keep_lines=False)
     names = factors.replace(",", " ").split() if isinstance(factors, str) else factors

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flmopt.errors import ModelError
 
@@ -11,6 +11,7 @@ CELLS = ("lstm", "rnn")
 DEVICES = ("auto", "cpu", "cuda")
 MAX_SIZE, MAX_LAYERS, MAX_BATCH = 4096, 8, 20_000
 MAX_PARAMETERS = 500_000_000
+RNN_DEFAULTS = {"size": 512, "dropout": 0.4, "weight_decay": 0.8, "rate": 0.006}
 
 
 @dataclass(frozen=True)
@@ -18,16 +19,22 @@ class Settings:
     """The defaults are the best on All-CS's dev text. docs/lstm.md explains each."""
 
     cell: str = "lstm"
-    size: int = 512
+    size: int = 1024
     layers: int = 1
-    dropout: float = 0.6
-    word_dropout: float = 0.1
-    weight_decay: float = 0.1
-    rate: float = 0.003
-    batch: int = 1000  # tokens
+    dropout: float = 0.5
+    word_dropout: float = 0.05
+    weight_decay: float = 0.4
+    rate: float = 0.016
+    batch: int = 2000  # tokens
     epochs: int = 100
     patience: int = 3
     seed: int = 0
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        """None means the cell's own default. A simple RNN fails at the LSTM's rate."""
+        defaults: dict[str, Any] = RNN_DEFAULTS if given.get("cell") == "rnn" else {}
+        return cls(**defaults | {name: x for name, x in given.items() if x is not None})
 
     def __post_init__(self) -> None:
         for valid, remedy in (
