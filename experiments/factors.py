@@ -1,4 +1,4 @@
-"""`flmopt ablate` on the real corpora, or on those named as arguments. About 20 core-minutes."""
+"""`flmopt ablate` on the real corpora, or on those named as arguments. About 13 core-minutes."""
 
 import os
 import sys

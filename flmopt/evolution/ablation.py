@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -33,6 +34,7 @@ NAMES = {"P": "POS", "L": "LID", "C": "CSL"}
 NGRAMS, FACTORS, ORDERS, SEARCH, OTHERS = "ngram", "factors", "order", "search", "model"  # groups
 ORDER = 5
 MAX_FACTORS = 5
+_DEFAULT = "Default search"
 _MAX_MUTATIONS = 4  # for one offspring, once the parents' near neighbours are all known
 
 Factors = tuple[str, ...]
@@ -81,66 +83,76 @@ def ablate(
     `models` become extra rows. Ctrl-C ends the study early, with the rows that are complete.
     """
     started, chosen = time.monotonic(), _factors(train, factors)
-    if min(seeds, *(n for n in (evaluations, jobs) if n is not None), 1) < 1:
-        raise SearchError("Evaluations, seeds and jobs must be 1 or more.")
+    task = Task(train, dev, vocabulary, [], Settings(), jobs=jobs)
     for corpus in (dev, test) if default_search else ():  # it would fail only at the end
-        corpus.require(palette.supplied_factors(Task(train, dev, None, [], Settings())))
-    task = Task(
-        train, dev, vocabulary, [], Settings((WORD, *chosen), single_graph=True), None, jobs
-    )
-    study = _Study(task, test, range(seed, seed + seeds), evaluations or _budget(train, dev))
-    ngrams = [study.ngram(order) for order in range(2, ORDER + 1)]
-    extras = [_extra(name, model, ngrams[0], dev, test) for name, model in (models or {}).items()]
-    rows, found, interrupted = ngrams, None, False
-    summary = {"factors": [*chosen], "evaluations": study.evaluations, "seeds": list(study.seeds)}
-    try:
-        for row in study.rows(chosen):
-            rows.append(row)
-            progress(row)
-        del study
-        gc.collect()  # its caches, which cycles hold, would stay beside those of the search
-        if default_search:
+        corpus.require(palette.supplied_factors(task))
+    study = _Study(task, test, chosen, range(seed, seed + seeds), evaluations)
+    rows = [study.ngram(order) for order in range(2, ORDER + 1)]
+    extras = [_extra(name, model, rows[0], dev, test) for name, model in (models or {}).items()]
+    summary, found = study.summary(), None
+    summary["interrupted"] = _collect(study.rows(), rows, progress)
+    del study
+    gc.collect()  # its caches, which cycles hold, would stay beside those of the search
+    if default_search and not summary["interrupted"]:
+        with suppress(KeyboardInterrupt):
             found = find_best(train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs)
-            interrupted = found.summary["interrupted"]
-            name = "Default search" + ", interrupted" * interrupted
-            row = _extra(name, found.model, ngrams[0], dev, test)
+            name = _DEFAULT + ", interrupted" * found.summary["interrupted"]
+            row = _extra(name, found.model, rows[0], dev, test)
             rows.append(replace(row, group=SEARCH, evaluations=len(found.history)))
-    except KeyboardInterrupt:
-        if rows[-1].group == NGRAMS:
-            raise
-        interrupted = True
-    digests = task.identity()["digests"] | {"test": test.digest}
-    seconds = round(time.monotonic() - started, 2)
-    summary |= {"digests": digests, "interrupted": interrupted, "seconds": seconds}
+        summary["interrupted"] = rows[-1].name != _DEFAULT
+    summary["seconds"] = round(time.monotonic() - started, 2)
     return Ablation(rows + extras, train, dev, test, summary, found)
 
 
-def name_of(factors: Iterable[str]) -> str:
-    return " + ".join(["Words", *(NAMES.get(factor, factor) for factor in factors)])
+def _collect(coming: Iterator[Row], rows: list[Row], progress: Callable[[Row], None]) -> bool:
+    """Add to `rows`. Returns whether Ctrl-C came before the end."""
+    try:
+        for row in coming:
+            rows.append(row)
+            progress(row)
+    except KeyboardInterrupt:
+        if rows[-1].group == NGRAMS:
+            raise
+        return True
+    return False
 
 
 class _Study:
     """Its rows share one bench, and so their counts."""
 
-    def __init__(self, task: Task, test: Corpus, seeds: range, evaluations: int) -> None:
+    def __init__(
+        self, task: Task, test: Corpus, factors: Factors, seeds: range, evaluations: int | None
+    ) -> None:
+        if not seeds or any(n is not None and n < 1 for n in (evaluations, task.jobs)):
+            raise SearchError("Evaluations, seeds and jobs must be 1 or more.")
+        task = replace(task, settings=Settings((WORD, *factors), single_graph=True))
         recipes = palette.recipes(task)
         self._task = replace(task, derived=fit_recipes(recipes, task.train, task.jobs))
         self._bench = FullSpace(self._task).bench
         held_out_events(self._bench.encoder, test)
-        self._test, self.seeds, self.evaluations = test, seeds, evaluations
+        self._test, self._factors, self._seeds = test, factors, seeds
+        self._evaluations = evaluations or _budget(task.train, task.dev)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "factors": list(self._factors),
+            "evaluations": self._evaluations,
+            "seeds": list(self._seeds),
+            "digests": self._task.identity()["digests"] | {"test": self._test.digest},
+        }
 
     def ngram(self, order: int) -> Row:
         model = self._bench.model(ngram(order))
         scores = model.score(self._task.dev), model.score(self._test)
         return Row(NGRAMS, f"Kneser-Ney {order}-gram", *scores, order=order)
 
-    def rows(self, factors: Factors) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
         """A search starts from the winners of the same seed over its subsets.
 
         Each order starts from the all-factor winner, cut to that order, and from the winner of the
         order below. So order 5 too is searched again, and has had no more tries than order 6.
         """
-        winners: dict[Factors, list[Team]] = {}
+        factors, winners = self._factors, dict[Factors, list[Team]]()
         for size in range(len(factors) + 1):
             for subset in combinations(factors, size):
                 starts = [teams for own, teams in winners.items() if set(own) < set(subset)]
@@ -156,11 +168,11 @@ class _Study:
     ) -> tuple[Row, list[Team]]:
         """The row of the seed with the best fitness on dev, and each seed's winner."""
         teams, finished = [], []
-        for index, seed in enumerate(self.seeds):
+        for index, seed in enumerate(self._seeds):
             settings = Settings((WORD, *factors), order, seed=seed, single_graph=True)
             task = replace(self._task, settings=settings)
             space = _SeededSpace(task, self._bench, [by_seed[index] for by_seed in starts])
-            evolution = _evolve(task, space, self.evaluations)
+            evolution = _evolve(task, space, self._evaluations)
             teams.append(evolution.parents[0].genome)
             model = space.finish(teams[-1])[0]
             finished.append((evolution.best.fitness, model, len(evolution.history)))
@@ -169,7 +181,8 @@ class _Study:
         _, model, count = finished[best]
         assert isinstance(model.spec, Mixture)
         figures = model.score(self._task.dev), tests[best], model.spec, factors, order, count
-        return Row(group, name_of(factors), *figures, tuple(s.ppl for s in tests)), teams
+        name = " + ".join(["Words", *(NAMES.get(factor, factor) for factor in factors)])
+        return Row(group, name, *figures, tuple(s.ppl for s in tests)), teams
 
 
 class _SeededSpace(FullSpace):

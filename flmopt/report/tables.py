@@ -39,17 +39,21 @@ class Table(NamedTuple):
 def claim(output: PathLike) -> Iterator[Path]:
     """Hold a folder for one study. One that has an earlier study or search is refused."""
     with result.claim(output, resume=False) as folder:
-        for path in (*folder.glob("ablation.*"), folder / _GRAPHS, folder / _SEARCH):
-            if path.exists():
-                raise SearchError(f"{folder}: already holds {path.name}. Use another folder.")
-        yield folder
+        yield _unused(folder)
+
+
+def _unused(folder: Path) -> Path:
+    for path in (*folder.glob("ablation.*"), folder / _GRAPHS, folder / _SEARCH):
+        if path.exists():
+            raise SearchError(f"{folder}: already holds {path.name}. Use another folder.")
+    return folder
 
 
 def write_tables(
-    ablation: Ablation, folder: Path, *, command: str | None = None, pages: Pages = None
+    ablation: Ablation, output: PathLike, *, command: str | None = None, pages: Pages = None
 ) -> dict[str, Any]:
-    """Fill a claimed folder. `ablation.json` comes last, and its content is returned."""
-    graphs = {}
+    """Fill a folder that holds no study. Returns `ablation.json`, which is written last."""
+    folder, graphs = _unused(Path(output)), {}
     for row in ablation.rows:
         if row.spec:
             write_spec(row.spec, folder / _spec_file(row))
