@@ -38,7 +38,7 @@ def chain_order(model: LanguageModel) -> int | None:
 def write_arpa(model: LanguageModel, path: PathLike, order: int | None = None) -> None:
     """`order` defaults to that of a word n-gram chain, and otherwise to three."""
     if not isinstance(model, Model):
-        raise ModelError("This model is an ARPA file already. Use it as it is.")
+        raise ModelError("Only a count model can be exported. Give a model.npz of a search.")
     model.require_words("be written as ARPA")
     exact, size = chain_order(model), len(model.vocabulary)
     order = (exact or 3) if order is None else order

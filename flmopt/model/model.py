@@ -1,6 +1,7 @@
 """A trained count model: a spec, the numbering of its factors, and its counts."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,11 @@ class Model(LanguageModel):
         return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
     def save(self, path: PathLike) -> None:
-        storage.write(path, self.encoder, self.frontend, self.spec, self.counts)
+        storage.write(path, self.arrays())
+
+    def arrays(self) -> dict[str, Any]:
+        """What the model's file holds."""
+        return storage.arrays_of(self.encoder, self.frontend, self.spec, self.counts)
 
     def probabilities(self, events: Events) -> Floats:
         if isinstance(self.spec, Spec):

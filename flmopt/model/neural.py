@@ -1,18 +1,15 @@
 """A recurrent network as a model, its interpolation with a count model, and their file."""
 
 import json
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus
-from flmopt.errors import FlmoptError, ModelError
-from flmopt.files import PathLike, atomic
+from flmopt.errors import ModelError
+from flmopt.files import PathLike
 from flmopt.kernels import Floats
 from flmopt.lm.events import Events, Lexicon
 from flmopt.lm.tuned.mixture import RULES
@@ -65,10 +62,7 @@ class MixedModel(LanguageModel):
 
     def save(self, path: PathLike) -> None:
         """The file is the count model's, with the network's arrays added."""
-        with tempfile.TemporaryDirectory() as folder:
-            self.counted.save(Path(folder, "counted.npz"))
-            with np.load(Path(folder, "counted.npz")) as arrays:
-                _write(path, self.neural, self.weight, dict(arrays))
+        _write(path, self.neural, self.weight, self.counted.arrays())
 
 
 def train_network(
@@ -114,9 +108,7 @@ def interpolate(neural: NeuralModel, counted: LanguageModel, dev: Corpus) -> Mix
     events = held_out_events(mixed.encoder, mixed.frontend.prepare(dev, keep_lines=False))
     ours, theirs = neural.probabilities(events), counted.probabilities(events)
     weight = 0.5
-    for halving in range(
-        2, _HALVINGS
-    ):  # the log likelihood is concave, so its slope points the way
+    for halving in range(2, _HALVINGS):  # the likelihood is concave, so its slope points the way
         slope = np.sum((ours - theirs) / (weight * ours + (1 - weight) * theirs))
         weight += float(np.sign(slope)) / 2**halving
     return replace(mixed, weight=weight)
@@ -126,7 +118,7 @@ def read_neural(path: PathLike) -> NeuralModel | MixedModel:
     require_torch()
     from flmopt.neural.network import Network
 
-    with _opened(path) as archive:
+    with storage.opened(path) as archive:
         header = json.loads(archive["neural"].tobytes())
         check_format(header, FORMAT, VERSION)
         values = {factor: tuple(map(str, seen)) for factor, seen in header["values"].items()}
@@ -140,22 +132,6 @@ def read_neural(path: PathLike) -> NeuralModel | MixedModel:
     return neural if weight is None else MixedModel.of(neural, Model(*storage.read(path)), weight)
 
 
-@contextmanager
-def _opened(path: PathLike) -> Iterator[Any]:
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > storage.MAX_BYTES:
-                raise ModelError(f"past the limit of {storage.MAX_BYTES >> 30} GB for a model.")
-            yield archive
-    except FlmoptError as cause:
-        raise ModelError(f"{path}: {cause}") from None
-    except Exception:  # zipfile, zlib, numpy, json and PyTorch each have their own
-        raise ModelError(
-            f"{path}: truncated, damaged or not a flmopt model. Copy it again, or make a new one "
-            "with `flmopt lstm`."
-        ) from None
-
-
 def _write(
     path: PathLike, model: NeuralModel, weight: float | None, others: dict[str, Any]
 ) -> None:
@@ -167,10 +143,7 @@ def _write(
         "values": model.encoder.lexicon.values,
         "weight": weight,
     }
-    arrays: dict[str, Any] = others | model.network.arrays()
-    arrays["neural"] = np.frombuffer(json.dumps(header, ensure_ascii=False).encode(), np.uint8)
-    with atomic(path) as file:
-        np.savez(file, **arrays)
+    storage.write(path, {**others, **model.network.arrays(), "neural": header})
 
 
 def _completed(frontend: Frontend, guessing: Frontend) -> Frontend:

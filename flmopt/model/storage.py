@@ -2,13 +2,14 @@
 
 import json
 import zipfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
-from flmopt.errors import ModelError, SpecError
+from flmopt.errors import FlmoptError, ModelError
 from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic
 from flmopt.kernels import Ints
@@ -25,9 +26,9 @@ MAX_BYTES = 16 << 30
 _ENTRY_BYTES = 400  # of the archive's own, for each array
 
 
-def write(
-    path: PathLike, encoder: Encoder, frontend: Frontend, spec: AnySpec, counts: StoredCounts
-) -> None:
+def arrays_of(
+    encoder: Encoder, frontend: Frontend, spec: AnySpec, counts: StoredCounts
+) -> dict[str, Any]:
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -36,12 +37,21 @@ def write(
         "values": encoder.lexicon.values,
         "derived": {f.recipe.name: [f.known, f.endings] for f in encoder.derived},
     }
-    arrays: dict[str, Any] = {}
-    arrays["header"] = np.frombuffer(json.dumps(header, ensure_ascii=False).encode(), np.uint8)
+    arrays: dict[str, Any] = {"header": header}
     for item in stored_items(spec.tables):
         arrays |= {name: a.astype(_dtype(a)) for name, a in _arrays(counts, item).items()}
+    return arrays
+
+
+def write(path: PathLike, arrays: dict[str, Any]) -> None:
+    """A dictionary among the arrays is stored as the bytes of its JSON."""
+    encoded = {
+        name: np.frombuffer(json.dumps(value, ensure_ascii=False).encode(), np.uint8)
+        for name, value in arrays.items()
+        if isinstance(value, dict)
+    }
     with atomic(path) as file:
-        np.savez(file, **arrays)
+        np.savez(file, **arrays | encoded)
 
 
 def stored_items(tables: Iterable[Table]) -> dict[Table | Path, None]:
@@ -63,35 +73,33 @@ def holds(path: PathLike, array: str) -> bool:
     return False
 
 
-def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
+@contextmanager
+def opened(path: PathLike) -> Iterator[Any]:
+    """The archive. Whatever goes wrong while it is read becomes a `ModelError`."""
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # noqa: PTH123
+        with open(path, "rb") as file, NpzFile(file, allow_pickle=False) as archive:  # noqa: PTH123
             assert archive.zip
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                raise ModelError(f"{path}: past the limit of {MAX_BYTES >> 30} GB for a model.")
-            header = json.loads(archive["header"].tobytes())
-            check_format(header, FORMAT, VERSION)
-            spec = spec_from_json(header["spec"])
-            encoder = _read_encoder(header, spec)
-            frontend = Frontend.from_json(header["frontend"])
-            return encoder, frontend, spec, _read_counts(archive, spec.tables, encoder)
-    except OSError as cause:
+                raise ModelError(f"past the limit of {MAX_BYTES >> 30} GB for a model.")
+            yield archive
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as cause:
         raise ModelError(f"{path}: cannot be read ({cause.strerror}). Check the name.") from None
-    except SpecError as cause:
+    except FlmoptError as cause:
         raise ModelError(f"{path}: {cause}") from None
-    except (
-        zipfile.BadZipFile,
-        EOFError,
-        LookupError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        MemoryError,
-    ):
+    except Exception:  # zipfile, zlib, numpy, json and PyTorch each have their own
         raise ModelError(
-            f"{path}: truncated, damaged or not a flmopt model. Copy it again, or make a new one "
-            "with `flmopt train`."
+            f"{path}: truncated, damaged or not a flmopt model. Copy it again, or train it again."
         ) from None
+
+
+def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
+    with opened(path) as archive:
+        header = json.loads(archive["header"].tobytes())
+        check_format(header, FORMAT, VERSION)
+        spec = spec_from_json(header["spec"])
+        encoder = _read_encoder(header, spec)
+        frontend = Frontend.from_json(header["frontend"])
+        return encoder, frontend, spec, _read_counts(archive, spec.tables, encoder)
 
 
 def _name(path: Path) -> str:
