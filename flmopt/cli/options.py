@@ -1,6 +1,8 @@
 """Options and output that several commands share."""
 
 import json
+import shlex
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,7 +27,12 @@ def reader_options(command: Command) -> Command:
 
 
 def echo_json(data: object) -> None:
-    click.echo(json.dumps(data, indent=1))
+    """JSON has no NaN, so a figure that does not exist is null."""
+    click.echo(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=1))
+
+
+def command_line() -> str:
+    return shlex.join(["flmopt", *sys.argv[1:]])
 
 
 def protect_inputs(output: Path | None, inputs: Iterable[Path | None]) -> None:

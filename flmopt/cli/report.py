@@ -1,6 +1,5 @@
 """`flmopt ablate` and `flmopt draw`."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import flmopt
 from flmopt.cli.options import (
     INPUT,
     OUTPUT,
+    command_line,
     echo_json,
     json_option,
     protect_inputs,
@@ -63,8 +63,7 @@ def ablate(
     with tables.claim(output) as folder:
         click.echo(f"Studying {train.words:,} words. A first run compiles kernels.", err=True)
         study = ablation.ablate(train, dev, test, progress=_report_row, **options)
-        command = shlex.join(["flmopt", *sys.argv[1:]])
-        found = tables.write_tables(study, folder, command=command, pages=pages)
+        found = tables.write_tables(study, folder, command=command_line(), pages=pages)
     if as_json:
         echo_json(found)
     else:

@@ -1,6 +1,5 @@
 """`flmopt search` and `flmopt run`."""
 
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,15 @@ from typing import Any
 import click
 
 import flmopt
-from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
+from flmopt.cli.options import (
+    INPUT,
+    Command,
+    command_line,
+    echo_json,
+    json_option,
+    reader_options,
+    vocab_option,
+)
 from flmopt.cli.prepare import cleaning_options, document_options, ratio_option
 
 _SECONDS_BETWEEN_LINES = 5
@@ -100,10 +107,10 @@ def _carry_out(
 ) -> None:
     specs = [spec for path in starts for spec in flmopt.read_specs(path)]
     words = vocab and flmopt.read_vocabulary(vocab, encoding)
-    command = shlex.join(["flmopt", *sys.argv[1:]])
+    options["command"] = command_line()
     click.echo("Searching. The first run after installation also compiles kernels.", err=True)
     with _progress() as report:
-        result = job(starts=specs, vocabulary=words, progress=report, command=command, **options)
+        result = job(starts=specs, vocabulary=words, progress=report, **options)
     if as_json:
         echo_json(result.summary)
     else:

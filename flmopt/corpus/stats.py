@@ -33,7 +33,7 @@ def corpus_stats(
     factor = factor or (LANGUAGE if LANGUAGE in corpus.factors else None)
     if factor:
         corpus.require([factor])
-    labels = corpus.columns[factor] if factor else _scripts(words)
+    labels = corpus.columns[factor] if factor else scripts_of(words)
     ignored = {label.casefold() for label in (*neutral, NULL, UNKNOWN)}
     counted = np.array([label.casefold() not in ignored for label in labels.values])
     tokens = np.bincount(labels.ids, minlength=len(counted))
@@ -60,7 +60,7 @@ def corpus_stats(
     }
 
 
-def _scripts(words: Column) -> Column:
+def scripts_of(words: Column) -> Column:
     """The script of each word's first letter."""
     found = (match and match.lastgroup for match in map(_SCRIPT.match, words.values))
     return Column.of([script or "other" for script in found], words.ids)

@@ -183,7 +183,7 @@ def _summary(
     assert isinstance(baseline.spec, Spec)
     best, identity = evolution.best, task.identity(test)
     identity["settings"]["generations"] = evolution.generation
-    supplied = [factor.recipe.argument for factor in model.frontend.usual]
+    supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
     return {
         "format": result.FORMAT,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Corpus
-from flmopt.corpus.stats import LANGUAGE, _scripts, corpus_stats
+from flmopt.corpus.stats import LANGUAGE, corpus_stats, scripts_of
 from flmopt.model.scores import Scores
 from flmopt.report.compare import Change, Pages, paired_change
 
@@ -53,7 +53,7 @@ def by_language(base: Scores, other: Scores, pages: Pages = None) -> list[list[S
 def _languages(corpus: Corpus) -> tuple[list[str], NDArray[np.int64]]:
     """The languages, commonest first, and each event's place among them."""
     places = {name: i for i, name in enumerate(corpus_stats(corpus)["languages"])}
-    values, ids = corpus.columns.get(LANGUAGE) or _scripts(corpus.columns[WORD])
+    values, ids = corpus.columns.get(LANGUAGE) or scripts_of(corpus.columns[WORD])
     by_word = np.array([places.get(value, _NEUTRAL) for value in values])[ids]
     return list(places), np.insert(by_word, np.cumsum(corpus.lengths), _END)
 

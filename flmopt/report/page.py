@@ -49,7 +49,7 @@ def write_report(
         stats={name: corpus_stats(corpus) for name, corpus in corpora.items()},
         overlaps={name: breakdown.overlap(task.train, c) for name, c in held_out.items()},
         reliances=reliances(model, scores["dev"][1]),
-        supplied=[] if model.frontend.tagger else model.encoder.supplied[1:],
+        supplied=result.summary["best"]["supplied_factors"],
         derived=GROUPS,
         unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
         cache=isinstance(model.spec, Mixture) and model.spec.gate.cache,

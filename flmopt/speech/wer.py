@@ -9,10 +9,10 @@ import kaldialign
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from flmopt.bootstrap import ratio_interval
 from flmopt.errors import CorpusError
 
 GAP = ""  # the other side of an insertion or a deletion; no symbol is empty
-RESAMPLES = 10_000
 
 Utterances = Mapping[str, Sequence[str]]
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
@@ -35,14 +35,7 @@ def paired_interval(
 
     Each argument has a number for each utterance, and utterances are what is resampled.
     """
-    table = np.column_stack([np.subtract(second_errors, first_errors), np.asarray(lengths)])
-    # Utterances that agree in difference and length are interchangeable, so kinds are drawn.
-    kinds, counts = np.unique(table, axis=0, return_counts=True)
-    draw = np.random.default_rng(seed).multinomial
-    batches = [draw(len(table), counts / len(table), RESAMPLES // 10) @ kinds for _ in range(10)]
-    differences, totals = np.concatenate(batches).T
-    low, high = np.percentile(100 * differences / np.maximum(totals, 1), [2.5, 97.5])
-    return float(low), float(high)
+    return ratio_interval(100 * np.subtract(second_errors, first_errors), lengths, seed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
