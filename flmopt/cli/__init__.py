@@ -1,7 +1,9 @@
 """The command line. Commands import the library when they run, so that help is instant."""
 
+import io
 import logging
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -42,5 +44,7 @@ def _find_commands() -> list[click.Command]:
 @click.version_option(__version__)
 def main() -> None:
     """Find the best factored language model for a corpus."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8 in any locale
     logging.basicConfig(format="%(message)s")
     logging.getLogger("flmopt").setLevel(logging.INFO)
