@@ -13,7 +13,7 @@ import flmopt
 
 
 def varied(corpus, copies):
-    """Each copy renames a tenth of the word types and swaps some tokens for random ones."""
+    """Each copy renames a tenth of the word types and swaps three tokens in ten at random."""
     rng, sentences = random.Random(0), list(corpus)
     tokens = [token for sentence in sentences for token in sentence]
     for copy in range(copies):
@@ -21,7 +21,7 @@ def varied(corpus, copies):
             w: f"{w}{copy}" for w in corpus.columns["W"].values if copy and rng.random() < 0.1
         }
         for sentence in sentences:
-            mixed = (rng.choice(tokens) if copy and rng.random() < 0.15 else t for t in sentence)
+            mixed = (rng.choice(tokens) if copy and rng.random() < 0.3 else t for t in sentence)
             yield [token | {"W": renamed.get(token["W"], token["W"])} for token in mixed]
 
 

@@ -60,13 +60,13 @@ def fngram_count(
     for spec in specs:
         encoder, counts = count(spec, corpus, vocabulary)
         lexicons.append(encoder.lexicon)
+        if write_counts:
+            write_text(spec.count_file, fngram.count_lines(spec, encoder.lexicon, counts))
         if lm:
             model = Model.take(spec, encoder, counts, corpus)
             model.save(spec.lm_file)
             if nodes := model.fallbacks:
                 click.echo(f"{spec.lm_file}: fixed discounts at {' '.join(nodes)}", err=True)
-        if write_counts:
-            write_text(spec.count_file, fngram.count_lines(spec, encoder.lexicon, counts))
     if write_vocab:
         write_text(write_vocab, fngram.vocabulary_lines(lexicons))
     if debug:

@@ -30,7 +30,7 @@ from flmopt.lm.tuned.gate import Gate
 from flmopt.lm.tuned.graph import Graph
 from flmopt.lm.tuned.mixture import RULES, Part, tables_of
 from flmopt.lm.tuned.product import Product
-from flmopt.model.bench import Bench, held_out_events, perplexity_of
+from flmopt.model.bench import Bench, default_memory, held_out_events, perplexity_of
 from flmopt.model.describe import describe_member
 from flmopt.model.encoder import Encoder
 from flmopt.model.model import Model
@@ -41,6 +41,7 @@ _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
 _MAX_WORK = 850  # so that the winner scores text quickly
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
+_LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
 
 
 class FullSpace:
@@ -52,7 +53,8 @@ class FullSpace:
             named = factors + [factor for spec in task.starts for factor in spec.factors]
             encoder = Encoder.fit(task.train, named, RULES, task.vocabulary, task.derived)
             halves = in_two_halves(held_out_events(encoder, task.dev))
-            bench = Bench(encoder, task.train, halves, task.memory)
+            memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
+            bench = Bench(encoder, task.train, halves, memory)
         self.bench, dev = bench, bench.queries.events
         self._shapes = Shapes(dev.sizes, factors, settings.order)
         self._operators = Operators(self._shapes, settings.single_graph)

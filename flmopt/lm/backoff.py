@@ -42,7 +42,7 @@ def digest(spec: Spec) -> bytes:
 
 
 def fallbacks(spec: Spec, queries: Queries) -> list[str]:
-    """The nodes whose counts of counts give no valid discounts. SRILM stops at these."""
+    """The nodes whose counts of counts give no valid discounts."""
     return [
         spec.name(node.mask)
         for node, table in zip(spec.graph, spec.tables, strict=True)

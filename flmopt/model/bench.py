@@ -20,13 +20,17 @@ from flmopt.model.specs import AnySpec
 from flmopt.threads import thread_map
 
 
+def default_memory(corpus: Corpus, least: int = 700 * 10**6) -> int:
+    return min(max(least, 1500 * corpus.words), 3 * 10**9)
+
+
 class Bench:
     """Caches counts and dev statistics within `memory` bytes. Threads may share it."""
 
     def __init__(
         self, encoder: Encoder, corpus: Corpus, dev: Events, memory: int | None = None
     ) -> None:
-        memory = memory or min(max(700 * 10**6, 1500 * corpus.words), 3 * 10**9)
+        memory = memory or default_memory(corpus)
         self.encoder, self._corpus = encoder, corpus
         self.counts = TrainingCounts(encoder.encode(corpus, training=True), memory * 3 // 5)
         self.queries = Queries(self.counts, dev, memory * 2 // 5)

@@ -22,7 +22,7 @@ from flmopt.model.model import Model, load
 from flmopt.model.scores import perplexity
 from flmopt.model.specs import read_specs
 
-_LINES = 200_000  # written at a time
+_LINES = 10_000  # written at a time
 
 
 @dataclass(frozen=True)
