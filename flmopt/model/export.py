@@ -172,7 +172,7 @@ def _keys(rows: Ints) -> np.ndarray:
 
 def _unique(rows: Ints) -> Ints:
     rows = rows[np.lexsort(rows.T[::-1])]
-    return rows[np.append(True, np.diff(rows, axis=0).any(axis=1))[: len(rows)]]
+    return np.asarray(rows[np.append(True, np.diff(rows, axis=0).any(axis=1))[: len(rows)]])
 
 
 def _positions(table: Ints, rows: Ints) -> Ints:
@@ -180,4 +180,4 @@ def _positions(table: Ints, rows: Ints) -> Ints:
 
 
 def _log(p: Floats) -> Floats:
-    return np.log10(np.maximum(p, 10**NEVER))
+    return np.asarray(np.log10(np.maximum(p, 10**NEVER)))

@@ -45,7 +45,7 @@ def arrays_of(
 
 def write(path: PathLike, arrays: dict[str, Any]) -> None:
     """A dictionary among the arrays is stored as the bytes of its JSON."""
-    encoded = {
+    encoded: dict[str, Any] = {
         name: np.frombuffer(json.dumps(value, ensure_ascii=False).encode(), np.uint8)
         for name, value in arrays.items()
         if isinstance(value, dict)

@@ -94,7 +94,7 @@ class Rescorer:
         totals = np.array([errors[self._choose(weights)].sum() for weights in grid])
         padded = np.pad(totals.reshape([len(axis) for axis in axes]), 1, "edge")
         around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 3)).sum(axis=(3, 4, 5))
-        oddness = [abs(w.word_penalty / w.lm_weight) + abs(w.mix - 0.5) for w in grid]
+        oddness = np.array([abs(w.word_penalty / w.lm_weight) + abs(w.mix - 0.5) for w in grid])
         return grid[int(np.lexsort((oddness, around.ravel(), totals))[0])]
 
     def report(self, references: References, weights: Weights) -> dict[str, Any]:
