@@ -9,9 +9,10 @@ import random
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from common import DATA, header, row
+from common import DATA, header, row, timed
 
 import flmopt
 from flmopt.factors.lists import Language, Lists
@@ -118,7 +119,17 @@ def speed(folder):
     print(f"\nLoad average: {os.getloadavg()[0]:.1f}\n")
 
 
+def tagger_alone():
+    """The first pass also loads the lists, and meets every word anew."""
+    corpus, tagger = flmopt.read_corpus(DATA / "all-cs/en.train"), flmopt.Tagger()
+    for name in ("first", "second"):
+        seconds = timed(tagger.tag_corpus, corpus)[1]
+        print(f"Tagger.tag_corpus, {name} pass: {corpus.words / seconds:,.0f} tokens a second")
+
+
 if __name__ == "__main__":
+    with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+        pool.submit(tagger_alone).result()
     with tempfile.TemporaryDirectory() as scratch:
         speed(Path(scratch))
     accuracy()
