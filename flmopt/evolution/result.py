@@ -42,7 +42,7 @@ class SearchResult:
     test: Corpus | None = field(repr=False)
 
     def write(self, folder: Path) -> None:
-        """result.json comes last, so a folder that has it is complete."""
+        """result.json comes last, so the files that it describes are there when it is."""
         self.model.save(folder / "model.npz")
         self.baseline.save(folder / "baseline.npz")
         write_spec(self.model.spec, folder / "best.json")
