@@ -1,6 +1,7 @@
 """Reading text files line by line, and writing files atomically."""
 
 import gzip
+import json
 import os
 import shutil
 import unicodedata
@@ -81,6 +82,10 @@ def write_text(path: PathLike, pieces: Iterable[str]) -> None:
         packed = _is_gzip(path) and gzip.GzipFile("", "wb", 1, file, mtime=0)
         with packed or nullcontext(file) as stream:
             stream.writelines(map(str.encode, pieces))
+
+
+def write_json(path: PathLike, data: object) -> None:
+    write_text(path, [json.dumps(data, indent=1), "\n"])
 
 
 def _standard_stream(path: Path) -> int | None:

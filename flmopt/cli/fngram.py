@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT, protect_inputs
+from flmopt.cli.options import INPUT, OUTPUT, protect_inputs, with_options
 from flmopt.files import write_text
 
 _SHARED = [
@@ -32,8 +32,7 @@ class _SrilmCommand(click.Command):
 
 
 def _command(function: Callable[..., None]) -> click.Command:
-    for option in reversed(_SHARED):
-        function = option(function)
+    function = with_options(function, _SHARED)
     settings = {"help_option_names": ["-help", "--help"]}
     return click.command(cls=_SrilmCommand, context_settings=settings)(function)
 

@@ -1,6 +1,5 @@
 """`flmopt lstm`."""
 
-import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
@@ -11,7 +10,7 @@ import click
 
 import flmopt
 from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
-from flmopt.files import write_text
+from flmopt.files import write_json
 from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, Epoch, Settings, require_torch
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def lstm(
     options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
     with claim(output, resume=False) as folder:
         summary = _run(texts, counted, options, folder)
-        write_text(folder / "result.json", [json.dumps(summary, indent=1), "\n"])
+        write_json(folder / "result.json", summary)
     if as_json:
         echo_json(summary)
     else:

@@ -3,11 +3,13 @@
 import json
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from flmopt.files import write_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,6 +22,13 @@ vocab_option = click.option(
 )
 
 
+def with_options(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
+    """Add options, which help then lists in this order."""
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def reader_options(command: Command) -> Command:
     formats = click.Choice(["auto", "plain", "factored", "conllu"])
     command = click.option("--encoding", default="utf-8", help="Of the corpora.")(command)
@@ -29,6 +38,13 @@ def reader_options(command: Command) -> Command:
 def echo_json(data: object) -> None:
     """JSON has no NaN, so a figure that does not exist is null."""
     click.echo(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=1))
+
+
+def write_or_echo(lines: Iterable[str], output: Path | None) -> None:
+    if output:
+        write_text(output, lines)
+    else:
+        click.echo("".join(lines).encode(), nl=False)
 
 
 def command_line() -> str:

@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT, Command, echo_json, json_option, protect_inputs
-from flmopt.files import write_text
+from flmopt.cli.options import (
+    INPUT,
+    OUTPUT,
+    Command,
+    echo_json,
+    json_option,
+    protect_inputs,
+    write_or_echo,
+)
 
 if TYPE_CHECKING:
     from flmopt.corpus.clean import Cleaning
@@ -73,10 +80,7 @@ def clean(corpus: Path, output: Path | None, cleaning: "Cleaning", **reading: An
 
     protect_inputs(output, [corpus])
     documents = read_documents(corpus, cleaning, **reading)
-    if output:
-        write_text(output, documents.lines())
-    else:
-        click.echo("".join(documents.lines()).encode(), nl=False)  # UTF-8 in any locale
+    write_or_echo(documents.lines(), output)
     text = documents.corpus
     click.echo(f"{len(text):,} sentences, {text.words:,} words.", err=True)
 

@@ -18,6 +18,7 @@ from flmopt.cli.options import (
     json_option,
     reader_options,
     vocab_option,
+    with_options,
 )
 from flmopt.cli.prepare import cleaning_options, document_options, ratio_option
 
@@ -58,9 +59,7 @@ _OPTIONS = [
 
 
 def _search_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    return with_options(command, _OPTIONS)
 
 
 @click.command()

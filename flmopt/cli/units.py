@@ -19,6 +19,8 @@ from flmopt.cli.options import (
     json_option,
     protect_inputs,
     reader_options,
+    with_options,
+    write_or_echo,
 )
 from flmopt.files import read_lines, write_text
 
@@ -36,16 +38,15 @@ pronunciations_option = click.option(
 
 def _text_options(command: Command) -> Command:
     formats = click.Choice(["auto", "plain", "factored", "conllu", *_WITH_IDS])
-    for option in (
-        click.option("--encoding", default="utf-8", help="Of TEXT."),
+    options = [
+        click.option("-o", "--output", type=OUTPUT, help="By default, standard output."),
+        pronunciations_option,
         click.option(
             "--format", type=formats, default="auto", help="Kaldi and trn keep their ids."
         ),
-        pronunciations_option,
-        click.option("-o", "--output", type=OUTPUT, help="By default, standard output."),
-    ):
-        command = option(command)
-    return command
+        click.option("--encoding", default="utf-8", help="Of TEXT."),
+    ]
+    return with_options(command, options)
 
 
 @click.command()
@@ -80,7 +81,7 @@ def syllabify(
     counts = Counter(chain.from_iterable(source.lines.values()))
     if dictionary:
         write_text(dictionary, dictionary_lines(split(counts)))
-    _write(lines, output)
+    write_or_echo(lines, output)
     for name, words in syllabifier.sources(counts).items():
         examples = ", ".join(word for word, _ in words.most_common(_EXAMPLES))
         click.echo(f"{name}: {words.total():,} words, {len(words):,} types ({examples})", err=True)
@@ -110,7 +111,7 @@ def concepts(
     protect_inputs(output, [classes, text, pronunciations])
     source = _Source(text, format, encoding)
     found = read_concepts(classes).for_text(source.lines.values(), unit, pronunciations)
-    _write(source.tagged(found.tag) if factors else source.converted(found.apply), output)
+    write_or_echo(source.tagged(found.tag) if factors else source.converted(found.apply), output)
     changed = sum(found.apply(line) != line for line in source.lines.values())
     click.echo(f"Found phrases in {changed:,} of {len(source.lines):,} lines.", err=True)
 
@@ -187,7 +188,7 @@ class _Source:
         return format_transcripts({k: convert(v) for k, v in self.lines.items()}, self.format)
 
     def tagged(self, tag: "Callable[[Corpus], Corpus]") -> Iterable[str]:
-        from flmopt.corpus.factored import format_token
+        from flmopt.corpus.factored import format_lines
 
         if self.corpus is None:
             raise click.UsageError("--factors writes a corpus. Give it text without ids.")
@@ -195,11 +196,4 @@ class _Source:
         for name, column in self.corpus.columns.items():
             if tagged.columns[name] is not column:
                 click.echo(f"{self.corpus.name}: its factor {name} is replaced.", err=True)
-        return (" ".join(map(format_token, sentence)) + "\n" for sentence in tagged)
-
-
-def _write(lines: Iterable[str], output: Path | None) -> None:
-    if output:
-        write_text(output, lines)
-    else:
-        click.echo("".join(lines).encode(), nl=False)
+        return format_lines(tagged)

@@ -1,6 +1,5 @@
 """From raw text to the words that a recogniser would write."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from flmopt.corpus.markup import without_code, without_html
 from flmopt.corpus.tokens import (
     PLACEHOLDERS,
     is_word,
+    lower_case,
     normalize,
     scan,
     sentence_spans,
@@ -77,7 +77,7 @@ class Cleaning:
 
     def fold(self, token: str) -> str:
         """The word that a model sees: in lower case, then in the spelling that the map gives."""
-        word = token if self.keep_case else _lower(token)
+        word = token if self.keep_case else lower_case(token)
         return self._spellings.get(word, word)
 
     def to_json(self) -> dict[str, Any]:
@@ -126,7 +126,7 @@ class Cleaning:
     def _map_word(self, word: str) -> str:
         if scan(word) != [normalize(word)] or not is_word(word) or word.startswith("<"):
             raise CorpusError(f"The spelling map has '{word}', which is not one word. Remove it.")
-        return normalize(word) if self.keep_case else _lower(normalize(word))
+        return normalize(word) if self.keep_case else lower_case(normalize(word))
 
 
 def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
@@ -153,8 +153,3 @@ def _scan(line: str) -> list[str]:
 
 def _hide_phones(line: str) -> str:
     return _PHONE.sub(" <phone> ", line) if _DIGITS.search(line) else line
-
-
-def _lower(token: str) -> str:
-    """Unlike `casefold`, this keeps ß; unlike `lower`, it leaves no loose dot of a Turkish İ."""
-    return unicodedata.normalize("NFC", token.replace("İ", "i").lower())

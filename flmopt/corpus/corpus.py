@@ -23,6 +23,11 @@ MAX_FACTORS = 64
 Token = Mapping[str, str]
 
 
+def named_factors(names: str | Iterable[str]) -> list[str]:
+    """Factors as a user names them: a list, or text such as `W,P`."""
+    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
+
+
 class Column(NamedTuple):
     """A factor's distinct values in sorted order, and each token's index among them."""
 
@@ -96,6 +101,16 @@ class Corpus:
         values, ids = self.columns[factor]
         column = Column.of(list(map(function, values)), ids)
         return replace(self, columns={**self.columns, factor: column})
+
+    def select(self, chosen: NDArray[np.bool_], name: str) -> "Corpus":
+        """The sentences that a mask chooses, with no trace of the others."""
+        tokens, columns = np.repeat(chosen, self.lengths), {}
+        for factor, (values, ids) in self.columns.items():
+            used = np.bincount(ids[tokens], minlength=len(values)) > 0
+            ranks = np.cumsum(used, dtype=np.int32) - 1
+            kept = tuple(values[i] for i in np.flatnonzero(used).tolist())
+            columns[factor] = Column(kept, ranks[ids[tokens]])
+        return Corpus(columns, self.lengths[chosen], name)
 
     def sentences(self, factor: str = WORD) -> Iterator[list[str]]:
         """Each sentence as the values of one factor."""

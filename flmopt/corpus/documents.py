@@ -54,20 +54,12 @@ class Documents:
     def lines(self, fold: bool = True) -> Iterator[str]:
         """One sentence a line: plain words, or factored text if the input was tagged."""
         if self.tagged:
-            return (" ".join(map(factored.format_token, tokens)) + "\n" for tokens in self.corpus)
+            return factored.format_lines(self.corpus)
         corpus = self.folded() if fold else self.corpus
         return (" ".join(words) + "\n" for words in corpus.sentences())
 
     def select(self, chosen: NDArray[np.bool_], name: str) -> "Documents":
-        """The sentences that a mask chooses, as a corpus with no trace of the others."""
-        tokens, columns = np.repeat(chosen, self.corpus.lengths), {}
-        for factor, (values, ids) in self.corpus.columns.items():
-            used = np.bincount(ids[tokens], minlength=len(values)) > 0
-            ranks = np.cumsum(used, dtype=np.int32) - 1
-            kept = tuple(values[i] for i in np.flatnonzero(used).tolist())
-            columns[factor] = Column(kept, ranks[ids[tokens]])
-        corpus = Corpus(columns, self.corpus.lengths[chosen], name)
-        return replace(self, corpus=corpus, pages=self.pages[chosen])
+        return replace(self, corpus=self.corpus.select(chosen, name), pages=self.pages[chosen])
 
 
 def read_documents(

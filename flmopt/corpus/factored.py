@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Corpus, Token
 from flmopt.files import PathLike, write_text
@@ -52,7 +52,11 @@ def parse_token(text: str, names: Collection[str]) -> Token:
 
 def write_corpus(corpus: Corpus, path: PathLike) -> None:
     """Write factored text that flmopt and SRILM both read back with the same tokens."""
-    write_text(path, (" ".join(map(format_token, sentence)) + "\n" for sentence in corpus))
+    write_text(path, format_lines(corpus))
+
+
+def format_lines(corpus: Corpus) -> Iterator[str]:
+    return (" ".join(map(format_token, sentence)) + "\n" for sentence in corpus)
 
 
 def format_token(token: Token) -> str:

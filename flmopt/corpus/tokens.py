@@ -90,6 +90,11 @@ def normalize(word: str) -> str:
     return word
 
 
+def lower_case(token: str) -> str:
+    """Unlike `casefold`, this keeps ß; unlike `lower`, it leaves no loose dot of a Turkish İ."""
+    return unicodedata.normalize("NFC", token.replace("İ", "i").lower())
+
+
 def sentence_spans(tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Each sentence's start and stop. It takes the marks and closing quotes after its last word."""
     start = 0

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.errors import CorpusError, SearchError
 from flmopt.evolution import palette
 from flmopt.evolution.full_space import FullSpace
@@ -224,8 +224,7 @@ def _evolve(task: Task, space: _SeededSpace, evaluations: int) -> Evolution[Team
 def _factors(train: Corpus, named: str | Iterable[str] | None) -> Factors:
     if named is None:
         return tuple(factor for factor in NAMES if factor in train.factors)
-    names = named.replace(",", " ").split() if isinstance(named, str) else named
-    factors = tuple(factor for factor in dict.fromkeys(names) if factor != WORD)
+    factors = tuple(factor for factor in dict.fromkeys(named_factors(named)) if factor != WORD)
     train.require(factors)
     if len(factors) > MAX_FACTORS:
         raise SearchError(f"Each set of the factors is searched, so name {MAX_FACTORS} at most.")

@@ -1,6 +1,5 @@
 """What a search found, and the run's folder."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ import pandas as pd
 from flmopt.corpus.corpus import Corpus
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import Task
-from flmopt.files import PathLike, write_text
+from flmopt.files import PathLike, write_json, write_text
 from flmopt.lm.spec import Spec
 from flmopt.model.model import Model
 from flmopt.model.specs import write_spec
@@ -49,7 +48,7 @@ class SearchResult:
         if isinstance(self.model.spec, Spec):
             write_spec(self.model.spec, folder / "best.flm")
         write_text(folder / "history.csv", [self.history.to_csv(index=False, lineterminator="\n")])
-        write_text(folder / "result.json", [json.dumps(self.summary, indent=1), "\n"])
+        write_json(folder / "result.json", self.summary)
 
 
 @contextmanager

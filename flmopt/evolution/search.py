@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from flmopt.corpus.corpus import Corpus
+from flmopt.corpus.corpus import Corpus, named_factors
 from flmopt.errors import SearchError
 from flmopt.evolution import palette, result
 from flmopt.evolution.journal import Journal
@@ -72,8 +72,8 @@ def find_best(
     _check_budget(generations, time, jobs, memory)
     if resume and output is None:
         raise SearchError("A search resumes from its folder. Name it as the output.")
-    names = factors.replace(",", " ").split() if isinstance(factors, str) else factors
-    chosen = Settings(None if names is None else tuple(sorted(set(names))), **settings)
+    names = None if factors is None else tuple(sorted(set(named_factors(factors))))
+    chosen = Settings(names, **settings)
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
     with nullcontext() if output is None else result.claim(output, resume) as folder:

@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from flmopt.corpus.tokens import lower_case
 from flmopt.factors import romanise
 
 HINDI, ENGLISH = "hi", "en"
@@ -28,8 +29,7 @@ def key_of(word: str) -> str:
     """The form under which a word is listed: no case, joiners, nuktas or candrabindus."""
     if word.isascii():
         return word.lower()
-    text = unicodedata.normalize("NFC", word.replace("İ", "i").lower())
-    return _plain_marks(text)
+    return _plain_marks(lower_case(word))
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.errors import ModelError
 from flmopt.files import PathLike
 from flmopt.kernels import Floats
@@ -88,8 +88,8 @@ def train_network(
     chosen, device = Settings.of(**settings), choose_device(device)
     frontend = like.frontend if like else Frontend()
     train = frontend.prepare(train, keep_lines=False)
-    names = factors.replace(",", " ").split() if isinstance(factors, str) else factors
-    encoder = Encoder.fit(train, train.factors if names is None else names, RULES, vocabulary)
+    names = train.factors if factors is None else named_factors(factors)
+    encoder = Encoder.fit(train, names, RULES, vocabulary)
     frontend = _completed(frontend, Frontend.guessing(train, encoder.supplied))
     partner = like and _partner(encoder, like)
     events = []

@@ -104,7 +104,7 @@ class _Text(NamedTuple):
 
     def figures(self, specs: Sequence[Spec], held: Mask, seen: Mask) -> Floats:
         """For each model: the perplexities per unit and per word, and the OOV rate."""
-        train, test = _take(self.units, ~held), _take(self.units, held)
+        train, test = (self.units.select(mask, self.units.name) for mask in (~held, held))
         encoder = Encoder.fit(train, [], specs[0].rules)
         events = held_out_events(encoder, test)
         in_test = np.repeat(held, self.words.lengths)
@@ -131,10 +131,3 @@ def _held_out_size(corpus: Corpus, held_out: float) -> int:
             "Use more text, or another share."
         )
     return size
-
-
-def _take(corpus: Corpus, chosen: Mask) -> Corpus:
-    values, ids = corpus.columns[WORD]
-    used, new = np.unique(ids[np.repeat(chosen, corpus.lengths)], return_inverse=True)
-    column = Column(tuple(values[i] for i in used.tolist()), new.astype(np.int32))
-    return Corpus({WORD: column}, corpus.lengths[chosen], corpus.name)

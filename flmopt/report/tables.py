@@ -1,6 +1,5 @@
 """A factor study's folder: its tables as Markdown, CSV, LaTeX and a page."""
 
-import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import pandas as pd
 from flmopt.errors import SearchError
 from flmopt.evolution import result
 from flmopt.evolution.ablation import FACTORS, NAMES, Ablation, Row
-from flmopt.files import PathLike, write_text
+from flmopt.files import PathLike, write_json, write_text
 from flmopt.model.specs import write_spec
 from flmopt.report.compare import Pages
 from flmopt.report.drawing import draw
@@ -67,7 +66,7 @@ def write_tables(
     for name in ("ablation.md", "ablation.tex", "ablation.html"):
         write_text(folder / name, [render(name, command=command, lay_out=lay_out, **values)])
     write_text(folder / "ablation.csv", [_csv(found)])
-    write_text(folder / "ablation.json", [json.dumps(found, indent=1), "\n"])
+    write_json(folder / "ablation.json", found)
     return found
 
 

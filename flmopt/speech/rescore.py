@@ -11,7 +11,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, Corpus
 from flmopt.corpus.read import make_corpus
-from flmopt.files import PathLike, read_lines, write_text
+from flmopt.files import PathLike, read_lines, write_json
 from flmopt.kernels import Floats
 from flmopt.model.base import LanguageModel
 from flmopt.model.fngram import Flags
@@ -34,7 +34,7 @@ class Weights:
 
     def save(self, path: PathLike) -> None:
         data = {"format": FORMAT, "version": VERSION, **asdict(self)}
-        write_text(path, [json.dumps(data, indent=1), "\n"])
+        write_json(path, data)
 
     @classmethod
     def read(cls, path: PathLike) -> "Weights":
