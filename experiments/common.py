@@ -15,6 +15,7 @@ import flmopt
 if "FLMOPT_DATA" not in os.environ:
     sys.exit("Set FLMOPT_DATA to the folder of corpora.")
 DATA = Path(os.environ["FLMOPT_DATA"]).resolve()
+ROOT = Path(__file__).resolve().parent.parent
 SPLITS = ("train", "dev", "test")
 ALL_CS = [DATA / f"all-cs-factored/{split}.txt.gz" for split in SPLITS]
 SAGT = [DATA / f"sagt-factored/{split}.txt" for split in SPLITS]
@@ -31,14 +32,17 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def process(words, folder=None):
-    """Run a program. Returns its output, its seconds and its peak memory in MB."""
-    start, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, words)), cwd=folder, text=True, **pipes) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"Failed: {words}")
+def process(words, folder=".", source=None):
+    """Run a program on the input `source`. Returns its output, its seconds and its peak MB."""
+    with Path(folder, source or os.devnull).open() as given, tempfile.TemporaryFile("w+") as errors:
+        start, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": errors}
+        words = list(map(str, words))
+        with subprocess.Popen(words, cwd=folder, text=True, stdin=given, **pipes) as child:
+            output = child.stdout.read()
+            _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            errors.seek(0)
+            raise ChildProcessError(f"{words}\n{errors.read()[-2000:]}")
     return output, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
 
 

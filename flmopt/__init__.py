@@ -29,6 +29,7 @@ _MODULES = {
     "factors.syllables": ["Syllabifier"],
     "factors.pos_model": ["PosModel"],
     "factors.tagger": ["Tagger", "train_pos"],
+    "files": ["encodings"],
     "lm.events": ["Parent", "Rules"],
     "lm.spec": ["Node", "Spec", "ngram"],
     "lm.tuned.mixture": ["Mixture"],

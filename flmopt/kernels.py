@@ -4,11 +4,13 @@ numba's disk cache does not notice an edit to a callee in another file, so a ker
 kernels of its own file and of this one. After editing this file, delete the `__pycache__` folders.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
@@ -18,16 +20,39 @@ Singles = NDArray[np.float32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the first wait for the compiler."""
+
+    said, kept = False, True
+
+    def on_start(self, compiling: Any) -> None:
+        if self.said or not compiling.data["dispatcher"].__module__.startswith("flmopt."):
+            return
+        self.said = True
+        once = "This happens once." if self.kept else "Set NUMBA_CACHE_DIR to a writable folder."
+        logging.getLogger("flmopt").warning("Compiling kernels, for up to 20 seconds. %s", once)
+
+    def on_end(self, compiling: Any) -> None:
+        """Required by numba."""
+
+
+event.register("numba:compile", _notice := _Notice())
+
+
+def kernel(function: Function, fastmath: bool | set[str] = False) -> Function:
     """Compile a function that runs without the GIL, so that threads use all cores."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(fastmath=fastmath, **options)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # neither the installation nor the user's cache folder can be written
+        _notice.kept = False
+    return cast(Function, compiled)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that its loops become SIMD instructions."""
-    flags = {"reassoc", "contract", "nsz", "nnan", "ninf"}
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)
-    return cast(Function, compiler(function))
+    return kernel(function, {"reassoc", "contract", "nsz", "nnan", "ninf"})
 
 
 @vector_kernel

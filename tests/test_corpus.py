@@ -111,7 +111,7 @@ def test_cut_gzip_and_endless_line_are_refused(write):
     with pytest.raises(flmopt.CorpusError, match="cannot be read"):
         flmopt.read_corpus(write(gzip.compress(PLAIN.encode())[:-9], "cut.gz"))
     with pytest.raises(flmopt.CorpusError, match="past the limit"):
-        flmopt.read_corpus(write(gzip.compress(b"a" * (files.MAX_LINE + 1)), "long.gz"))
+        flmopt.read_corpus(write(gzip.compress(b"a" * (files.reading.MAX_LINE + 1)), "long.gz"))
 
 
 def test_a_vocabulary_may_be_a_lexicon(write):

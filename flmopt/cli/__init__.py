@@ -21,6 +21,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except FlmoptError as error:
             raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException(
+                "Out of memory. Use less text or a smaller model, or give a search --memory."
+            ) from None
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
@@ -44,7 +48,8 @@ def _find_commands() -> list[click.Command]:
 @click.version_option(__version__)
 def main() -> None:
     """Find the best factored language model for a corpus."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8 in any locale
+    for stream in (sys.stdout, sys.stderr):  # UTF-8 in any locale; a file's name keeps its bytes
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("flmopt").setLevel(logging.INFO)

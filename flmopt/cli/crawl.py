@@ -9,7 +9,15 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, protect_inputs
+from flmopt.cli.options import (
+    INPUT,
+    OUTPUT,
+    echo_json,
+    encoding_option,
+    json_option,
+    protect_inputs,
+    read_as,
+)
 from flmopt.crawl.settings import Settings
 
 
@@ -25,9 +33,15 @@ from flmopt.crawl.settings import Settings
 @click.option("--timeout", default=Settings.timeout, metavar="SECONDS", help="For one response.")
 @click.option("--delay", default=Settings.delay, metavar="SECONDS", help="Between a site's pages.")
 @click.option("--contact", default="", help="Your e-mail or web address, for the sites' owners.")
+@encoding_option("--sites")
 @json_option
 def crawl(
-    urls: tuple[str, ...], output: Path, sites: Path | None, as_json: bool, **options: Any
+    urls: tuple[str, ...],
+    output: Path,
+    sites: Path | None,
+    encoding: str,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Collect the articles of web sites.
 
@@ -37,6 +51,7 @@ def crawl(
     from flmopt.crawl.sites import crawl_sites
 
     protect_inputs(output, [sites])
+    read_as(encoding, sites)
     if files := [url for url in urls if os.path.isfile(url)]:  # noqa: PTH113 (Path raises on long names)
         raise click.UsageError(f"{files[0]} is a file. Give a list of addresses with --sites.")
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # the summary has its complaints

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT, protect_inputs, with_options
-from flmopt.files import write_text
+from flmopt.cli.options import INPUT, OUTPUT, encoding_option, protect_inputs, read_as, with_options
+from flmopt.files import path_in_text, together, write_text
 
 _SHARED = [
     click.option("-factor-file", "factor_file", type=INPUT, required=True, help="The .flm file."),
@@ -18,6 +18,7 @@ _SHARED = [
     click.option("-vocab", "vocab", type=INPUT, help="Values such as W-cat, one a line."),
     click.option("-write-vocab", "write_vocab", type=OUTPUT),
     click.option("-debug", "debug", type=click.IntRange(0, 2), default=0),
+    encoding_option("the text and -vocab"),
 ]
 
 
@@ -26,7 +27,11 @@ class _SrilmCommand(click.Command):
         """click would read an unknown flag as a run of letters, and name only the first."""
         known = {name for param in self.get_params(ctx) for name in param.opts}
         for word in args:
-            if word[:1] == "-" and word.lstrip("-")[:1].isalpha() and word not in known:
+            if (
+                word[:1] == "-"
+                and word.lstrip("-")[:1].isalpha()
+                and word.partition("=")[0] not in known
+            ):
                 raise click.UsageError(f"flmopt does not support {word}. Leave it out.", ctx)
         return super().parse_args(ctx, args)
 
@@ -41,17 +46,28 @@ def _command(function: Callable[..., None]) -> click.Command:
 @click.option("-text", "text", type=INPUT, required=True, help="The training text.")
 @click.option("-lm", "lm", is_flag=True, help="Store each model under its file name in the spec.")
 @click.option("-write-counts", "write_counts", is_flag=True, help="Write the raw counts as text.")
+@together()
 def fngram_count(
-    text: Path, lm: bool, write_counts: bool, write_vocab: Path | None, debug: int, **options: Any
+    text: Path,
+    lm: bool,
+    write_counts: bool,
+    write_vocab: Path | None,
+    debug: int,
+    encoding: str,
+    **options: Any,
 ) -> None:
     """Train the models of a .flm file, as SRILM's command does."""
     from flmopt.model import fngram
     from flmopt.model.model import Model, count
 
     flags = fngram.Flags(**options)
+    read_as(encoding, text, flags.vocab)
     specs, corpus, lexicons = flags.specs(), flags.read(text), []
     vocabulary = flags.vocabulary(corpus.factors)
-    for output in (write_vocab, *(Path(f) for s in specs for f in (s.lm_file, s.count_file))):
+    for output in (
+        write_vocab,
+        *(path_in_text(f) for s in specs for f in (s.lm_file, s.count_file)),
+    ):
         protect_inputs(output, [text, flags.factor_file, flags.vocab])
     if lm and len({spec.lm_file for spec in specs}) < len(specs):
         raise click.ClickException(f"{flags.factor_file}: two models have one file. Rename one.")
@@ -60,10 +76,12 @@ def fngram_count(
         encoder, counts = count(spec, corpus, vocabulary)
         lexicons.append(encoder.lexicon)
         if write_counts:
-            write_text(spec.count_file, fngram.count_lines(spec, encoder.lexicon, counts))
+            write_text(
+                path_in_text(spec.count_file), fngram.count_lines(spec, encoder.lexicon, counts)
+            )
         if lm:
             model = Model.take(spec, encoder, counts, corpus)
-            model.save(spec.lm_file)
+            model.save(path_in_text(spec.lm_file))
             if nodes := model.fallbacks:
                 click.echo(f"{spec.lm_file}: fixed discounts at {' '.join(nodes)}", err=True)
     if write_vocab:
@@ -86,6 +104,7 @@ def fngram(
     wtw: float,
     write_vocab: Path | None,
     debug: int,
+    encoding: str,
     **options: Any,
 ) -> None:
     """Score text with the models of a .flm file, as SRILM's command does."""
@@ -94,6 +113,7 @@ def fngram(
 
     flags = fngram.Flags(**options)
     protect_inputs(write_vocab, [ppl, rescore, flags.factor_file, flags.vocab])
+    read_as(encoding, ppl, rescore, flags.vocab)
     specs = flags.specs()
     models = [flags.model(spec) for spec in specs]
     if write_vocab:

@@ -10,7 +10,7 @@ import click
 
 import flmopt
 from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
-from flmopt.files import write_json
+from flmopt.files import together, write_json
 from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, Epoch, Settings, require_torch
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from flmopt.model.base import LanguageModel
 
 FORMAT, VERSION = "flmopt-lstm-result", 1
-_FILES = ("model.npz", "network.npz", "result.json")
 
 
 def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
@@ -64,13 +63,11 @@ def lstm(
     require_torch()
     from flmopt.evolution.result import claim
 
-    if found := [name for name in _FILES if (output / name).exists()]:
-        raise click.ClickException(f"{output}: already holds {found[0]}. Use another folder.")
     paths = {split: options.pop(split) for split in ("train", "dev", "test")}
     texts = {split: flmopt.read_corpus(p, format, encoding) for split, p in paths.items() if p}
     counted = flmopt.load(mix) if mix else None
     options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
-    with claim(output, resume=False) as folder:
+    with claim(output, resume=False, also=["network.npz"]) as folder, together():
         summary = _run(texts, counted, options, folder)
         write_json(folder / "result.json", summary)
     if as_json:

@@ -12,10 +12,12 @@ from flmopt.cli.options import (
     OUTPUT,
     Command,
     echo_json,
+    encoding_option,
     json_option,
     protect_inputs,
     write_or_echo,
 )
+from flmopt.corpus.formats import DOCUMENTS
 
 if TYPE_CHECKING:
     from flmopt.corpus.clean import Cleaning
@@ -50,8 +52,8 @@ def cleaning_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def document_options(command: Command) -> Command:
     """Add `column`, `format` and `encoding`, as `read_documents` takes them."""
-    formats = click.Choice(["auto", "plain", "jsonl", "csv", "tsv", "factored", "conllu"])
-    click.option("--encoding", default="utf-8", help="Of the corpus.")(command)
+    formats = click.Choice(DOCUMENTS)
+    encoding_option("the corpus")(command)
     click.option("--format", type=formats, default="auto", help="Of the corpus.")(command)
     return click.option("--column", help="The text's column or JSON field.")(command)
 

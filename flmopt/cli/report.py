@@ -12,6 +12,7 @@ from flmopt.cli.options import (
     OUTPUT,
     command_line,
     echo_json,
+    jobs_option,
     json_option,
     protect_inputs,
     reader_options,
@@ -37,7 +38,7 @@ from flmopt.cli.options import (
     type=click.IntRange(1),
     help="Resample runs of this many test sentences, if neighbours come from one page.",
 )
-@click.option("--jobs", type=int, help="Threads. By default, one for each core.")
+@jobs_option
 @vocab_option
 @reader_options
 @json_option
@@ -61,13 +62,13 @@ def ablate(
     options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
     pages = [number // block for number in range(len(test))] if block else None
     with tables.claim(output) as folder:
-        click.echo(f"Studying {train.words:,} words. A first run compiles kernels.", err=True)
+        click.echo(f"Studying {train.words:,} words.", err=True)
         study = ablation.ablate(train, dev, test, progress=_report_row, **options)
         found = tables.write_tables(study, folder, command=command_line(), pages=pages)
     if as_json:
         echo_json(found)
     else:
-        click.echo(tables.as_markdown(found).encode(errors="replace"), nl=False)
+        click.echo(tables.as_markdown(found), nl=False)
     click.echo(f"Wrote {output}. Open ablation.html there.", err=True)
     if found["interrupted"]:
         sys.exit(130)

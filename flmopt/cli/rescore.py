@@ -6,7 +6,16 @@ from pathlib import Path
 import click
 
 import flmopt
-from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, protect_inputs
+from flmopt.cli.options import (
+    INPUT,
+    OUTPUT,
+    echo_json,
+    encoding_option,
+    interval_text,
+    json_option,
+    protect_inputs,
+    read_as,
+)
 from flmopt.files import write_text
 
 
@@ -21,6 +30,7 @@ from flmopt.files import write_text
 @click.option("--noise", multiple=True, metavar="TOKEN", help="Drop this token. May be repeated.")
 @click.option("--noise-file", type=INPUT, help="Drop these tokens, one a line.")
 @click.option("-o", "--output", type=OUTPUT, help="Write the best hypotheses here.")
+@encoding_option("the lists, costs, references and noise")
 @json_option
 def rescore(
     model: Path,
@@ -33,6 +43,7 @@ def rescore(
     noise: tuple[str, ...],
     noise_file: Path | None,
     output: Path | None,
+    encoding: str,
     as_json: bool,
 ) -> None:
     """Rank the n-best lists in NBEST with MODEL, and write the best as Kaldi text."""
@@ -41,6 +52,7 @@ def rescore(
     inputs = [model, nbest, ac_cost, lm_cost, ref, noise_file]
     protect_inputs(output, [*inputs, None if tune else weights_file])
     protect_inputs(weights_file, inputs)
+    read_as(encoding, *inputs[1:])
     weights = flmopt.Weights.read(weights_file) if weights_file and not tune else flmopt.Weights()
     references = ref and flmopt.read_transcripts(ref, "kaldi")
     dropped = [*noise, *(flmopt.read_vocabulary(noise_file) if noise_file else ())]
@@ -59,6 +71,7 @@ def rescore(
         click.echo("".join(lines), nl=False)
     if report:
         rates = ", ".join(f"{name} {report[name]:.2f}%" for name in ("before", "after", "oracle"))
-        change = "95% interval of the change: {:+.2f} to {:+.2f}".format(*report["interval"])
+        change = f"Change {report['after'] - report['before']:+.2f} points"
+        change += f", {interval_text(report['interval'])}"
         tuned = " These lists chose the weights, so report on others." * tune
         click.echo(f"Error rate {rates}. {change}.{tuned}", err=True)

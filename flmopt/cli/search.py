@@ -15,6 +15,7 @@ from flmopt.cli.options import (
     Command,
     command_line,
     echo_json,
+    jobs_option,
     json_option,
     reader_options,
     vocab_option,
@@ -49,7 +50,7 @@ _OPTIONS = [
     click.option("--size-penalty", default=0.0, help="The % that twice the size must save."),
     click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture."),
     click.option("--linear", is_flag=True, help="In the srilm space, only means of children."),
-    click.option("--jobs", type=int, help="Threads. By default, one for each core."),
+    jobs_option,
     click.option("--memory", type=float, metavar="MB", help="Bound the caches."),
     click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
     click.option("--resume", is_flag=True, help="Continue the run in the folder."),
@@ -107,7 +108,6 @@ def _carry_out(
     specs = [spec for path in starts for spec in flmopt.read_specs(path)]
     words = vocab and flmopt.read_vocabulary(vocab, encoding)
     options["command"] = command_line()
-    click.echo("Searching. The first run after installation also compiles kernels.", err=True)
     with _progress() as report:
         result = job(starts=specs, vocabulary=words, progress=report, **options)
     if as_json:

@@ -8,6 +8,7 @@ import click
 
 from flmopt.cli.options import INPUT, echo_json, json_option
 from flmopt.cli.prepare import document_options
+from flmopt.corpus.formats import CORPORA
 
 _INDICES = {
     "mixed_share": ("Mixed sentences", ".2%"),
@@ -40,10 +41,10 @@ def stats(
 ) -> None:
     """Give the size of CORPUS and measure its code-switching."""
     from flmopt.corpus.documents import find_format, read_documents
-    from flmopt.corpus.read import FORMATS, read_corpus
+    from flmopt.corpus.read import read_corpus
     from flmopt.corpus.stats import NEUTRAL, corpus_stats
 
-    if find_format(corpus, column, format, encoding) in FORMATS:
+    if find_format(corpus, column, format, encoding) in CORPORA:
         text = read_corpus(corpus, format, encoding)
     else:
         text = read_documents(corpus, None, column, format, encoding).folded()

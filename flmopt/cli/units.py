@@ -16,35 +16,33 @@ from flmopt.cli.options import (
     OUTPUT,
     Command,
     echo_json,
+    encoding_option,
     json_option,
+    pronunciations_option,
     protect_inputs,
     reader_options,
     with_options,
     write_or_echo,
 )
-from flmopt.files import read_lines, write_text
+from flmopt.corpus.formats import CORPORA
+from flmopt.files import together, write_text
 
 if TYPE_CHECKING:
     from flmopt.corpus.corpus import Corpus
 
 _WITH_IDS = ("kaldi", "trn")
-_EMPTY = {"<s>", "</s>"}
 _EXAMPLES = 5
-
-pronunciations_option = click.option(
-    "--pronunciations", type=INPUT, help="Your own, in CMUdict's format. They come first."
-)
 
 
 def _text_options(command: Command) -> Command:
-    formats = click.Choice(["auto", "plain", "factored", "conllu", *_WITH_IDS])
+    formats = click.Choice([*CORPORA, *_WITH_IDS])
     options = [
         click.option("-o", "--output", type=OUTPUT, help="By default, standard output."),
         pronunciations_option,
         click.option(
             "--format", type=formats, default="auto", help="Kaldi and trn keep their ids."
         ),
-        click.option("--encoding", default="utf-8", help="Of TEXT."),
+        encoding_option("TEXT"),
     ]
     return with_options(command, options)
 
@@ -79,9 +77,10 @@ def syllabify(
     source = _Source(text, format, encoding)
     lines = source.tagged(syllabifier.tag) if factors else source.converted(split)
     counts = Counter(chain.from_iterable(source.lines.values()))
-    if dictionary:
-        write_text(dictionary, dictionary_lines(split(counts)))
-    write_or_echo(lines, output)
+    with together():
+        if dictionary:
+            write_text(dictionary, dictionary_lines(split(counts)))
+        write_or_echo(lines, output)
     for name, words in syllabifier.sources(counts).items():
         examples = ", ".join(word for word, _ in words.most_common(_EXAMPLES))
         click.echo(f"{name}: {words.total():,} words, {len(words):,} types ({examples})", err=True)
@@ -168,19 +167,12 @@ class _Source:
         from flmopt.speech.transcripts import read_transcripts
 
         self.format = format if format in _WITH_IDS else "plain"
-        self.corpus = None if format in _WITH_IDS else flmopt.read_corpus(path, format, encoding)
         self.lines: Mapping[str, list[str]]
-        if self.corpus is None:
-            self.lines = read_transcripts(path, format, encoding)
-            return
-        sentences = list(self.corpus.sentences())
-        # A blank line may be an empty hypothesis, so it stays where the other lines are sentences.
-        again = read_lines(path, flmopt.CorpusError, encoding) if path.is_file() else ()
-        filled = [not _EMPTY.issuperset(line.split()) for _, line in again]
-        if sum(filled) == len(sentences):
-            rest = iter(sentences)
-            sentences = [next(rest) if has_words else [] for has_words in filled]
-        self.lines = {str(number): words for number, words in enumerate(sentences, 1)}
+        if format in _WITH_IDS:
+            self.corpus, self.lines = None, read_transcripts(path, format, encoding)
+        else:  # a blank line may be an empty hypothesis, so it stays
+            self.corpus = flmopt.read_corpus(path, format, encoding, keep_lines=True)
+            self.lines = {str(n): words for n, words in enumerate(self.corpus.sentences(), 1)}
 
     def converted(self, convert: Callable[[list[str]], list[str]]) -> Iterable[str]:
         from flmopt.speech.transcripts import format_transcripts

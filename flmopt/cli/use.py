@@ -7,7 +7,16 @@ from typing import Any
 import click
 
 import flmopt
-from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, protect_inputs, reader_options
+from flmopt.cli.options import (
+    INPUT,
+    OUTPUT,
+    echo_json,
+    encoding_option,
+    json_option,
+    protect_inputs,
+    read_as,
+    reader_options,
+)
 
 
 @click.command()
@@ -51,9 +60,13 @@ def export(
 @click.argument("model", type=INPUT)
 @click.argument("prefix", nargs=-1)
 @click.option("-n", "--count", type=click.IntRange(1), default=10)
+@encoding_option("an ARPA file")
 @json_option
-def next_words(model: Path, prefix: tuple[str, ...], count: int, as_json: bool) -> None:
+def next_words(
+    model: Path, prefix: tuple[str, ...], count: int, encoding: str, as_json: bool
+) -> None:
     """Give the likeliest words after PREFIX, the start of a sentence."""
+    read_as(encoding, model)
     words = flmopt.load(model).next_words(" ".join(prefix), count)
     if as_json:
         echo_json({"words": [word for word, _ in words], "probabilities": [p for _, p in words]})
@@ -67,7 +80,11 @@ def next_words(model: Path, prefix: tuple[str, ...], count: int, as_json: bool) 
 @click.option("-n", "--count", type=click.IntRange(1), default=5)
 @click.option("--seed", default=0)
 @click.option("--max-words", type=click.IntRange(1), default=50)
-def sample(model: Path, prefix: tuple[str, ...], count: int, seed: int, max_words: int) -> None:
+@encoding_option("an ARPA file")
+def sample(
+    model: Path, prefix: tuple[str, ...], count: int, seed: int, max_words: int, encoding: str
+) -> None:
     """Draw sentences from MODEL, each starting with PREFIX."""
+    read_as(encoding, model)
     for words in flmopt.load(model).sample(count, seed, " ".join(prefix), max_words):
         click.echo(" ".join(words))

@@ -6,8 +6,14 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, echo_json, json_option
-from flmopt.cli.units import pronunciations_option
+from flmopt.cli.options import (
+    INPUT,
+    echo_json,
+    encoding_option,
+    interval_text,
+    json_option,
+    pronunciations_option,
+)
 
 _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 
@@ -16,7 +22,7 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 @click.argument("reference", metavar="REF", type=INPUT)
 @click.argument("hypothesis", metavar="HYP", type=INPUT)
 @click.option("--format", type=click.Choice(["plain", "kaldi", "trn"]), default="plain")
-@click.option("--encoding", default="utf-8", help="Of the transcripts.")
+@encoding_option("the transcripts")
 @click.option(
     "--missing",
     type=click.Choice(["error", "empty", "skip"]),
@@ -70,7 +76,7 @@ def wer(
     if as_json:
         echo_json(summary)
     else:
-        click.echo("\n\n".join(_blocks(summary, hypothesis, against)).encode())
+        click.echo("\n\n".join(_blocks(summary, hypothesis, against)))
 
 
 def _blocks(summary: dict[str, Any], hypothesis: Path, against: Path | None) -> Iterator[str]:
@@ -79,8 +85,8 @@ def _blocks(summary: dict[str, Any], hypothesis: Path, against: Path | None) -> 
     yield _report(hypothesis, summary)
     if against:
         yield _report(against, other := summary["against"])
-        change = "Second less first: {:+.2f} points, 95% interval {:+.2f} to {:+.2f}"
-        yield change.format(other["difference"], *other["interval"])
+        change = f"Second less first: {other['difference']:+.2f} points"
+        yield f"{change}, {interval_text(other['interval'])}"
 
 
 def _report(path: Path, summary: dict[str, Any]) -> str:

@@ -16,12 +16,11 @@ def is_row(line: str) -> bool:
     return len(fields) == _COLUMNS and fields[0] in ("1", "0.1", *(f"1-{n}" for n in range(2, 10)))
 
 
-def sentences(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[int, list[str]]]:
-    """Each sentence's first line number and its rows, less the columns that are not factors.
+def rows(lines: Iterable[tuple[int, str]], name: str, end: str) -> Iterator[str]:
+    """Each word's row, less the columns that are not factors, and `end` around each sentence.
 
     A sentence starts at word 1, so lost or doubled blank lines change nothing.
     """
-    first, rows = 0, list[str]()
     for number, line in lines:
         if not (line := line.strip()) or line.startswith("#"):
             continue
@@ -33,19 +32,16 @@ def sentences(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[int
             )
         if not fields[0].isdigit():  # a multiword token or an empty node
             continue
-        if fields[0] == "1" and rows:
-            yield first, rows
-            rows = []
-        first = first if rows else number
-        rows.append("\t".join((fields[1], fields[3], fields[2], fields[5], fields[9])))
-    if rows:
-        yield first, rows
+        if fields[0] == "1":
+            yield end
+        yield "\t".join((fields[1], fields[3], fields[2], fields[5], fields[9]))
+    yield end
 
 
-def parse_rows(rows: Iterable[str]) -> list[Token]:
+def parse_rows(texts: Iterable[str]) -> list[Token]:
     """A column that is `_` throughout is no factor, but tagged words may all lack features."""
     tokens = []
-    for row in rows:
+    for row in texts:
         *values, misc = row.split("\t")
         token = dict(zip((WORD, "P", "S", "M"), (v.strip() or "_" for v in values), strict=True))
         match = _LANGUAGE[0].search(misc) or _LANGUAGE[1].search(misc)

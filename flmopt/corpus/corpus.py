@@ -116,7 +116,7 @@ class Corpus:
         """Each sentence as the values of one factor."""
         self.require([factor])
         values, ids = self.columns[factor]
-        flat = [values[i] for i in ids.tolist()]
+        flat = np.array(values, object)[ids].tolist()
         for start, stop in pairwise([0, *np.cumsum(self.lengths).tolist()]):
             yield flat[start:stop]
 

@@ -16,13 +16,11 @@ from numpy.typing import NDArray
 from flmopt.corpus import conllu, factored
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import BEGIN, END, WORD, Column, Corpus
+from flmopt.corpus.formats import DOCUMENTS, TAGGED
 from flmopt.corpus.read import read_corpus
 from flmopt.corpus.table import read_column, same_name
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, read_lines
-
-FORMATS = ("auto", "plain", "jsonl", "csv", "tsv", "factored", "conllu")
-TAGGED = ("factored", "conllu")
 
 _SUFFIXES = {".jsonl": "jsonl", ".csv": "csv", ".tsv": "tsv", ".conllu": "conllu"}
 _JSON = re.compile(r'(\[\s*)?\{\s*"')
@@ -47,9 +45,7 @@ class Documents:
         """The words that a model sees. Tagged input stays as it came."""
         if self.tagged:
             return self.corpus
-        values, ids = self.corpus.columns[WORD]
-        words = Column.of(list(map(self.cleaning.fold, values)), ids)
-        return replace(self.corpus, columns={WORD: words})
+        return self.corpus.mapped(WORD, self.cleaning.fold)
 
     def lines(self, fold: bool = True) -> Iterator[str]:
         """One sentence a line: plain words, or factored text if the input was tagged."""
@@ -94,8 +90,8 @@ def read_documents(
 
 def find_format(path: PathLike, column: str | None, format: str, encoding: str) -> str:
     """The format that `auto` stands for, from the file's name or else its first lines."""
-    if format not in FORMATS:
-        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(FORMATS)}.")
+    if format not in DOCUMENTS:
+        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(DOCUMENTS)}.")
     if format == "auto":
         suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
         format = _SUFFIXES.get(suffix) or _format_of_head(path, encoding)

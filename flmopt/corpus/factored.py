@@ -56,7 +56,15 @@ def write_corpus(corpus: Corpus, path: PathLike) -> None:
 
 
 def format_lines(corpus: Corpus) -> Iterator[str]:
-    return (" ".join(map(format_token, sentence)) + "\n" for sentence in corpus)
+    """Each distinct value is formatted once."""
+    parts: list[Iterator[list[str]]] = []
+    for factor in corpus.factors:
+        colon = ":" if parts else ""
+        texts = (format_token({factor: value}) for value in corpus.columns[factor].values)
+        column = corpus.columns[factor]._replace(values=tuple(x and colon + x for x in texts))
+        parts.append(Corpus({factor: column}, corpus.lengths).sentences(factor))
+    for rows in zip(*parts, strict=True):
+        yield " ".join(map("".join, zip(*rows, strict=True))) + "\n"
 
 
 def format_token(token: Token) -> str:

@@ -1,7 +1,7 @@
 """Reading corpora and vocabularies. Each distinct token is parsed once."""
 
+import re
 import unicodedata
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
@@ -9,31 +9,35 @@ from pathlib import Path
 
 import numpy as np
 
-from flmopt.corpus import conllu, factored
+from flmopt.corpus import conllu, factored, formats
 from flmopt.corpus.corpus import BEGIN, END, WORD, Corpus, Token
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, lines_of, read_blocks, read_lines
 
-FORMATS = ("auto", "plain", "factored", "conllu")
 _NEARLY_ALL = 0.9
+_BREAK = "\0"  # the token that ends a line; no file that is read holds one
+_FIRST_ROW = re.compile(r"^[^\S\n]*+[^\s#].*", re.MULTILINE)  # not blank, and no CoNLL-U comment
 
 
-def read_corpus(path: PathLike, format: str = "auto", encoding: str = "utf-8") -> Corpus:
-    """Read plain text, factored text or CoNLL-U, gzipped if the name ends in .gz."""
-    if format not in FORMATS:
-        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(FORMATS)}.")
-    lines = read_lines(path, CorpusError, encoding)
+def read_corpus(
+    path: PathLike, format: str = "auto", encoding: str = "utf-8", *, keep_lines: bool = False
+) -> Corpus:
+    """Read plain text, factored text or CoNLL-U, gzipped if the name ends in .gz.
+
+    With `keep_lines`, each line of plain or factored text is one sentence, even an empty one.
+    """
+    if format not in formats.CORPORA:
+        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(formats.CORPORA)}.")
+    blocks, name = read_blocks(path, CorpusError, encoding), str(path)
     if format == "auto":
-        head = _head(lines)
-        lines = chain(head, lines)
-        if ".conllu" in Path(path).suffixes or (head and conllu.is_row(head[-1][1])):
-            format = "conllu"
+        row, blocks = _first_row(blocks)
+        format = "conllu" if ".conllu" in Path(path).suffixes or conllu.is_row(row) else format
     if format == "conllu":
-        text = _Text(conllu.sentences(lines, str(path)), str(path))
+        text = _Text([conllu.rows(lines_of(blocks), name, _BREAK)], name)
         corpus = text.corpus(conllu.parse_rows(text.types))
     else:
-        text = _Text(((number, line.split()) for number, line in lines), str(path))
-        corpus = text.corpus(text.parse(format))
+        text = _Text((block.replace("\n", f" {_BREAK} ").split() for _, block in blocks), name)
+        corpus = text.corpus(text.parse(format), keep_lines)
     if not corpus.words:
         raise CorpusError(f"{path}: the corpus is empty. Give a file with one sentence a line.")
     return corpus
@@ -46,11 +50,7 @@ def make_corpus(
 
     A token is a word, factored text or a mapping. Sentence markers are dropped.
     """
-    lines = (
-        [_token_text(token) for token in (line.split() if isinstance(line, str) else line)]
-        for line in sentences
-    )
-    text = _Text(enumerate(lines, 1), name)
+    text = _Text([chain.from_iterable(map(_line_tokens, sentences))], name)
     return text.corpus(text.parse(format), keep_lines=True)
 
 
@@ -65,33 +65,36 @@ def read_vocabulary(path: PathLike, encoding: str = "utf-8") -> list[str]:
     return words
 
 
-def _token_text(token: str | Token) -> str:
-    text = token if isinstance(token, str) else factored.format_token(token)
-    return unicodedata.normalize("NFC", text)
+def _line_tokens(line: str | Sequence[str | Token]) -> list[str]:
+    if isinstance(line, str):
+        tokens = line.split()
+    else:
+        tokens = [x if isinstance(x, str) else factored.format_token(x) for x in line]
+    if _BREAK in tokens:
+        raise CorpusError("A token is the character NUL. Decode the text with its own encoding.")
+    return [*tokens, _BREAK]
 
 
-def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
-    """The lines up to the first that is neither blank nor a CoNLL-U comment."""
+def _first_row(blocks: Iterator[tuple[int, str]]) -> tuple[str, Iterator[tuple[int, str]]]:
+    """The line that shows the format, and all the blocks again."""
     head = []
-    for number, line in lines:
-        head.append((number, line))
-        if line.strip()[:1] not in ("", "#"):
-            break
-    return head
+    for number, block in blocks:
+        head.append((number, block))
+        if match := _FIRST_ROW.search(block):
+            return match[0], chain(head, blocks)
+    return "", iter(head)
 
 
 class _Text:
     """Lines of tokens, as indices into the list of distinct tokens."""
 
-    def __init__(self, lines: Iterable[tuple[int, list[str]]], name: str) -> None:
-        index: defaultdict[str, int] = defaultdict(count().__next__)
-        ids, self.ends, self.numbers = array("i"), array("q"), array("q")
-        for number, tokens in lines:
-            ids.extend(map(index.__getitem__, tokens))
-            self.ends.append(len(ids))
-            self.numbers.append(number)
-        self.ids = np.array(ids, np.int32)
-        self.types = list(index)
+    def __init__(self, runs: Iterable[Iterable[str]], name: str) -> None:
+        index = defaultdict(count().__next__, {_BREAK: -1})
+        parts = (np.fromiter(map(index.__getitem__, run), np.int32) for run in runs)
+        ids = np.concatenate([np.empty(0, np.int32), *parts])
+        breaks = np.flatnonzero(ids < 0)
+        self.ids, self.ends = ids[ids >= 0], breaks - np.arange(len(breaks))
+        self.types = [unicodedata.normalize("NFC", token) for token in index][1:]
         self.name = name
 
     def parse(self, format: str) -> list[Token]:
@@ -110,8 +113,8 @@ class _Text:
         """Unless lines are kept, a marker also ends a sentence, and empty ones are dropped."""
         is_word = np.array([token.get(WORD) not in (BEGIN, END) for token in tokens], bool)
         kept = is_word[self.ids]
-        markers, breaks = np.flatnonzero(~kept), np.array([0, *self.ends])
-        breaks = breaks if keep_lines else np.union1d(breaks, markers)
+        markers, breaks = np.flatnonzero(~kept), np.append(0, self.ends)
+        breaks = breaks if keep_lines else np.sort(np.append(breaks, markers), kind="stable")
         lengths = np.diff(breaks - np.searchsorted(markers, breaks)).astype(np.int32)
         ids = (np.cumsum(is_word, dtype=np.int32) - 1)[self.ids[kept]]
         words = [token for token, keep in zip(tokens, is_word, strict=True) if keep]
@@ -132,4 +135,4 @@ class _Text:
 
     def _error(self, type_id: int, message: str) -> CorpusError:
         line = np.searchsorted(self.ends, np.argmax(self.ids == type_id), side="right")
-        return CorpusError(f"{self.name}:{self.numbers[line]}: {message}")
+        return CorpusError(f"{self.name}:{line + 1}: {message}")

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from flmopt.corpus.copies import Groups, Indices, comparable_words, first_occurrences, near_copies
 from flmopt.corpus.documents import Documents
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, write_text
+from flmopt.files import PathLike, together, write_text
 
 NAMES = ("train", "test", "dev")  # in the ratio's order; an earlier split keeps a near-copy
 
@@ -94,14 +94,9 @@ def split_paths(folder: PathLike) -> list[Path]:
 
 def write_split(split: Split, folder: PathLike) -> None:
     """Write train.txt, test.txt and dev.txt, or none of them."""
-    paths = split_paths(folder)
-    try:
-        for path, part in zip(paths, split.parts.values(), strict=True):
+    with together():
+        for path, part in zip(split_paths(folder), split.parts.values(), strict=True):
             write_text(path, part.lines())
-    except BaseException:
-        for path in filter(Path.exists, paths):
-            path.unlink()
-        raise
 
 
 def _place(pages: Indices, copies: Groups, shares: Shares, seed: int) -> Indices:

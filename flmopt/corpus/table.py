@@ -12,7 +12,7 @@ import regex
 
 from flmopt.corpus.tokens import is_word, scan
 from flmopt.errors import CorpusError
-from flmopt.files import MAX_LINE
+from flmopt.files.reading import MAX_LINE
 
 Row = tuple[int, list[str]]  # the number of its first line, and its cells
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SearchError
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, path_in_text, read_settings
 
 log = logging.getLogger("flmopt")
 
@@ -31,9 +31,9 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "(tournament_selection) n": ("tournament", int),
     "Fitness function": ("fitness", _one_of("inverseppl", "bic")),
     "BIC_constant_k": ("size_penalty", float),
-    "Data Path": ("folder", Path),
-    "TrainSet": ("train", Path),
-    "DevSet": ("dev", Path),
+    "Data Path": ("folder", path_in_text),
+    "TrainSet": ("train", path_in_text),
+    "DevSet": ("dev", path_in_text),
     "Factor to Predict": ("child", str),
     "Total Available Factors": ("factors", _items),
     "Context of Factors": ("lags", lambda value: [int(item) for item in _items(value)]),
@@ -70,7 +70,7 @@ def _read(path: PathLike, options: dict[str, Any]) -> list[str]:
     """Add a file's settings, which end at the first line that is none. Returns those not used."""
     known = {_key(name): name for name in (*_SETTINGS, *_WITHOUT_MEANING)}
     unused, before = [], len(options)
-    for number, line in read_lines(path, SearchError):
+    for number, line in enumerate(read_settings(path, SearchError).split("\n"), 1):
         written, sign, value = (part.strip() for part in line.partition("="))
         if not line.strip():
             continue

@@ -21,7 +21,7 @@ FORMAT, VERSION = "flmopt-journal", 1
 
 class Journal:
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
-        self._path = path
+        self.path = path
         self._header = {"format": FORMAT, "version": VERSION, "flmopt": __version__, **identity}
         self._lines: list[bytes] = []
         if path.exists():
@@ -41,15 +41,15 @@ class Journal:
         except (ValueError, LookupError, TypeError):
             pass
         raise SearchError(
-            f"{self._path}:{generation + 2}: damaged, or written by a version of flmopt that "
+            f"{self.path}:{generation + 2}: damaged, or written by a version of flmopt that "
             "breeds other candidates. Delete this line and all after it, then resume."
         )
 
     def record(self, keys: Sequence[bytes], outcomes: Sequence[Outcome | None]) -> None:
-        if not self._path.exists():
-            write_text(self._path, [json.dumps(self._header), "\n"])
+        if not self.path.exists():
+            write_text(self.path, [json.dumps(self._header), "\n"])
         line = json.dumps({"candidates": _checksum(keys), "outcomes": outcomes})
-        with self._path.open("ab") as file:
+        with self.path.open("ab") as file:
             file.write(line.encode() + b"\n")
 
     def _check(self, line: bytes) -> None:
@@ -65,12 +65,12 @@ class Journal:
             ]
         except (ValueError, LookupError, TypeError, AttributeError):
             raise SearchError(
-                f"{self._path}: not a journal of format version {VERSION}. Upgrade flmopt, or "
+                f"{self.path}: not a journal of format version {VERSION}. Upgrade flmopt, or "
                 "start again in another folder."
             ) from None
         if changed:
             raise SearchError(
-                f"{self._path.parent}: cannot resume, because the data or settings have changed "
+                f"{self.path.parent}: cannot resume, because the data or settings have changed "
                 f"({', '.join(changed)}). Restore them, or start again in another folder."
             )
 

@@ -1,10 +1,10 @@
 """What a search found, and the run's folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 import pandas as pd
@@ -12,9 +12,10 @@ import pandas as pd
 from flmopt.corpus.corpus import Corpus
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import Task
-from flmopt.files import PathLike, write_json, write_text
+from flmopt.files import PathLike, together, write_json, write_text
 from flmopt.lm.spec import Spec
 from flmopt.model.model import Model
+from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec
 
 FORMAT, VERSION = "flmopt-result", 1
@@ -31,6 +32,11 @@ _FILES = (
 )
 
 
+class Compared(NamedTuple):
+    baseline: Scores
+    best: Scores
+
+
 @dataclass(frozen=True, eq=False)
 class SearchResult:
     model: Model
@@ -39,7 +45,9 @@ class SearchResult:
     summary: dict[str, Any] = field(repr=False)  # the content of result.json
     task: Task = field(repr=False)
     test: Corpus | None = field(repr=False)
+    scores: dict[str, Compared] = field(repr=False)  # of dev, and of test if there is one
 
+    @together()
     def write(self, folder: Path) -> None:
         """result.json comes last, so the files that it describes are there when it is."""
         self.model.save(folder / "model.npz")
@@ -52,8 +60,11 @@ class SearchResult:
 
 
 @contextmanager
-def claim(output: PathLike, resume: bool) -> Iterator[Path]:
-    """Hold a folder for one search. An earlier run in it is only ever continued."""
+def claim(output: PathLike, resume: bool, also: Iterable[str] = ()) -> Iterator[Path]:
+    """Hold a folder for one search. An earlier run in it is only ever continued.
+
+    `also` names more files that the caller will write.
+    """
     folder = Path(output)
     if folder.exists() and not folder.is_dir():
         raise SearchError(f"{folder}: is a file. Name a folder for the run.")
@@ -64,7 +75,7 @@ def claim(output: PathLike, resume: bool) -> Iterator[Path]:
     except filelock.Timeout:
         raise SearchError(f"{folder}: a search is running there. Use another folder.") from None
     try:
-        found = [name for name in _FILES if (folder / name).exists()]
+        found = [name for name in (*also, *_FILES) if (folder / name).exists()]
         if found and not (resume and JOURNAL in found):
             remedy = ", or --resume to continue it" if JOURNAL in found else ""
             raise SearchError(

@@ -3,7 +3,7 @@
 import logging
 import math
 import time as clock
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -16,18 +16,19 @@ from flmopt.errors import SearchError
 from flmopt.evolution import palette, result
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution
-from flmopt.evolution.result import SearchResult
+from flmopt.evolution.result import Compared, SearchResult
 from flmopt.evolution.settings import Settings, Task
 from flmopt.evolution.space import Outcome
 from flmopt.evolution.workers import Score, space_of, workers
 from flmopt.factors.derived import fit_recipes
-from flmopt.files import PathLike
+from flmopt.files import PathLike, together
 from flmopt.lm.events import Rules
 from flmopt.lm.spec import Spec, ngram
 from flmopt.model.bench import Bench, held_out_events
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
+from flmopt.model.scores import Scores
 from flmopt.model.specs import AnySpec
 from flmopt.version import __version__
 
@@ -59,13 +60,13 @@ def find_best(
     scheduler: str | None = None,
     progress: Callable[[Progress], None] | None = None,
     frontend: Frontend | None = None,
-    on_start: Callable[[Path], None] | None = None,
+    writers: Sequence[Callable[[SearchResult, Path], None]] = (),
     **settings: Any,
 ) -> SearchResult:
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
 
     `settings` are those of `Settings`, such as `order`, `space` and `seed`. `memory` bounds the
-    caches, in megabytes. `on_start` is called once the folder is known to be this search's own.
+    caches, in megabytes. `writers` add files to the folder, which appear with the search's own.
     Ctrl-C ends the search early, with the best model so far.
     """
     started = clock.monotonic()
@@ -78,8 +79,8 @@ def find_best(
     _check_data(task, test)
     with nullcontext() if output is None else result.claim(output, resume) as folder:
         journal = Journal(folder / result.JOURNAL, task.identity(test)) if folder else None
-        if folder and on_start:
-            on_start(folder)
+        if journal and generations is not None:
+            _refuse_shortening(journal, generations)
         baseline = _baseline(task)
         task = replace(task, derived=fit_recipes(palette.recipes(task), train, jobs))
         evolution = Evolution(space_of(task), chosen)
@@ -91,12 +92,17 @@ def find_best(
         model, extras = evolution.space.finish(evolution.parents[0].genome)
         if frontend:
             model, baseline = model.behind(frontend), baseline.behind(frontend)
-        summary = _summary(task, test, model, baseline, evolution)
+        texts = {"dev": dev} | ({} if test is None else {"test": test})
+        scores = {name: Compared(baseline.score(c), model.score(c)) for name, c in texts.items()}
+        summary = _summary(task.identity(test), scores, model, baseline, evolution)
         summary["best"] |= extras
         summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
-        found = SearchResult(model, baseline, pd.DataFrame(evolution.history), summary, task, test)
+        history = pd.DataFrame(evolution.history)
+        found = SearchResult(model, baseline, history, summary, task, test, scores)
         if folder:
-            found.write(folder)
+            with together():
+                for write in (*writers, SearchResult.write):
+                    write(found, folder)
         return found
 
 
@@ -109,7 +115,7 @@ class _Run(NamedTuple):
 
     def until(self, generations: int | None, seconds: float | None) -> bool:
         """Evolve to the end of the budget or of the space. Returns whether Ctrl-C came first."""
-        evolution = self.evolution
+        evolution, recorded = self.evolution, len(self.journal or ())
         try:
             while generations is None or evolution.generation < generations:
                 if not evolution.step(self._outcomes):
@@ -128,8 +134,8 @@ class _Run(NamedTuple):
                 ):
                     break
         except KeyboardInterrupt:
-            if not evolution.parents:
-                raise
+            if not evolution.parents or evolution.generation + 1 < recorded:
+                raise  # the folder may hold a better result than this replay has reached
             log.warning("Interrupted. Finishing with the best model so far.")
             return True
         return False
@@ -150,6 +156,14 @@ class _Run(NamedTuple):
 def _check_budget(generations: int | None, *positive: float | None) -> None:
     if (generations or 0) < 0 or not all(x is None or 0 < x < math.inf for x in positive):
         raise SearchError("Generations must be 0 or more; time, jobs and memory must be above 0.")
+
+
+def _refuse_shortening(journal: Journal, generations: int) -> None:
+    if len(journal) - 1 > generations and (journal.path.parent / "result.json").exists():
+        raise SearchError(
+            f"{journal.path.parent}: holds the result of a longer run. Give --generations "
+            f"{len(journal) - 1} or more, or use another folder."
+        )
 
 
 def _check_data(task: Task, test: Corpus | None) -> None:
@@ -178,10 +192,14 @@ def _baseline(task: Task) -> Model:
 
 
 def _summary(
-    task: Task, test: Corpus | None, model: Model, baseline: Model, evolution: Evolution[Any]
+    identity: dict[str, Any],
+    scores: Mapping[str, Compared],
+    model: Model,
+    baseline: Model,
+    evolution: Evolution[Any],
 ) -> dict[str, Any]:
     assert isinstance(baseline.spec, Spec)
-    best, identity = evolution.best, task.identity(test)
+    best = evolution.best
     identity["settings"]["generations"] = evolution.generation
     supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
@@ -189,19 +207,22 @@ def _summary(
         "format": result.FORMAT,
         "format_version": result.VERSION,
         "version": __version__,
-        "best": {**_figures(model, task.dev, test), **sizes},
-        "baseline": {**_figures(baseline, task.dev, test), "order": len(baseline.spec.nodes)},
+        "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes},
+        "baseline": {
+            **_figures({k: v.baseline for k, v in scores.items()}),
+            "order": len(baseline.spec.nodes),
+        },
         "evaluations": len(evolution.history),
         "generations": evolution.generation,
-        "seed": task.settings.seed,
+        "seed": evolution.settings.seed,
         **identity,
     }
 
 
-def _figures(model: Model, dev: Corpus, test: Corpus | None) -> dict[str, Any]:
+def _figures(scores: Mapping[str, Scores]) -> dict[str, Any]:
     figures: dict[str, Any] = {}
-    for name, corpus in (("dev", dev), ("test", test)):
-        totals = {} if corpus is None else model.score(corpus).summary()
+    for name in ("dev", "test"):
+        totals = scores[name].summary() if name in scores else {}
         figures |= {
             f"{name}_{key}": totals.get(key) for key in ("ppl", "words", "oovs", "signature")
         }

@@ -8,7 +8,7 @@ from typing import Any
 
 from flmopt.errors import CorpusError
 from flmopt.factors.lexicon import ENGLISH, HINDI, frequency_codes, key_of
-from flmopt.files import PathLike, read_lines, write_text
+from flmopt.files import PathLike, read_lines, read_settings, together, write_text
 
 VERSION = 1
 UNLISTED = "unk"
@@ -76,7 +76,7 @@ def has_lists(folder: PathLike) -> bool:
 
 def read_lists(folder: PathLike) -> Lists:
     """Every file may be missing, but the two code-switching lists go together."""
-    lists, built = _read_settings(Path(folder, SETTINGS)), has_lists(folder)
+    lists, built = _read_pair(Path(folder, SETTINGS)), has_lists(folder)
     words: dict[str, Any] = {}
     for field, name in FILES.items():
         if (path := Path(folder, name)).exists():
@@ -111,14 +111,15 @@ def write_lists(lists: Lists, folder: PathLike) -> None:
                 f"{Path(folder, name)}: holds another list, and lists are never overwritten. Use "
                 "them as they are, or write to a new folder."
             )
-    for name in missing:
-        write_text(Path(folder, name), (line + "\n" for line in files[name]))
+    with together():
+        for name in missing:
+            write_text(Path(folder, name), (line + "\n" for line in files[name]))
 
 
-def _read_settings(path: Path) -> Lists:
+def _read_pair(path: Path) -> Lists:
     if not path.exists():
         return Lists()
-    text = "".join(line for _, line in read_lines(path, CorpusError))
+    text = read_settings(path, CorpusError)
     try:
         return Lists.from_json(json.loads(text))
     except (KeyError, TypeError, ValueError, RecursionError) as cause:

@@ -15,12 +15,12 @@ import numpy as np
 
 from flmopt.errors import ModelError
 from flmopt.factors.pos import START
-from flmopt.files import PathLike, read_lines, write_text
+from flmopt.files import PathLike, read_blocks, write_text
 
 FORMAT, VERSION = "flmopt-pos", 1
 MAX_TAGS = 200
 MAX_WEIGHTS = 100_000_000  # features times tags
-_MAX_CHARACTERS = 200_000_000
+MAX_BYTES = 400_000_000
 _TRAINING = {"c1": 0.02, "c2": 0.3, "max_iterations": 80}
 
 
@@ -96,13 +96,9 @@ class PosModel:
 
     @classmethod
     def load(cls, path: PathLike) -> "PosModel":
-        lines, size = [], 0
         try:
-            for _, line in read_lines(path, ModelError):
-                lines.append(line)
-                if (size := size + len(line)) > _MAX_CHARACTERS:
-                    raise ValueError(f"the limit is {_MAX_CHARACTERS:,} characters")
-            return cls.from_json(json.loads("".join(lines)), str(path))
+            blocks = read_blocks(path, ModelError, limit=MAX_BYTES)
+            return cls.from_json(json.loads("".join(block for _, block in blocks)), str(path))
         except (ValueError, RecursionError) as cause:
             raise _damaged(str(path), cause) from None
 

@@ -8,8 +8,9 @@ from operator import add
 
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD
-from flmopt.corpus.documents import TAGGED, Documents, find_format, read_documents
+from flmopt.corpus.documents import Documents, find_format, read_documents
 from flmopt.corpus.factored import format_token, write_corpus
+from flmopt.corpus.formats import TAGGED
 from flmopt.errors import CorpusError
 from flmopt.factors.lexicon import CACHED_WORDS
 from flmopt.factors.tagger import FACTORS, Tagger, Tags

@@ -12,7 +12,7 @@ from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, WORD, Corpus
 from flmopt.corpus.factored import format_token
 from flmopt.corpus.read import read_corpus
 from flmopt.errors import CorpusError, ModelError, SpecError
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, path_in_text, read_lines
 from flmopt.kernels import Floats
 from flmopt.lm.counts import Table, TrainingCounts, pair_path, tuples
 from flmopt.lm.events import ABSENT, Lexicon, Rules
@@ -65,15 +65,15 @@ class Flags:
 
     def model(self, spec: Spec) -> Model:
         """The model that `fngram-count` stored for a spec, under this command's rules."""
-        if Path(spec.lm_file).is_file() and not zipfile.is_zipfile(spec.lm_file):
+        path = path_in_text(spec.lm_file)
+        if path.is_file() and not zipfile.is_zipfile(path):
             raise ModelError(
                 f"{spec.lm_file}: not a flmopt model. If SRILM wrote it, train it again with "
                 "`flmopt fngram-count`, since flmopt does not read SRILM's factored models."
             )
-        model = load(spec.lm_file)
-        assert isinstance(model, Model)
-        trained = model.spec.rules
-        if not isinstance(model.spec, Spec) or model.spec != replace(spec, rules=trained):
+        model = load(path)
+        trained = model.encoder.lexicon.rules
+        if not isinstance(model, Model) or model.spec != replace(spec, rules=trained):
             raise ModelError(f"{spec.lm_file}: was trained from another spec. Run fngram-count.")
         if self.unk and not trained.unk:
             raise ModelError(f"{spec.lm_file}: was trained without -unk. Give it to both commands.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SpecError
-from flmopt.files import PathLike, read_lines, write_text
+from flmopt.files import PathLike, read_settings, write_text
 from flmopt.lm.events import Rules
 from flmopt.lm.flm import format_flm, parse_flm
 from flmopt.lm.spec import Spec
@@ -21,10 +21,9 @@ FORMAT, VERSION = "flmopt-spec", 1
 
 def read_specs(path: PathLike) -> list[AnySpec]:
     """All the models in a `.flm` file, or the one in a run's `best.json`."""
-    lines = list(read_lines(path, SpecError))
-    text = "".join(line for _, line in lines)
+    text = read_settings(path, SpecError)
     if not text.lstrip().startswith("{"):
-        return list(parse_flm(lines, str(path)))
+        return list(parse_flm(enumerate(text.split("\n"), 1), str(path)))
     try:
         return [spec_from_json(json.loads(text))]
     except json.JSONDecodeError as cause:

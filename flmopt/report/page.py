@@ -28,12 +28,11 @@ def write_report(
     result: SearchResult, path: PathLike, *, command: str | None = None, pages: Pages = None
 ) -> None:
     """`command` is the line that ran the search, and `pages` has each test sentence's page."""
-    task, model = result.task, result.model
+    task, model, scores = result.task, result.model, result.scores
     held_out = {"dev": task.dev} | ({} if result.test is None else {"test": result.test})
-    scores = {name: (result.baseline.score(c), model.score(c)) for name, c in held_out.items()}
     units = {"dev": None, "test": pages}
     totals = [
-        breakdown.slice_of(name, *pair, np.ones(len(pair[0].logprobs), bool), units[name])
+        breakdown.slice_of(name, *pair, np.ones(len(pair.best.logprobs), bool), units[name])
         for name, pair in reversed(scores.items())
     ]
     split, corpora = totals[0].name, {"train": task.train, **held_out}
@@ -48,7 +47,7 @@ def write_report(
         corpora=corpora,
         stats={name: corpus_stats(corpus) for name, corpus in corpora.items()},
         overlaps={name: breakdown.overlap(task.train, c) for name, c in held_out.items()},
-        reliances=reliances(model, scores["dev"][1]),
+        reliances=reliances(model, scores["dev"].best),
         supplied=result.summary["best"]["supplied_factors"],
         derived=GROUPS,
         unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
@@ -57,7 +56,7 @@ def write_report(
         chart=_chart(result.history, result.summary["baseline"]["dev_ppl"]),
         command=command,
         call=_call(result),
-        signature=scores[split][1].signature,
+        signature=scores[split].best.signature,
         lay_out=lay_out,
         noun=wording.noun,
     )

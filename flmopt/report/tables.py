@@ -12,7 +12,7 @@ import pandas as pd
 from flmopt.errors import SearchError
 from flmopt.evolution import result
 from flmopt.evolution.ablation import FACTORS, NAMES, Ablation, Row
-from flmopt.files import PathLike, write_json, write_text
+from flmopt.files import PathLike, together, write_json, write_text
 from flmopt.model.specs import write_spec
 from flmopt.report.compare import Pages
 from flmopt.report.drawing import draw
@@ -48,6 +48,7 @@ def _unused(folder: Path) -> Path:
     return folder
 
 
+@together()
 def write_tables(
     ablation: Ablation, output: PathLike, *, command: str | None = None, pages: Pages = None
 ) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, Corpus
 from flmopt.corpus.read import make_corpus
-from flmopt.files import PathLike, read_lines, write_json
+from flmopt.files import PathLike, read_settings, write_json
 from flmopt.kernels import Floats
 from flmopt.model.base import LanguageModel
 from flmopt.model.fngram import Flags
@@ -39,7 +39,7 @@ class Weights:
     @classmethod
     def read(cls, path: PathLike) -> "Weights":
         try:
-            data = json.loads("".join(line for _, line in read_lines(path, NbestError)))
+            data = json.loads(read_settings(path, NbestError))
             values = [float(data[name]) for name in asdict(cls())]
             if (data["format"], data["version"]) == (FORMAT, VERSION) and np.isfinite(values).all():
                 return cls(*values)

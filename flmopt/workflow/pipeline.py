@@ -10,7 +10,8 @@ from flmopt.corpus.documents import Documents, read_documents
 from flmopt.corpus.factored import write_corpus
 from flmopt.corpus.split import split_corpus
 from flmopt.errors import CorpusError, SearchError
-from flmopt.evolution.result import SearchResult
+from flmopt.evolution.result import JOURNAL, SearchResult
+from flmopt.factors.lists import has_lists
 from flmopt.factors.tagger import Tagger
 from flmopt.files import PathLike, write_text
 from flmopt.model.frontend import Frontend
@@ -47,7 +48,7 @@ def run(
     named = {name: p for name, p in (("train", train), ("dev", dev), ("test", test)) if p}
     if bool(corpus) == bool(named) or not (corpus or (train and dev)):
         raise CorpusError("Give either one corpus, or --train and --dev with or without --test.")
-    if output is not None and not options.get("resume"):
+    if output is not None and not Path(output, JOURNAL).exists():
         _refuse_earlier_stages(Path(output))
     reading = cleaning, column, format, encoding
     whole = read_documents(corpus, *reading) if corpus else None
@@ -61,13 +62,13 @@ def run(
         for name, part in parts.items()
     }
 
-    def keep_stages(folder: Path) -> None:
+    def keep_stages(_: SearchResult, folder: Path) -> None:
         if whole:
             write_text(folder / "clean.txt", whole.lines())
         for name, part in parts.items():
             write_text(folder / "split" / f"{name}.txt", part.lines(fold=False))
             write_corpus(corpora[name], folder / "tagged" / f"{name}.txt")
-        if tagger and not (folder / "lists").exists():  # the user may have edited them
+        if tagger and not has_lists(folder / "lists"):  # the user may have edited them
             tagger.write_lists(folder / "lists")
 
     if tagger and vocabulary is not None:
@@ -77,7 +78,7 @@ def run(
         output=output,
         vocabulary=vocabulary,
         frontend=Frontend(cleaning, tagger) if tagger else None,
-        on_start=keep_stages,
+        writers=[keep_stages],
         pages=parts["test"].pages.tolist() if "test" in parts else None,
         **options,
     )
@@ -85,9 +86,7 @@ def run(
 
 def _refuse_earlier_stages(folder: Path) -> None:
     if found := [name for name in _STAGES if (folder / name).exists()]:
-        raise SearchError(
-            f"{folder}: already holds a run ({found[0]}). Use another folder, or --resume."
-        )
+        raise SearchError(f"{folder}: already holds {found[0]}. Use another folder.")
 
 
 def _split(whole: Documents, seed: int, ratio: Sequence[float]) -> dict[str, Documents]:

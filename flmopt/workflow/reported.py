@@ -1,6 +1,6 @@
 """A search that also writes its report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ def search(
     output: PathLike | None = None,
     command: str | None = None,
     pages: Sequence[int] | None = None,
+    writers: Sequence[Callable[[SearchResult, Path], None]] = (),
     **options: Any,
 ) -> SearchResult:
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
@@ -25,9 +26,10 @@ def search(
     docs/search.md has the options. With `output`, the run's folder is written. Its report shows
     `command`, and takes its interval over `pages`, the page of each test sentence.
     """
-    result = find_best(train, dev, test, output=output, **options)
-    if output is not None:
+
+    def report(result: SearchResult, folder: Path) -> None:
         from flmopt.report.page import write_report
 
-        write_report(result, Path(output, "report.html"), command=command, pages=pages)
-    return result
+        write_report(result, folder / "report.html", command=command, pages=pages)
+
+    return find_best(train, dev, test, output=output, writers=[*writers, report], **options)

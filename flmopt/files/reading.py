@@ -1,0 +1,140 @@
+"""Reading text files, within limits. A name that ends in .gz means gzip."""
+
+import gzip
+import shlex
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from flmopt.errors import FlmoptError
+from flmopt.files.names import PathLike, is_gzip
+
+MAX_LINE = 10_000_000  # characters
+MAX_FILE = 4_000_000_000  # bytes
+MAX_SETTINGS = 10_000_000  # bytes of a spec, or of another file that holds no text of a corpus
+MAX_EXPANSION, FREE_EXPANSION = 100, 100_000_000  # of compressed data; real text stays below 20
+_BLOCK = 1 << 18
+
+_ENCODINGS: ContextVar[tuple[tuple[Path, str], ...]] = ContextVar("encodings", default=())
+
+
+@contextmanager
+def encodings(by_path: Mapping[PathLike, str]) -> Iterator[None]:
+    """Have every reader take these files, or the files in these folders, in these encodings."""
+    named = ((Path(path).resolve(), encoding) for path, encoding in by_path.items())
+    token = _ENCODINGS.set((*_ENCODINGS.get(), *named))
+    try:
+        yield
+    finally:
+        _ENCODINGS.reset(token)
+
+
+def read_lines(
+    path: PathLike, error: type[FlmoptError], encoding: str = "utf-8", limit: int = MAX_FILE
+) -> Iterator[tuple[int, str]]:
+    """The numbered lines of a file in NFC, each with its newline."""
+    return lines_of(read_blocks(path, error, encoding, limit))
+
+
+def lines_of(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    for first, block in blocks:
+        for number, line in enumerate(block[:-1].split("\n"), first):
+            yield number, unicodedata.normalize("NFC", line) + "\n"
+
+
+def read_settings(path: PathLike, error: type[FlmoptError]) -> str:
+    """A small file that people may edit, with plain spaces, since JSON knows no others."""
+    lines = read_lines(path, error, limit=MAX_SETTINGS)
+    return "\n".join(" ".join(line.split()) for _, line in lines)
+
+
+def read_blocks(
+    path: PathLike, error: type[FlmoptError], encoding: str = "utf-8", limit: int = MAX_FILE
+) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each with the number of its first. They are not yet in NFC."""
+    number, encoding = 1, _named_encoding(path) or encoding
+    try:
+        # Undecodable bytes become surrogates, so that the line at fault is known.
+        with (gzip.open if is_gzip(path) else open)(
+            path, "rt", encoding=encoding, errors="surrogateescape"
+        ) as file:
+            for block in _blocks(file, Path(path), limit, error):
+                if (fault := _undecodable(block)) >= 0:
+                    number += block.count("\n", 0, fault)
+                    raise UnicodeError
+                last = number + block.count("\n") - 1
+                if len(block) - block.rfind("\n", 0, -1) - 2 > MAX_LINE:
+                    raise error(
+                        f"{path}:{last}: past the limit of {MAX_LINE:,} characters a line. Write "
+                        "one sentence a line."
+                    )
+                yield number, block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                number = last + 1
+    except UnicodeError:
+        raise error(
+            f"{path}:{number}: not {encoding.upper()} text. Save it as UTF-8, or name its encoding "
+            f"(such as utf-16 or cp1252) with --encoding {shlex.quote(f'{path}=NAME')}. A gzipped "
+            "file must end in .gz."
+        ) from None
+    except LookupError:
+        raise error(f"{path}: unknown encoding '{encoding}'. Try utf-16 or cp1252.") from None
+    except (OSError, EOFError, zlib.error) as cause:
+        reason = getattr(cause, "strerror", None) or cause
+        raise error(f"{path}: cannot be read ({reason}). Check the name and the file.") from None
+
+
+def expansion_limit(compressed: int) -> int:
+    return max(MAX_EXPANSION * compressed, FREE_EXPANSION)
+
+
+def _named_encoding(path: PathLike) -> str | None:
+    if not (named := _ENCODINGS.get()):
+        return None
+    place = Path(path).resolve()
+    return next((name for own, name in named if own in (place, place.parent)), None)
+
+
+def _blocks(file: IO[str], path: Path, limit: int, error: type[FlmoptError]) -> Iterator[str]:
+    """A file that is too large is refused before its second block, and a pipe when it gets so."""
+    size = 0
+    for nth, block in enumerate(iter(partial(file.read, _BLOCK), "")):
+        if nth == 1 and path.is_file():
+            _check_size(path, limit, error)
+        block += "" if block.endswith("\n") else file.readline(MAX_LINE + 1)
+        if (size := size + len(block)) > limit:
+            raise error(_too_large(path, limit))
+        yield block if block.endswith("\n") else block + "\n"
+
+
+def _check_size(path: Path, limit: int, error: type[FlmoptError]) -> None:
+    size = path.stat().st_size
+    if is_gzip(path) and size <= limit:
+        allowed, size = min(limit, expansion_limit(size)), 0
+        with gzip.open(path) as file:
+            while size <= allowed and (data := file.read(1 << 20)):
+                size += len(data)
+        if allowed < size <= limit:
+            raise error(
+                f"{path}: past the limit for a gzipped file, which may expand {MAX_EXPANSION} "
+                f"times or to {FREE_EXPANSION:,} bytes. If it is real text, decompress it first."
+            )
+    if size > limit:
+        raise error(_too_large(path, limit))
+
+
+def _too_large(path: Path, limit: int) -> str:
+    return f"{path}: past the limit of {limit:,} bytes for such a file. Give a smaller one."
+
+
+def _undecodable(block: str) -> int:
+    """The place of a surrogate, or of a NUL as in UTF-16 read as UTF-8. Otherwise -1."""
+    try:
+        block.encode()
+    except UnicodeEncodeError as cause:
+        return cause.start
+    return block.find("\0")
