@@ -6,11 +6,13 @@ kernels of its own file and of this one. After editing this file, delete the `__
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
@@ -39,12 +41,28 @@ class _Notice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _notice := _Notice())
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """numba's disk cache, which here loads without first importing the whole compiler."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # the one part of `refresh` that compiled code needs
+        context.refresh = lambda: None  # numba holds its compiler's lock
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs only another compilation
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function, fastmath: bool | set[str] = False) -> Function:
     """Compile a function that runs without the GIL, so that threads use all cores."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(fastmath=fastmath, **options)(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     except RuntimeError:  # neither the installation nor the user's cache folder can be written
         _notice.kept = False
     return cast(Function, compiled)

@@ -1,5 +1,7 @@
 """The command line. Commands import the library when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import logging
 import pkgutil
@@ -51,5 +53,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # UTF-8 in any locale; a file's name keeps its bytes
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+    gc.set_threshold(20_000)  # text makes many small lists, and none of them in cycles
+    atexit.register(gc.freeze)  # or the exit would spend a tenth of a second on numba's objects
     logging.basicConfig(format="%(message)s")
     logging.getLogger("flmopt").setLevel(logging.INFO)

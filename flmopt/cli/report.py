@@ -85,13 +85,12 @@ def _report_row(row: Any) -> None:
 @reader_options
 def draw(source: Path, output: Path, text: Path | None, format: str, encoding: str) -> None:
     """Draw the backoff graphs of a .flm file, a run's best.json or a model."""
-    from zipfile import is_zipfile
-
-    from flmopt.model.arpa import is_arpa
+    from flmopt.model.arpa_file import is_arpa
+    from flmopt.model.storage import is_archive
     from flmopt.report import drawing
 
     protect_inputs(output, [source, text])
-    is_model = is_zipfile(source) or source.suffix == ".npz" or is_arpa(source)
+    is_model = is_archive(source) or is_arpa(source)
     subject = flmopt.load(source) if is_model else flmopt.read_spec(source)
     drawing.draw(subject, flmopt.read_corpus(text, format, encoding) if text else None).save(output)
     click.echo(f"Wrote {output}.", err=True)

@@ -142,7 +142,7 @@ class _Study:
         }
 
     def ngram(self, order: int) -> Row:
-        model = self._bench.model(ngram(order))
+        model = self._bench.model(ngram(order), self._task.jobs)
         scores = model.score(self._task.dev), model.score(self._test)
         return Row(NGRAMS, f"Kneser-Ney {order}-gram", *scores, order=order)
 

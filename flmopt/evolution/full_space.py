@@ -124,7 +124,7 @@ class FullSpace:
     def finish(self, genome: Team) -> tuple[Model, dict[str, Any]]:
         derived = [factor.recipe for factor in self._task.derived]
         mixture = self._trial.mixture(genome, derived, self._task.jobs)
-        return self.bench.model(mixture), {"by_size": self._by_size(genome)}
+        return self.bench.model(mixture, self._task.jobs), {"by_size": self._by_size(genome)}
 
     def _work(self, part: Part) -> float:
         return part.work(self.bench.queries)

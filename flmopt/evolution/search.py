@@ -188,7 +188,7 @@ def _baseline(task: Task) -> Model:
     specs = [ngram(order, child=child) for order in range(2, 6)]
     encoder = Encoder.fit(task.train, [child], specs[0].rules, task.vocabulary)
     bench = Bench(encoder, task.train, held_out_events(encoder, task.dev, child), task.memory)
-    return bench.model(min(specs, key=bench.perplexity))
+    return bench.model(min(specs, key=bench.perplexity), task.jobs)
 
 
 def _summary(

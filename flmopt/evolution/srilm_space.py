@@ -88,4 +88,4 @@ class SrilmSpace:
         return genome
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
-        return self._bench.model(genome), {}
+        return self._bench.model(genome, self._task.jobs), {}

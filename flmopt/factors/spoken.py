@@ -1,7 +1,6 @@
 """Written English as it is said: numbers, clitics and signs as words, and letters as sounds."""
 
 import regex
-from num2words import num2words  # type: ignore[import-untyped]
 
 # Tokens that CMUdict lacks, or reads as the names of letters.
 SHORT_FORMS = {
@@ -23,6 +22,17 @@ NUMBER = (
     r"(?::(?P<minutes>[0-5][0-9])(?![0-9])|\.(?P<decimals>[0-9]+)|(?P<nth>st|nd|rd|th)(?![a-z]))?"
 )
 _MAX_DIGITS = 12
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NAMES = dict(zip((*range(20), *range(20, 100, 10)), f"{_SMALL} {_TENS}".split(), strict=True))
+_SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
+_ORDINALS = {
+    "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth",
+    "nine": "ninth", "twelve": "twelfth",
+}  # fmt: skip
 
 _SPELLINGS = (
     "tch=ch igh=ay tion=sh_ah_n sion=zh_ah_n ch=ch sh=sh th=th ph=f wh=w ck=k ng=ng qu=k_w bh=b "
@@ -55,11 +65,14 @@ def say_number(number: regex.Match[str]) -> list[str]:
     )
     if len(digits) > _MAX_DIGITS or (digits[0] == "0" and not minutes and not number["nth"]):
         words = _say_digits(digits)
+    elif number[0] == digits and 1100 <= int(digits) < 2100 and digits[1:3] != "00":
+        words = _say(int(digits[:2])) + (_say_pair(digits[2:]) or ["hundred"])
     else:
-        is_year = number[0] == digits and 1100 <= int(digits) < 2100
-        words = _say(digits, "ordinal" if number["nth"] else "year" if is_year else "cardinal")
-    if minutes and minutes != "00":
-        words += ["oh"] * (minutes[0] == "0") + _say(minutes)
+        words = _say(int(digits))
+    if number["nth"]:
+        words[-1] = _ORDINALS.get(words[-1]) or regex.sub("y$", "ie", words[-1]) + "th"
+    if minutes:
+        words += _say_pair(minutes)
     if decimals:
         words += ["point", *_say_digits(decimals)]
     return words + ["dollar" if words == ["one"] else "dollars"] * bool(number["dollars"])
@@ -72,10 +85,20 @@ def guess_phones(letters: str) -> list[str]:
     return [phone for sound in sounds if sound for phone in sound.split("_")]
 
 
-def _say(digits: str, kind: str = "cardinal") -> list[str]:
-    words = regex.findall("[a-z]+", num2words(int(digits), to=kind))
-    return [word for word in words if word != "and"]
+def _say(number: int) -> list[str]:
+    if number in _NAMES:
+        return [_NAMES[number]]
+    if scale := next((scale for scale in _SCALES if scale <= number), None):
+        head, rest = [*_say(number // scale), _SCALES[scale]], number % scale
+    else:
+        head, rest = _say(number - number % 10), number % 10
+    return head + (_say(rest) if rest else [])
+
+
+def _say_pair(digits: str) -> list[str]:
+    """The end of a year or a time."""
+    return [] if digits == "00" else ["oh"] * (digits[0] == "0") + _say(int(digits))
 
 
 def _say_digits(digits: str) -> list[str]:
-    return [word for digit in digits for word in _say(digit)]
+    return [word for digit in digits for word in _say(int(digit))]

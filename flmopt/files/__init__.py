@@ -2,7 +2,7 @@
 
 from flmopt.files.names import PathLike, path_in_text
 from flmopt.files.reading import encodings, lines_of, read_blocks, read_lines, read_settings
-from flmopt.files.writing import atomic, json_text, together, write_json, write_text
+from flmopt.files.writing import atomic, json_text, together, write_bytes, write_json, write_text
 
 __all__ = [
     "PathLike",
@@ -15,6 +15,7 @@ __all__ = [
     "read_lines",
     "read_settings",
     "together",
+    "write_bytes",
     "write_json",
     "write_text",
 ]

@@ -1,5 +1,6 @@
 """Reading text files, within limits. A name that ends in .gz means gzip."""
 
+import codecs
 import gzip
 import shlex
 import unicodedata
@@ -19,6 +20,9 @@ MAX_FILE = 4_000_000_000  # bytes
 MAX_SETTINGS = 10_000_000  # bytes of a spec, or of another file that holds no text of a corpus
 MAX_EXPANSION, FREE_EXPANSION = 100, 100_000_000  # of compressed data; real text stays below 20
 _BLOCK = 1 << 18
+
+# Undecodable bytes become NUL, so that their line is known. UTF-16 read as UTF-8 has NULs too.
+codecs.register_error(_AS_NUL := "flmopt.nul", lambda fault: ("\0", getattr(fault, "end", 0)))
 
 _ENCODINGS: ContextVar[tuple[tuple[Path, str], ...]] = ContextVar("encodings", default=())
 
@@ -59,12 +63,11 @@ def read_blocks(
     """Runs of whole lines, each with the number of its first. They are not yet in NFC."""
     number, encoding = 1, _named_encoding(path) or encoding
     try:
-        # Undecodable bytes become surrogates, so that the line at fault is known.
         with (gzip.open if is_gzip(path) else open)(
-            path, "rt", encoding=encoding, errors="surrogateescape"
+            path, "rt", encoding=encoding, errors=_AS_NUL
         ) as file:
             for block in _blocks(file, Path(path), limit, error):
-                if (fault := _undecodable(block)) >= 0:
+                if (fault := block.find("\0")) >= 0:
                     number += block.count("\n", 0, fault)
                     raise UnicodeError
                 last = number + block.count("\n") - 1
@@ -129,12 +132,3 @@ def _check_size(path: Path, limit: int, error: type[FlmoptError]) -> None:
 
 def _too_large(path: Path, limit: int) -> str:
     return f"{path}: past the limit of {limit:,} bytes for such a file. Give a smaller one."
-
-
-def _undecodable(block: str) -> int:
-    """The place of a surrogate, or of a NUL as in UTF-16 read as UTF-8. Otherwise -1."""
-    try:
-        block.encode()
-    except UnicodeEncodeError as cause:
-        return cause.start
-    return block.find("\0")

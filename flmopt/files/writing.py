@@ -54,11 +54,15 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def write_text(path: PathLike, pieces: Iterable[str]) -> None:
-    """Write UTF-8 atomically, gzipped if the name ends in .gz."""
+    write_bytes(path, map(str.encode, pieces))
+
+
+def write_bytes(path: PathLike, pieces: Iterable[bytes]) -> None:
+    """Write atomically, gzipped if the name ends in .gz."""
     with atomic(path) as file:
         packed = is_gzip(path) and gzip.GzipFile("", "wb", 1, file, mtime=0)
         with packed or nullcontext(file) as stream:
-            stream.writelines(map(str.encode, pieces))
+            stream.writelines(pieces)
 
 
 def json_text(data: object) -> str:

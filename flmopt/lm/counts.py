@@ -12,6 +12,7 @@ from flmopt.lm import trie
 from flmopt.lm.cache import Cache
 from flmopt.lm.events import ABSENT, MAX_LAG, TRIGGER, Events, Parent
 from flmopt.lm.trie import Level
+from flmopt.threads import thread_map
 
 Path = tuple[Parent, ...]
 
@@ -52,14 +53,15 @@ class StoredCounts:
     tables: Mapping[Table, Ints]
 
     @classmethod
-    def take(cls, source: Counts, tables: Iterable[Table]) -> "StoredCounts":
-        levels, counts = {}, {}
-        for table in tables:
-            for path in prefixes(table.path):
-                if path not in levels:
-                    levels[path] = source.level(path)
-            counts[table] = source.counts(table)
-        return cls(levels, counts)
+    def take(cls, source: Counts, tables: Iterable[Table], jobs: int | None) -> "StoredCounts":
+        levels: dict[Path, Level] = {}
+
+        def count(table: Table) -> Ints:
+            levels.update({x: source.level(x) for x in prefixes(table.path) if x not in levels})
+            return source.counts(table)
+
+        ordered = sorted(tables, key=lambda table: table.path)  # neighbours share their prefixes
+        return cls(levels, dict(zip(ordered, thread_map(count, ordered, jobs), strict=True)))
 
     def level(self, path: Path) -> Level:
         return self.levels[path]

@@ -69,6 +69,14 @@ def extend(
     return starts, values, ids, example
 
 
+def number(prefix: Ints, prefixes: int, column: Ints) -> tuple[Level, Ints, Ints]:
+    """`extend`, for a column that is used once."""
+    starts, values, *rows = extend(
+        prefix, prefixes, column, *sort_rows(column, int(column.max(initial=0)) + 1)
+    )
+    return Level(starts, values), rows[0], rows[1]
+
+
 @kernel
 def find(starts: Ints, values: Ints, prefix: Ints, column: Ints) -> Ints:
     """The id of each (prefix, value) in a level, or -1.

@@ -21,7 +21,7 @@ from flmopt.threads import thread_map
 
 
 def default_memory(corpus: Corpus, least: int = 700 * 10**6) -> int:
-    return min(max(least, 1500 * corpus.words), 3 * 10**9)
+    return min(max(least, 1500 * corpus.words), 2 * 10**9)
 
 
 class Bench:
@@ -47,8 +47,8 @@ class Bench:
                 self._bytes[item] = storage.stored_bytes(self.counts, item)
         return sum(map(self._bytes.__getitem__, items)) / 1e6
 
-    def model(self, spec: AnySpec) -> Model:
-        return Model.take(spec, self.encoder, self.counts, self._corpus)
+    def model(self, spec: AnySpec, jobs: int | None) -> Model:
+        return Model.take(spec, self.encoder, self.counts, self._corpus, jobs)
 
 
 def perplexity_of(probabilities: Floats) -> float:

@@ -10,15 +10,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.errors import ModelError
 from flmopt.files import PathLike
 from flmopt.kernels import Floats, Ints
+from flmopt.lm import trie
 from flmopt.lm.counts import tuples
 from flmopt.lm.events import ABSENT, Events, Parent
 from flmopt.lm.spec import Spec
-from flmopt.model.arpa import MAX_ORDER, NEVER, ArpaModel, Grams, write_grams
+from flmopt.model.arpa import MAX_ORDER, NEVER, Grams
+from flmopt.model.arpa_file import write_grams
 from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
 
@@ -72,10 +75,10 @@ class _Asker:
 
     def ask(self, grams: Ints) -> Floats:
         step = 1_000_000  # bounds the memory
-        parts = (self.events(grams[low : low + step]) for low in range(0, len(grams), step))
+        parts = (self._events_of(grams[low : low + step]) for low in range(0, len(grams), step))
         return np.concatenate([np.empty(0), *map(self.model.probabilities, parts)])
 
-    def events(self, grams: Ints) -> Events:
+    def _events_of(self, grams: Ints) -> Events:
         """Each distinct context is written out once, after enough unknown words to hide <s>."""
         begin = len(self.model.vocabulary)
         is_new = np.append(True, np.diff(grams[:, :-1], axis=0).any(axis=1))
@@ -117,16 +120,18 @@ def _seen(model: Model, order: int) -> list[Ints]:
 
 def _next_order(asker: _Asker, grams: list[Grams], seen: Ints, widen: bool) -> list[Grams]:
     """The last of `grams` with its backoff weights, and the next order."""
-    lexicon = asker.model.encoder.lexicon
-    lower = ArpaModel.of(replace(lexicon, values={WORD: asker.model.vocabulary}), grams)
     contexts = grams[-1].words
-    rows = _unique(np.concatenate([seen, _candidates(grams, seen)])) if widen else seen
-    owner = _positions(contexts, rows[:, :-1])
-    p, below = asker.ask(rows), lower.probabilities(asker.events(rows[:, 1:]))
+    rows = seen
+    if widen:  # a context is judged common by the number of words seen after it
+        followers = np.bincount(_positions(contexts, seen[:, :-1])[0], None, len(contexts))
+        tries = _TRIED * (followers if len(seen) else np.full(len(contexts), 5))
+        rows = _unique(np.concatenate([seen, _candidates(grams, tries)]))
+    owner, shorter = _positions(contexts, rows[:, :-1], rows[:, 1:])
+    p, below = asker.ask(rows), 10 ** grams[-1].logprobs[shorter]
     if widen:  # keep the unseen n-grams that backoff would get most wrong
         q = below * _backoffs(owner, p, below, len(contexts))[owner]
-        loss = _frequencies(grams, seen)[owner] * (p * np.log(p / q) - p + q)
-        loss[_positions(rows, seen)] = np.inf
+        loss = followers[owner] * (p * np.log(p / q) - p + q)
+        loss[_positions(rows, seen)[0]] = np.inf
         kept = np.sort(np.argsort(-loss, kind="stable")[: len(seen) * (1 + _ADDED)])
         rows, owner, p, below = rows[kept], owner[kept], p[kept], below[kept]
     backoffs = _log(_backoffs(owner, p, below, len(contexts)))
@@ -138,45 +143,46 @@ def _backoffs(owner: Ints, p: Floats, below: Floats, contexts: int) -> Floats:
     return np.where(left_below > 1e-12, np.maximum(left, 0) / np.maximum(left_below, 1e-12), 1.0)
 
 
-def _frequencies(grams: list[Grams], seen: Ints) -> Floats:
-    """How common each context is, judged by the number of words seen after it."""
-    followers = np.bincount(_positions(grams[-1].words, seen[:, :-1]), None, len(grams[-1].words))
-    return np.asarray(followers + 0.0)
-
-
-def _candidates(grams: list[Grams], seen: Ints) -> Ints:
-    """After each context, the likeliest words of the order below; more after common contexts."""
+def _candidates(grams: list[Grams], wanted: NDArray[np.intp]) -> Ints:
+    """After each context, the likeliest words of the order below, up to `wanted`."""
     words, logprobs, _ = grams[-1]
     if len(grams) == 1:
         first, available = np.zeros(len(words), np.intp), np.full(len(words), len(words) - 1)
         ranked = np.argsort(-logprobs, kind="stable")
     else:
-        owner = _positions(grams[-2].words, words[:, :-1])
+        owner, shorter = _positions(grams[-2].words, words[:, :-1], words[:, 1:])
         ranked, sizes = (
             np.lexsort((-logprobs, owner)),
             np.bincount(owner, None, len(grams[-2].words)),
         )
-        shorter = _positions(grams[-2].words, words[:, 1:])
         first, available = (np.cumsum(sizes) - sizes)[shorter], sizes[shorter]
-    wanted = _TRIED * (_frequencies(grams, seen) if len(seen) else np.full(len(words), 5))
     counts = np.minimum(wanted, available).astype(np.intp) * (words[:, -1] != 0)
     context = np.repeat(np.arange(len(words)), counts)
     rank = np.arange(len(context)) - (np.cumsum(counts) - counts)[context]
     return np.column_stack([words[context], words[ranked[first[context] + rank], -1]])
 
 
-def _keys(rows: Ints) -> np.ndarray:
-    """One value for each row, which sorts as the row does."""
-    return np.ascontiguousarray(rows, ">u4").view(f"S{4 * rows.shape[1]}")[:, 0]
+def _index(rows: Ints) -> tuple[list[trie.Level], Ints]:
+    """The trie of some rows, and one of them for each distinct row in sorted order."""
+    levels, ids, example = [], np.zeros(len(rows), np.int32), np.zeros(1, np.int32)
+    for column in np.ascontiguousarray(rows.T):
+        level, ids, example = trie.number(ids, len(example), column)
+        levels.append(level)
+    return levels, example
 
 
 def _unique(rows: Ints) -> Ints:
-    rows = rows[np.lexsort(rows.T[::-1])]
-    return np.asarray(rows[np.append(True, np.diff(rows, axis=0).any(axis=1))[: len(rows)]])
+    return rows[_index(rows)[1]]
 
 
-def _positions(table: Ints, rows: Ints) -> Ints:
-    return np.asarray(np.searchsorted(_keys(table), _keys(rows)), np.int32)
+def _positions(table: Ints, *asked: Ints) -> list[Ints]:
+    """Where rows stand in a sorted table that has them all."""
+    found = [np.zeros(len(rows), np.int32) for rows in asked]
+    for i, level in enumerate(_index(table)[0]):
+        found = [
+            trie.find(*level, x, rows[:, i].copy()) for x, rows in zip(found, asked, strict=True)
+        ]
+    return found
 
 
 def _log(p: Floats) -> Floats:

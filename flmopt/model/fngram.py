@@ -1,7 +1,6 @@
 """The files and printed totals of SRILM's `fngram-count` and `fngram`."""
 
 import math
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from flmopt.kernels import Floats
 from flmopt.lm.counts import Table, TrainingCounts, pair_path, tuples
 from flmopt.lm.events import ABSENT, Lexicon, Rules
 from flmopt.lm.spec import Spec
+from flmopt.model import storage
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model, load
 from flmopt.model.scores import perplexity
@@ -66,7 +66,7 @@ class Flags:
     def model(self, spec: Spec) -> Model:
         """The model that `fngram-count` stored for a spec, under this command's rules."""
         path = path_in_text(spec.lm_file)
-        if path.is_file() and not zipfile.is_zipfile(path):
+        if path.is_file() and not storage.is_archive(path):
             raise ModelError(
                 f"{spec.lm_file}: not a flmopt model. If SRILM wrote it, train it again with "
                 "`flmopt fngram-count`, since flmopt does not read SRILM's factored models."

@@ -17,7 +17,7 @@ from flmopt.lm.queries import Queries
 from flmopt.lm.spec import Spec
 from flmopt.lm.tuned.mixture import Mixture
 from flmopt.model import storage
-from flmopt.model.arpa import is_arpa, read_arpa
+from flmopt.model.arpa_file import is_arpa, read_arpa
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, Vocabulary
 from flmopt.model.frontend import Frontend
@@ -33,12 +33,19 @@ class Model(LanguageModel):
     counts: StoredCounts
 
     @classmethod
-    def take(cls, spec: AnySpec, encoder: Encoder, counts: TrainingCounts, text: Corpus) -> "Model":
+    def take(
+        cls,
+        spec: AnySpec,
+        encoder: Encoder,
+        counts: TrainingCounts,
+        text: Corpus,
+        jobs: int | None = None,
+    ) -> "Model":
         """The model of a spec, from the counts of its training text."""
         encoder = encoder.select(spec.factors)
         guessable = encoder.supplied if spec.child == WORD and not spec.conditional else []
         frontend = Frontend.guessing(text, guessable)
-        return cls(encoder, frontend, spec, StoredCounts.take(counts, spec.tables))
+        return cls(encoder, frontend, spec, StoredCounts.take(counts, spec.tables, jobs))
 
     @property
     def child(self) -> str:
@@ -97,8 +104,10 @@ def train(spec: AnySpec, corpus: Corpus, vocabulary: Vocabulary = None) -> Model
 
 def load(path: PathLike) -> LanguageModel:
     """Open a model file or an ARPA file. Both hold only numbers and text, so they run no code."""
+    if not storage.is_archive(path) and is_arpa(path):
+        return read_arpa(path)
     if storage.holds(path, "neural"):
         from flmopt.model.neural import read_neural  # only these models need PyTorch
 
         return read_neural(path)
-    return read_arpa(path) if is_arpa(path) else Model(*storage.read(path))
+    return Model(*storage.read(path))

@@ -1,6 +1,7 @@
 """The model file: an `.npz` archive of a JSON header and unsigned integer arrays."""
 
 import json
+import os
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from numpy.lib.npyio import NpzFile
 from flmopt.errors import FlmoptError, ModelError
 from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic
+from flmopt.files.reading import MAX_EXPANSION, expansion_limit
 from flmopt.kernels import Ints
 from flmopt.lm.counts import Counts, Path, StoredCounts, Table, prefixes
 from flmopt.lm.events import Lexicon
@@ -66,6 +68,13 @@ def stored_bytes(counts: Counts, item: Table | Path) -> int:
     return sum(len(a) * _dtype(a).itemsize + _ENTRY_BYTES for a in _arrays(counts, item).values())
 
 
+def is_archive(path: PathLike) -> bool:
+    """Whether a file is meant for a model's archive, damaged or not."""
+    with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
+        return file.read(4) == b"PK\3\4" or os.fspath(path).endswith(".npz")
+    return True  # `opened` says why it cannot be read
+
+
 def holds(path: PathLike, array: str) -> bool:
     """Whether a file is an archive with an array of this name."""
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
@@ -79,13 +88,19 @@ def opened(path: PathLike) -> Iterator[Any]:
     try:
         with open(path, "rb") as file, NpzFile(file, allow_pickle=False) as archive:  # noqa: PTH123
             assert archive.zip
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                raise ModelError(f"past the limit of {MAX_BYTES >> 30} GB for a model.")
+            limit = min(MAX_BYTES, expansion_limit(os.fstat(file.fileno()).st_size))
+            if sum(entry.file_size for entry in archive.zip.infolist()) > limit:
+                raise ModelError(
+                    f"past the limit for a model: {MAX_BYTES >> 30} GB, and {MAX_EXPANSION} times "
+                    "the file's size once decompressed. Use a model as flmopt wrote it."
+                )
             yield archive
     except (FileNotFoundError, PermissionError, IsADirectoryError) as cause:
         raise ModelError(f"{path}: cannot be read ({cause.strerror}). Check the name.") from None
     except FlmoptError as cause:
         raise ModelError(f"{path}: {cause}") from None
+    except MemoryError:
+        raise ModelError(f"{path}: damaged, or too large for this machine's memory.") from None
     except Exception:  # zipfile, zlib, numpy, json and PyTorch each have their own
         raise ModelError(
             f"{path}: truncated, damaged or not a flmopt model. Copy it again, or train it again."

@@ -13,6 +13,7 @@ from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Singles
 from flmopt.lm.events import Events, Parent
 from flmopt.neural.batches import Batch, Sentences
+from flmopt.neural.sampling import Sample
 from flmopt.neural.settings import Settings
 
 _LOGITS = 1 << 24  # that scoring holds at a time
@@ -57,8 +58,12 @@ class Network(nn.Module):
         states = self.cell(self._drop(sum(others, first)))[0]
         return self._drop(states.flatten(0, 1).index_select(0, self.tensor(batch.places)))
 
-    def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, self.embeddings[0][: len(self.bias)], self.bias)
+    def logits(self, states: Tensor, sample: Sample | None = None) -> Tensor:
+        if sample is None:
+            return functional.linear(states, self.embeddings[0][: len(self.bias)], self.bias)
+        words = self.tensor(sample.words)
+        bias = self.bias.index_select(0, words) + self.tensor(sample.log_weights)
+        return functional.linear(states, self.embeddings[0].index_select(0, words), bias)
 
     @torch.no_grad()
     def probabilities(self, events: Events) -> Floats:

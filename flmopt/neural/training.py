@@ -14,6 +14,7 @@ from torch.nn import functional
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import ModelError
 from flmopt.lm.events import Events
+from flmopt.neural import sampling
 from flmopt.neural.batches import Batch, Sentences
 from flmopt.neural.network import Network
 from flmopt.neural.settings import DEVICES, Epoch, Settings
@@ -64,6 +65,7 @@ class _Learner:
         self._words = train.columns[WORD].astype(np.int64)
         counts = np.bincount(self._words[train.rows], minlength=len(network.bias)) + 0.5
         network.bias.data[:] = torch.from_numpy(np.log(counts / counts.mean()))
+        self._chances = sampling.chances_of(counts)
         self.average = copy.deepcopy(network).to(device).eval()
         self._network = network.to(device)
         weights = list(network.parameters())
@@ -86,10 +88,13 @@ class _Learner:
             self._step(batch)
 
     def _step(self, batch: Batch) -> None:
-        network, targets = self._network, self._network.tensor(self._words[batch.rows])
+        network, targets, sample = self._network, self._words[batch.rows], None
+        if self._chances is not None:
+            sample = sampling.draw(self._chances, targets, self._random)
+        wanted = network.tensor(sample.targets if sample else targets)
         states = network(batch)
         with self._precision:
-            loss = functional.cross_entropy(network.logits(states), targets, reduction="sum")
+            loss = functional.cross_entropy(network.logits(states, sample), wanted, reduction="sum")
         self._optimizer.zero_grad()
         torch.autograd.backward(loss / self.settings.batch)
         torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_NORM)

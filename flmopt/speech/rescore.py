@@ -4,7 +4,8 @@ import json
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import product
+from functools import cache
+from itertools import filterfalse, product
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,10 @@ class Rescorer:
 
     def __init__(self, model: LanguageModel, nbest: Nbest, noise: Collection[str] = ()) -> None:
         model.require_words("rescore")
-        self._dropped = {BEGIN, END, *noise}
+        dropped = {BEGIN, END, *noise}
+        self._is_noise = cache(
+            lambda token: token in dropped or token.partition("W-")[2].partition(":")[0] in dropped
+        )
         self._names, self._has_first_pass = list(nbest.lists), nbest.has_first_pass
         hypotheses = [h for listed in nbest.lists.values() for h in listed]
         corpus = make_corpus((self._without_noise(h.tokens) for h in hypotheses), "The n-best text")
@@ -111,10 +115,7 @@ class Rescorer:
         }
 
     def _without_noise(self, tokens: Sequence[str]) -> list[str]:
-        def word(token: str) -> str:
-            return token.partition("W-")[2].partition(":")[0]
-
-        return [t for t in tokens if t not in self._dropped and word(t) not in self._dropped]
+        return list(filterfalse(self._is_noise, tokens))
 
     def _choose(self, weights: Weights) -> np.ndarray:
         if not self._has_first_pass:

@@ -165,6 +165,14 @@ def _features(
 
 
 @vector_kernel
+def _same_contexts(spans: Ints, events: int, one: int, other: int) -> bool:
+    for slot in range(0, len(spans), events):
+        if spans[slot + one, 1] != spans[slot + other, 1]:
+            return False
+    return True
+
+
+@vector_kernel
 def _score(
     log_u: Floats,
     bounds: Ints,
@@ -183,7 +191,13 @@ def _score(
     rest: Floats,
 ) -> tuple[Floats, Floats]:
     result, gradient, z = np.empty(high - low), np.zeros(len(parameters)), np.empty(len(log_u))
+    latest, totals = np.full(len(bounds), -1, np.int32), np.empty(len(bounds))
     for event in range(low, high):
+        if len(rest) == 0:  # a class's z stays, for the next event that has the same contexts
+            other, latest[groups[event]] = latest[groups[event]], event
+            if other >= 0 and _same_contexts(spans, len(target), event, other):
+                result[event - low] = z[target[event]] / totals[groups[event]]
+                continue
         first = np.uint64(bounds[groups[event]])
         whole = np.uint64(bounds[groups[event] + 1]) - first
         for i in range(whole):
@@ -206,6 +220,7 @@ def _score(
             total += z[first + i]
             mean_log_u += z[first + i] * log_u[first + i]
         p = result[event - low] = z[target[event]] / total
+        totals[groups[event]] = total
         if len(rest) == 0:
             continue
         z[target[event]] -= total  # each gradient is now a sum over z, times `scale`
