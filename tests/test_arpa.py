@@ -7,6 +7,7 @@ import pytest
 from generate import random_spec, tagged_corpus
 
 import flmopt
+from flmopt.model import arpa_rows
 
 FOREIGN = """a preamble
 
@@ -150,3 +151,16 @@ def test_untagged_text_gets_each_words_usual_tags(winner, splits, caplog):
     assert "most frequent" in caplog.text
     assert scores.signature["guessed_factors"] == winner.summary["best"]["supplied_factors"]
     assert scores.ppl == pytest.approx(winner.summary["best"]["dev_ppl"], rel=0.1)
+
+
+def test_numbers_are_parsed_as_python_does_and_written_to_six_decimals():
+    rng, table = random.Random(0), arpa_rows.hash_table({b"a": 0})
+    values = [rng.uniform(-1, 1) * 10 ** rng.randint(-30, 3) for _ in range(500)]
+    texts = [format(x, rng.choice(["", ".7g", "+.3E", ".6f", ".0f"])) for x in values] + ["-Inf"]
+    parsed = arpa_rows.parse_rows("".join(f"{x} a\n" for x in texts).encode(), 1, table)[1]
+    assert parsed[:, 0] == pytest.approx(list(map(float, texts)), rel=1e-14, abs=0)
+    for bad in ("nan", "inf", "1e", "1e+", "-", ".", "1.2.3", "0x1", "1e999"):
+        assert arpa_rows.parse_rows(f"-1 a\n\n{bad} a\n".encode(), 1, table)[2] == 2
+    words, names = np.zeros((500, 1), np.int32), arpa_rows.Words.of([b"a"])
+    written = arpa_rows.format_rows(names, words, np.array(values), np.zeros(500))
+    assert written.decode() == "".join(f"{x:.6f}\ta\n" for x in values)

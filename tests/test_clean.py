@@ -5,7 +5,8 @@ import unicodedata
 import pytest
 
 from flmopt.corpus import markup
-from flmopt.corpus.clean import Cleaning, read_spelling, split_sentences
+from flmopt.corpus.clean import Cleaning, read_spelling
+from flmopt.corpus.tokens import split_sentences
 from flmopt.errors import CorpusError, ModelError
 
 

@@ -1,11 +1,15 @@
 import json
 import math
+import subprocess
+import sys
 
+import click
 import numpy as np
 import pytest
 from generate import TRIGRAM
 
 import flmopt
+from flmopt.cli import main
 
 
 @pytest.fixture
@@ -93,3 +97,15 @@ def test_a_model_with_a_pickle_or_bad_indices_is_refused(model, tmp_path):
             np.savez(tmp_path / "bad.npz", **arrays | {name: bad})
             with pytest.raises(flmopt.ModelError):
                 flmopt.load(tmp_path / "bad.npz")
+
+
+def test_help_lists_every_command_and_explains_every_option(cli):
+    listed = cli("--help")
+    for name, command in main.commands.items():
+        assert f"\n  {name} " in listed
+        assert all(option.help for option in command.params if isinstance(option, click.Option))
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, flmopt.cli; print({'numpy', 'regex', 'rich', 'httpx'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -4,6 +4,7 @@ import random
 import unicodedata
 
 import pytest
+from readers import WAYS
 
 import flmopt
 from flmopt import files
@@ -19,24 +20,13 @@ CONLLU = """# text = Ben vardı
 
 1\t#\t#\tSYM\t_\t_\t0\troot\t_\t_
 """
-SAVED = {
-    "bom": lambda text: "\ufeff" + text,
-    "crlf": lambda text: text.replace("\n", "\r\n"),
-    "cr": lambda text: text.replace("\n", "\r"),
-    "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
-    "trailing spaces": lambda text: text.replace("\n", " \t\n"),
-    "tabs": lambda text: text.replace(" ", "\t"),
-    "non-breaking spaces": lambda text: text.replace(" ", "\u00a0"),
-    "no last newline": str.rstrip,
-    "decomposed": lambda text: unicodedata.normalize("NFD", text),
-}
 
 
 @pytest.mark.parametrize("text", [PLAIN, FACTORED, CONLLU], ids=["plain", "factored", "conllu"])
-@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize("how", WAYS)
 def test_a_file_as_people_save_it(write, text, how):
     clean = flmopt.read_corpus(write(text))
-    assert flmopt.read_corpus(write(SAVED[how](text), "मेरी file.txt")).digest == clean.digest
+    assert flmopt.read_corpus(write(WAYS[how](text), "मेरी file.txt")).digest == clean.digest
 
 
 def test_plain_words_stay_whole(write):

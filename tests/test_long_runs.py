@@ -83,7 +83,7 @@ def test_resuming_refuses_other_data_or_settings(splits, tmp_path):
 
 
 @pytest.mark.parametrize("space", ["full", "srilm"])
-def test_a_cluster_gives_the_local_result_though_a_worker_dies(splits, space, monkeypatch):
+def test_a_cluster_gives_the_local_result_though_its_workers_die(splits, space, monkeypatch):
     sent = []
     monkeypatch.setattr(Task, "__getstate__", lambda x: sent.append(1) or vars(x), raising=False)
     distributed = pytest.importorskip("distributed")
@@ -93,16 +93,16 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(splits, space, mo
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        victim, _ = client.run(os.getpid).values()
+        victims = set(client.run(os.getpid).values())
 
-        def kill(state):
-            if state.generation == 2:
+        def kill(state):  # both, so that no copy of the corpus is left; their nannies start others
+            for victim in victims if state.generation == 2 else ():
                 os.kill(victim, signal.SIGKILL)
 
         remote = flmopt.search(
             *splits, scheduler=cluster.scheduler_address, progress=kill, **options
         )
-        assert victim not in client.run(os.getpid).values()
+        assert victims.isdisjoint(client.run(os.getpid).values())
     assert len(sent) == 1  # the scheduler passes the corpus on to the workers
     local = flmopt.search(*splits, **options)
     assert remote.history.equals(local.history)

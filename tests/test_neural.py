@@ -11,7 +11,7 @@ import flmopt
 from flmopt.corpus.clean import Cleaning
 from flmopt.model.frontend import Frontend
 from flmopt.model.neural import MixedModel, interpolate, train_network
-from flmopt.neural import batches
+from flmopt.neural import batches, sampling
 from flmopt.neural.settings import Settings
 
 torch = pytest.importorskip("torch")
@@ -212,3 +212,22 @@ def test_without_pytorch_the_command_names_the_install_line(files, tmp_path):
     assert done.returncode == 1
     assert "pip install '.[lstm]'" in done.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_a_sampled_softmax_estimates_the_whole_sum():
+    rng, counts = np.random.default_rng(0), 1e6 / np.arange(1, 50_001)
+    chances, targets = sampling.chances_of(counts), np.array([3, 49_999, 3])
+    assert chances.sum() == pytest.approx(sampling.SAMPLE)
+    samples = [sampling.draw(chances, targets, rng) for _ in range(50)]
+    assert all((sample.words[sample.targets] == targets).all() for sample in samples)
+    sizes = [np.exp(sample.log_weights).sum() for sample in samples]
+    assert np.mean(sizes) == pytest.approx(len(counts), rel=0.01)
+
+
+def test_a_network_learns_from_a_sampled_softmax(splits, monkeypatch):
+    whole = flmopt.train_network(*splits[:2], size=16, epochs=8, batch=200).perplexity(splits[2])
+    monkeypatch.setattr(sampling, "WHOLE", 0)
+    monkeypatch.setattr(sampling, "SAMPLE", 40)
+    sampled = flmopt.train_network(*splits[:2], size=16, epochs=8, batch=200).perplexity(splits[2])
+    assert sampled != whole
+    assert sampled == pytest.approx(whole, rel=0.05)

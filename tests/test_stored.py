@@ -4,11 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
+import blog_server
 import pytest
 
 import flmopt
 
 STORED = Path(__file__).parent / "stored"
+serve = blog_server.serve
 
 
 @pytest.fixture(params=["full", "srilm"])
@@ -32,3 +34,32 @@ def test_a_journal_replays_to_the_recorded_result(run, tmp_path):
     resumed = flmopt.search(train, dev, output=tmp_path, resume=True, generations=2, **settings)
     assert resumed.summary["evaluations"] == result["evaluations"]
     assert resumed.summary["best"]["dev_ppl"] == pytest.approx(result["best"]["dev_ppl"], rel=1e-3)
+
+
+@pytest.mark.parametrize(("name", "ppl"), [("network", 35.89979), ("mixed", 35.04000)])
+def test_a_network_gives_the_recorded_perplexity(name, ppl):
+    pytest.importorskip("torch")
+    model, dev = flmopt.load(STORED / f"{name}.npz"), flmopt.read_corpus(STORED / "dev.txt")
+    assert model.perplexity(dev) == pytest.approx(ppl, rel=1e-5)
+
+
+def test_a_model_with_its_cleaning_and_taggers_gives_the_recorded_perplexity():
+    model, raw = flmopt.load(STORED / "raw-model.npz"), flmopt.read_corpus(STORED / "raw.txt")
+    assert model.perplexity(raw) == pytest.approx(91.4713, rel=1e-5)
+
+
+def test_lists_and_a_pos_model_give_the_recorded_tags(cli, tmp_path):
+    stored = ["--lists", STORED / "lists", "--pos-model", STORED / "pos.json"]
+    cli("tag", STORED / "raw.txt", *stored, "-o", tmp_path / "tagged")
+    assert (tmp_path / "tagged").read_bytes() == (STORED / "raw.tagged").read_bytes()
+
+
+def test_rescoring_weights():
+    assert flmopt.Weights.read(STORED / "weights.json") == flmopt.Weights(7.5, -1.25, 0.75)
+
+
+def test_a_crawl_continues_with_its_pages(serve, tmp_path):
+    shutil.copy(STORED / "crawl.jsonl.state", tmp_path)
+    assert flmopt.crawl_sites(serve().url, tmp_path / "crawl.jsonl", delay=0).pages == 2
+    assert (tmp_path / "crawl.jsonl").read_bytes() == (STORED / "crawl.jsonl").read_bytes()
+    assert len(flmopt.read_documents(STORED / "crawl.jsonl").corpus) == 8

@@ -14,9 +14,25 @@ import click
 from flmopt.errors import FlmoptError
 from flmopt.version import __version__
 
+_STAGES = {
+    "Find a model": ("run", "search", "train", "ablate", "lstm"),
+    "Use a model": ("ppl", "rescore", "export", "next", "sample", "draw"),
+    "Prepare text": ("fetch", "crawl", "clean", "split", "tag", "tagger", "stats"),
+    "Other units, and errors": ("syllabify", "concepts", "resample", "wer"),
+    "With SRILM's flags": ("fngram-count", "fngram"),
+}
+
 
 class _Commands(click.Group):
-    """Turns a mistake in the input into a message and a non-zero status."""
+    """Lists commands by stage, and turns a mistake in the input into a message and a status."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, names in _STAGES.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(x.ljust(width), self.commands[x].get_short_help_str(100)) for x in names]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -49,7 +65,10 @@ def _find_commands() -> list[click.Command]:
 )
 @click.version_option(__version__)
 def main() -> None:
-    """Find the best factored language model for a corpus."""
+    """Find the best factored language model for a corpus.
+
+    Start with `flmopt run TEXT -o DIR`. Each command has its own --help.
+    """
     for stream in (sys.stdout, sys.stderr):  # UTF-8 in any locale; a file's name keeps its bytes
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -13,11 +13,18 @@ _SHARED = [
     click.option("-factor-file", "factor_file", type=INPUT, required=True, help="The .flm file."),
     click.option("-unk", "unk", is_flag=True, help="Score unknown values as <unk>."),
     click.option("-nonull", "nonull", is_flag=True, help="A missing factor is unknown."),
-    click.option("-no-virtual-begin-sentence", "no_virtual_begin_sentence", is_flag=True),
+    click.option(
+        "-no-virtual-begin-sentence",
+        "no_virtual_begin_sentence",
+        is_flag=True,
+        help="Use one <s> only.",
+    ),
     click.option("-tolower", "tolower", is_flag=True, help="Lower the case of all values."),
     click.option("-vocab", "vocab", type=INPUT, help="Values such as W-cat, one a line."),
-    click.option("-write-vocab", "write_vocab", type=OUTPUT),
-    click.option("-debug", "debug", type=click.IntRange(0, 2), default=0),
+    click.option("-write-vocab", "write_vocab", type=OUTPUT, help="Write the values here."),
+    click.option(
+        "-debug", "debug", type=click.IntRange(0, 2), default=0, help="1 prints sentences, 2 words."
+    ),
     encoding_option("the text and -vocab"),
 ]
 

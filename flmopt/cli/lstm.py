@@ -1,23 +1,14 @@
 """`flmopt lstm`."""
 
-import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import flmopt
 from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
-from flmopt.files import together, write_json
-from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, Epoch, Settings, require_torch
-
-if TYPE_CHECKING:
-    from flmopt.corpus.corpus import Corpus
-    from flmopt.model.base import LanguageModel
-
-FORMAT, VERSION = "flmopt-lstm-result", 1
+from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, Settings, require_torch
 
 
 def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
@@ -33,9 +24,11 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="A new folder.")
 @click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
 @click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")
-@click.option("--cell", type=click.Choice(CELLS), default=Settings.cell)
+@click.option(
+    "--cell", type=click.Choice(CELLS), default=Settings.cell, help="rnn is a simple RNN."
+)
 @_by_cell("size", "Of the embeddings and the state.")
-@click.option("--layers", default=Settings.layers)
+@click.option("--layers", default=Settings.layers, help="Recurrent layers.")
 @_by_cell("dropout", "Of the embeddings and the states.")
 @click.option("--word-dropout", default=Settings.word_dropout, help="Input words made unknown.")
 @_by_cell("weight_decay", "More suits less text.")
@@ -45,7 +38,7 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 @click.option(
     "--patience", default=Settings.patience, help="Stop after so many epochs without gain."
 )
-@click.option("--seed", default=Settings.seed)
+@click.option("--seed", default=Settings.seed, help="The same seed, the same run on one CPU.")
 @click.option("--device", type=click.Choice(DEVICES), default="auto", help="auto prefers a GPU.")
 @vocab_option
 @reader_options
@@ -61,75 +54,18 @@ def lstm(
 ) -> None:
     """Train an LSTM or a simple RNN, alone or mixed with a count model."""
     require_torch()
-    from flmopt.evolution.result import claim
+    from flmopt.workflow.networks import network_run
 
     paths = {split: options.pop(split) for split in ("train", "dev", "test")}
     texts = {split: flmopt.read_corpus(p, format, encoding) for split, p in paths.items() if p}
     counted = flmopt.load(mix) if mix else None
     options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
-    with claim(output, resume=False, also=["network.npz"]) as folder, together():
-        summary = _run(texts, counted, options, folder)
-        write_json(folder / "result.json", summary)
+    summary = network_run(texts, counted, output, **options)
     if as_json:
         echo_json(summary)
     else:
         click.echo("\n".join(_table(summary)))
     click.echo(f"Wrote {output}.", err=True)
-
-
-def _run(
-    texts: Mapping[str, "Corpus"],
-    counted: "LanguageModel | None",
-    options: dict[str, Any],
-    folder: Path,
-) -> dict[str, Any]:
-    """Train and save the models. Returns the content of result.json."""
-    from flmopt.model.neural import interpolate, train_network
-    from flmopt.neural.training import choose_device
-
-    epochs: list[Epoch] = []
-
-    def progress(epoch: Epoch) -> None:
-        epochs.append(epoch)
-        click.echo("{2:5.0f} s  epoch {0}, dev {1:.2f}".format(*epoch), err=True)
-
-    started, device = time.monotonic(), choose_device(options["device"])
-    where = "the GPU" if device == "cuda" else "the CPU, where an epoch can take minutes"
-    click.echo(f"Training on {texts['train'].words:,} words, on {where}.", err=True)
-    neural = train_network(*texts.values(), like=counted, progress=progress, **options)
-    summary = {
-        "format": FORMAT,
-        "format_version": VERSION,
-        "version": flmopt.__version__,
-        "settings": {**asdict(neural.network.settings), "factors": neural.encoder.supplied},
-        "digests": {split: text.digest for split, text in texts.items()},
-        "device": device,
-        "seconds": round(time.monotonic() - started, 2),
-        "epochs": [epoch._asdict() for epoch in epochs],
-    }
-    neural.save(folder / ("network.npz" if counted else "model.npz"))
-    if counted is None:
-        return summary | _figures({"network": neural}, texts)
-    mixed = interpolate(neural, counted, texts["dev"])
-    mixed.save(folder / "model.npz")
-    models = {"counts": counted, "network": neural, "mixture": mixed}
-    return summary | {"network_weight": mixed.weight} | _figures(models, texts)
-
-
-def _figures(
-    models: Mapping[str, "LanguageModel"], texts: Mapping[str, "Corpus"]
-) -> dict[str, Any]:
-    from flmopt.report.compare import paired_change
-
-    figures: dict[str, Any] = {name: {} for name in models}
-    for split in list(texts)[1:]:
-        scores = {name: model.score(texts[split]) for name, model in models.items()}
-        for name, own in scores.items():
-            totals = own.summary()
-            figures[name] |= {f"{split}_{key}": totals[key] for key in ("ppl", "oovs", "signature")}
-            if split == "test" and name != "counts" in scores and len(own.corpus) > 1:
-                figures[name]["test_change"] = paired_change(scores["counts"], own)
-    return figures
 
 
 def _table(summary: dict[str, Any]) -> Iterator[str]:

@@ -45,10 +45,10 @@ def _take_encodings(ctx: click.Context, _: click.Parameter, given: Sequence[str]
     return encoding
 
 
-def encoding_option(of: str, *flags: str) -> Callable[[Command], Command]:
+def encoding_option(of: str) -> Callable[[Command], Command]:
     text = f"Of {of}, or as FILE=NAME of any file or folder. By default UTF-8. May be repeated."
     return click.option(
-        *flags, "--encoding", metavar="NAME", multiple=True, callback=_take_encodings, help=text
+        "--encoding", metavar="NAME", multiple=True, callback=_take_encodings, help=text
     )
 
 

@@ -18,6 +18,7 @@ from flmopt.cli.options import (
     write_or_echo,
 )
 from flmopt.corpus.formats import DOCUMENTS
+from flmopt.files import decoded
 
 if TYPE_CHECKING:
     from flmopt.corpus.clean import Cleaning
@@ -55,7 +56,8 @@ def document_options(command: Command) -> Command:
     formats = click.Choice(DOCUMENTS)
     encoding_option("the corpus")(command)
     click.option("--format", type=formats, default="auto", help="Of the corpus.")(command)
-    return click.option("--column", help="The text's column or JSON field.")(command)
+    text = "The text's column or JSON field."
+    return click.option("--column", type=decoded, metavar="NAME", help=text)(command)
 
 
 def _parse_ratio(_: click.Context, __: click.Parameter, text: str) -> tuple[float, ...]:

@@ -16,7 +16,7 @@ from flmopt.cli.options import (
     protect_inputs,
     read_as,
 )
-from flmopt.files import write_text
+from flmopt.files import decoded, write_text
 
 
 @click.command()
@@ -27,7 +27,13 @@ from flmopt.files import write_text
 @click.option("--weights", "weights_file", type=OUTPUT, help="Read, or with --tune written.")
 @click.option("--ref", type=INPUT, help="References as Kaldi text, to report error rates.")
 @click.option("--tune", is_flag=True, help="Choose the weights on these lists: use dev lists.")
-@click.option("--noise", multiple=True, metavar="TOKEN", help="Drop this token. May be repeated.")
+@click.option(
+    "--noise",
+    type=decoded,
+    multiple=True,
+    metavar="TOKEN",
+    help="Drop this token. May be repeated.",
+)
 @click.option("--noise-file", type=INPUT, help="Drop these tokens, one a line.")
 @click.option("-o", "--output", type=OUTPUT, help="Write the best hypotheses here.")
 @encoding_option("the lists, costs, references and noise")

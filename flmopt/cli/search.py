@@ -35,14 +35,24 @@ _OPTIONS = [
     ),
     click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence."),
     click.option("--order", default=5, help="One more than the farthest lag of a parent."),
-    click.option("--space", type=click.Choice(["full", "srilm"]), default="full"),
-    click.option("--strategy", type=click.Choice(["ga", "random"]), default="ga"),
+    click.option(
+        "--space",
+        type=click.Choice(["full", "srilm"]),
+        default="full",
+        help="srilm has only the models that SRILM can train.",
+    ),
+    click.option(
+        "--strategy",
+        type=click.Choice(["ga", "random"]),
+        default="ga",
+        help="random is the control.",
+    ),
     click.option("--generations", type=int, help="By default, from the size of the data."),
     click.option(
         "--time", type=float, metavar="SECONDS", help="End with the generation then running."
     ),
     click.option("--population", type=int, help="New candidates in each generation."),
-    click.option("--seed", default=0),
+    click.option("--seed", default=0, help="The same seed, the same result."),
     click.option("--start", "starts", type=INPUT, multiple=True, help="Start from this spec too."),
     click.option(
         "--max-size", type=float, metavar="MB", help="Cap the size of the model's counts."

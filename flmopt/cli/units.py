@@ -24,18 +24,17 @@ from flmopt.cli.options import (
     with_options,
     write_or_echo,
 )
-from flmopt.corpus.formats import CORPORA
+from flmopt.corpus.formats import CORPORA, WITH_IDS
 from flmopt.files import together, write_text
 
 if TYPE_CHECKING:
     from flmopt.corpus.corpus import Corpus
 
-_WITH_IDS = ("kaldi", "trn")
 _EXAMPLES = 5
 
 
 def _text_options(command: Command) -> Command:
-    formats = click.Choice([*CORPORA, *_WITH_IDS])
+    formats = click.Choice([*CORPORA, *WITH_IDS])
     options = [
         click.option("-o", "--output", type=OUTPUT, help="By default, standard output."),
         pronunciations_option,
@@ -118,9 +117,9 @@ def concepts(
 @click.command()
 @click.argument("corpus", type=INPUT)
 @click.option("--order", default=4, help="The highest order.")
-@click.option("--splits", default=20)
+@click.option("--splits", default=20, help="How many.")
 @click.option("--held-out", default=0.1, help="The share of sentences that a split scores.")
-@click.option("--seed", default=0)
+@click.option("--seed", default=0, help="The same seed, the same splits.")
 @click.option("--words-only", is_flag=True, help="Leave the syllables out.")
 @click.option("--jobs", type=click.IntRange(1), help="Threads. By default, one for each core.")
 @pronunciations_option
@@ -166,9 +165,9 @@ class _Source:
     def __init__(self, path: Path, format: str, encoding: str) -> None:
         from flmopt.speech.transcripts import read_transcripts
 
-        self.format = format if format in _WITH_IDS else "plain"
+        self.format = format if format in WITH_IDS else "plain"
         self.lines: Mapping[str, list[str]]
-        if format in _WITH_IDS:
+        if format in WITH_IDS:
             self.corpus, self.lines = None, read_transcripts(path, format, encoding)
         else:  # a blank line may be an empty hypothesis, so it stays
             self.corpus = flmopt.read_corpus(path, format, encoding, keep_lines=True)

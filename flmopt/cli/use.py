@@ -17,6 +17,7 @@ from flmopt.cli.options import (
     read_as,
     reader_options,
 )
+from flmopt.files import decoded
 
 
 @click.command()
@@ -58,8 +59,8 @@ def export(
 
 @click.command("next")
 @click.argument("model", type=INPUT)
-@click.argument("prefix", nargs=-1)
-@click.option("-n", "--count", type=click.IntRange(1), default=10)
+@click.argument("prefix", type=decoded, nargs=-1)
+@click.option("-n", "--count", type=click.IntRange(1), default=10, help="Words to give.")
 @encoding_option("an ARPA file")
 @json_option
 def next_words(
@@ -76,10 +77,12 @@ def next_words(
 
 @click.command()
 @click.argument("model", type=INPUT)
-@click.argument("prefix", nargs=-1)
-@click.option("-n", "--count", type=click.IntRange(1), default=5)
-@click.option("--seed", default=0)
-@click.option("--max-words", type=click.IntRange(1), default=50)
+@click.argument("prefix", type=decoded, nargs=-1)
+@click.option("-n", "--count", type=click.IntRange(1), default=5, help="Sentences to draw.")
+@click.option("--seed", default=0, help="The same seed, the same sentences.")
+@click.option(
+    "--max-words", type=click.IntRange(1), default=50, help="End a sentence after so many."
+)
 @encoding_option("an ARPA file")
 def sample(
     model: Path, prefix: tuple[str, ...], count: int, seed: int, max_words: int, encoding: str

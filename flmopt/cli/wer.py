@@ -14,6 +14,7 @@ from flmopt.cli.options import (
     json_option,
     pronunciations_option,
 )
+from flmopt.corpus.formats import TRANSCRIPTS
 
 _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 
@@ -21,7 +22,9 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 @click.command()
 @click.argument("reference", metavar="REF", type=INPUT)
 @click.argument("hypothesis", metavar="HYP", type=INPUT)
-@click.option("--format", type=click.Choice(["plain", "kaldi", "trn"]), default="plain")
+@click.option(
+    "--format", type=click.Choice(TRANSCRIPTS), default="plain", help="Of the transcripts."
+)
 @encoding_option("the transcripts")
 @click.option(
     "--missing",
@@ -39,7 +42,7 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
     help="The languages' lists, as for flmopt tag.",
 )
 @click.option("--spelling", type=INPUT, help="Give the rate with and without this spelling map.")
-@click.option("--ignore-case", is_flag=True)
+@click.option("--ignore-case", is_flag=True, help="Fold letter case first.")
 @click.option(
     "--unit",
     type=click.Choice(["words", "syllables", "characters"]),

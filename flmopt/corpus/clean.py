@@ -1,5 +1,6 @@
 """From raw text to the words that a recogniser would write."""
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -10,18 +11,14 @@ import regex
 from flmopt.corpus.corpus import BEGIN, END
 from flmopt.corpus.markup import without_code, without_html
 from flmopt.corpus.tokens import (
-    PLACEHOLDERS,
     is_word,
     lower_case,
     normalize,
     scan,
     sentence_spans,
-    split_sentences,
 )
 from flmopt.errors import CorpusError, ModelError
 from flmopt.files import PathLike, read_lines
-
-__all__ = ["PLACEHOLDERS", "Cleaning", "read_spelling", "split_sentences"]
 
 VERSION = 1
 
@@ -50,7 +47,7 @@ class Cleaning:
     spelling: tuple[tuple[str, str], ...] = ()  # each variant, and the word to write for it
 
     def __post_init__(self) -> None:
-        if self.max_words < 0:
+        if operator.index(self.max_words) < 0:
             raise CorpusError(f"max_words is {self.max_words}. Give 0 for no limit, or more.")
         _ = self._spellings  # a faulty map is refused at once
 

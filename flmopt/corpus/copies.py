@@ -59,7 +59,9 @@ def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
     hashes = by_type[ids[np.repeat(chosen, words.lengths)]]
     lengths = words.lengths[chosen]
     firsts, members = [], []
-    for signatures, owners in chain(_runs(hashes, lengths), _bags(hashes, lengths)):
+    for signatures, owners in chain([run_hashes(hashes, lengths, RUN)], _bags(hashes, lengths)):
+        if not len(owners):
+            continue
         order = np.argsort(signatures)
         same = np.diff(signatures[order]) == 0
         first = np.r_[True, ~same]
@@ -69,15 +71,14 @@ def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
     return Groups(np.cumsum(np.concatenate(firsts)) - 1, np.concatenate(members))
 
 
-def _runs(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, Indices]]:
-    """A hash of each run of words, with its sentence."""
+def run_hashes(hashes: Hashes, lengths: NDArray[np.int32], size: int) -> tuple[Hashes, Indices]:
+    """From a hash of each word, one of each run of words within a sentence, with that sentence."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
-    starts = np.flatnonzero(owners[RUN - 1 :] == owners[: max(len(owners) - RUN + 1, 0)])
+    starts = np.flatnonzero(owners[size - 1 :] == owners[: max(len(owners) - size + 1, 0)])
     signatures = np.zeros(len(starts), np.uint64)
-    for offset in range(RUN):
+    for offset in range(size):
         signatures = signatures * _MULTIPLIER + hashes[starts + offset]
-    if len(starts):
-        yield signatures, owners[starts]
+    return signatures, owners[starts]
 
 
 def _bags(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, Indices]]:
@@ -97,5 +98,4 @@ def _bags(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, 
             words = hashes[stops[sentences, None] - length + np.arange(length)]
             signatures.append((totals[sentences, None] - words[:, places].sum(axis=2)).ravel())
             owners.append(np.repeat(sentences, len(places)))
-        if any(map(len, owners)):
-            yield np.concatenate(signatures), np.concatenate(owners)
+        yield np.concatenate(signatures), np.concatenate(owners)

@@ -129,7 +129,7 @@ def _records(lines: Iterable[str], name: str, field: str | None) -> Iterator[tup
         if not line.strip():
             continue
         try:
-            record = json.loads(line.strip())
+            record = json.loads(" ".join(line.split()))
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
@@ -142,9 +142,10 @@ def _records(lines: Iterable[str], name: str, field: str | None) -> Iterator[tup
             for wanted in (field, "url")
         )
         if not isinstance(text, str):
+            fields = ", ".join(record).encode(errors="replace").decode()
             raise CorpusError(
-                f"{name}:{number}: no text in a field '{field}' (the fields are "
-                f"{', '.join(record)}). Mend the line, or name the field with --column."
+                f"{name}:{number}: no text in a field '{field}' (the fields are {fields}). Mend "
+                "the line, or name the field with --column."
             )
         yield str(url or f"line {number}"), text
 

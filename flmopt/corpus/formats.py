@@ -3,3 +3,5 @@
 TAGGED = ("factored", "conllu")
 CORPORA = ("auto", "plain", *TAGGED)
 DOCUMENTS = ("auto", "plain", "jsonl", "csv", "tsv", *TAGGED)
+WITH_IDS = ("kaldi", "trn")
+TRANSCRIPTS = ("plain", *WITH_IDS)

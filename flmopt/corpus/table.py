@@ -77,7 +77,7 @@ def _read_rows(lines: Sequence[str], name: str, tabs: bool) -> list[Row]:
 
 
 def _parse(lines: Sequence[str], name: str, separator: str, quoted: bool) -> Iterator[Row]:
-    trimmed = (line.rstrip(" \xa0\n") + "\n" for line in lines)
+    trimmed = (line.rstrip(" \xa0\n\t".replace(separator, "")) + "\n" for line in lines)
     reader = csv.reader(
         trimmed,
         delimiter=separator,

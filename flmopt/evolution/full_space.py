@@ -26,6 +26,7 @@ from flmopt.evolution.team import (
 )
 from flmopt.evolution.trial import Trial, in_two_halves
 from flmopt.lm.spec import Spec
+from flmopt.lm.tuned.fit import LARGEST
 from flmopt.lm.tuned.gate import Gate
 from flmopt.lm.tuned.graph import Graph
 from flmopt.lm.tuned.mixture import RULES, Part, tables_of
@@ -115,7 +116,11 @@ class FullSpace:
         return Outcome(ppl, fitness, nodes, megabytes, tuned.decode())
 
     def adopt(self, genome: Team, outcome: Outcome) -> Team:
-        data = io.BytesIO(base64.b64decode(outcome.tuned))
+        tuned = base64.b64decode(outcome.tuned)
+        size = sum(len(gene.data) for player in genome for gene in player if gene.state != TUNED)
+        if len(tuned) != size or not (np.abs(np.frombuffer(tuned, "<f4")) <= LARGEST).all():
+            raise ValueError("these are not the genome's parameters")
+        data = io.BytesIO(tuned)
         return tuple(
             tuple(g if g.state == TUNED else Gene(g.part, data.read(len(g.data)), TUNED) for g in p)
             for p in genome

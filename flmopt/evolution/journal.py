@@ -8,12 +8,13 @@ import json
 import os
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SearchError
-from flmopt.evolution.space import Outcome
-from flmopt.files import write_text
+from flmopt.evolution.space import Outcome, Space
+from flmopt.files import parse_json, write_text
 from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-journal", 1
@@ -33,13 +34,14 @@ class Journal:
     def __len__(self) -> int:
         return len(self._lines)
 
-    def recall(self, generation: int, keys: Sequence[bytes]) -> list[Outcome | None]:
-        try:
-            entry = json.loads(self._lines[generation])
+    def recall(
+        self, generation: int, space: Space[Any], genomes: Sequence[Any], keys: Sequence[bytes]
+    ) -> list[Outcome | None]:
+        with suppress(ValueError, LookupError, TypeError):
+            entry = parse_json(self._lines[generation].decode())
             if entry["candidates"] == _checksum(keys):
-                return [row and Outcome(*row) for row in entry["outcomes"]]
-        except (ValueError, LookupError, TypeError):
-            pass
+                rows = zip(entry["outcomes"], genomes, strict=True)
+                return [None if row is None else _outcome(row, space, x) for row, x in rows]
         raise SearchError(
             f"{self.path}:{generation + 2}: damaged, or written by a version of flmopt that "
             "breeds other candidates. Delete this line and all after it, then resume."
@@ -54,7 +56,7 @@ class Journal:
 
     def _check(self, line: bytes) -> None:
         try:
-            stored = json.loads(line)
+            stored = parse_json(line.decode())
             if (stored["format"], stored["version"]) != (FORMAT, VERSION):
                 raise ValueError
             changed = [
@@ -73,6 +75,14 @@ class Journal:
                 f"{self.path.parent}: cannot resume, because the data or settings have changed "
                 f"({', '.join(changed)}). Restore them, or start again in another folder."
             )
+
+
+def _outcome(row: Any, space: Space[Any], genome: Any) -> Outcome:
+    outcome = Outcome(*row)
+    if not all(0 < figure < 1e300 for figure in outcome[:-1]):
+        raise ValueError
+    space.adopt(genome, outcome)  # raises if its parameters do not fit
+    return outcome
 
 
 def _checksum(keys: Sequence[bytes]) -> int:

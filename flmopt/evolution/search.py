@@ -146,7 +146,7 @@ class _Run(NamedTuple):
     def _outcomes(self, genomes: list[Any], keys: list[bytes]) -> list[Outcome | None]:
         generation = self.evolution.generation + 1
         if self.journal is not None and self._recorded(generation):
-            return self.journal.recall(generation, keys)
+            return self.journal.recall(generation, self.evolution.space, genomes, keys)
         outcomes = self.score(genomes)
         if self.journal is not None and (generation or any(outcomes)):
             self.journal.record(keys, outcomes)

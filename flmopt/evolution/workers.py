@@ -1,7 +1,9 @@
 """Scoring candidates through joblib: on this machine's threads, or on a Dask cluster."""
 
+import pickle
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -29,10 +31,12 @@ def workers(task: Task, space: Space[Any], scheduler: str | None) -> Iterator[Sc
     with ExitStack() as stack:
         if scheduler:
             client = stack.enter_context(_connect(scheduler))
-            # Scattering sends the corpus to each worker once; candidates then only refer to it.
-            stack.enter_context(joblib.parallel_config("dask", client=client, scatter=[task]))
+            # The corpus is sent once, as a job. Scattered data would be lost with its worker.
+            with warnings.catch_warnings(action="ignore"):  # of the job's size
+                sent = client.submit(pickle.loads, pickle.dumps(task), pure=False)
+            stack.enter_context(joblib.parallel_config("dask", client=client))
             parallel = joblib.Parallel(-1, batch_size=1, pre_dispatch="all")
-            call, fixed = joblib.delayed(_evaluate_remotely), (task, uuid.uuid4().hex)
+            call, fixed = joblib.delayed(_evaluate_remotely), (sent, uuid.uuid4().hex)
         else:
             parallel = joblib.Parallel(
                 task.jobs or -1, "threading", batch_size=1, pre_dispatch="all"

@@ -72,6 +72,15 @@ class WordFactor:
     known: Mapping[str, str] = field(default_factory=dict)
     endings: Mapping[str, str] = field(default_factory=dict)
 
+    def to_json(self) -> list[Mapping[str, str]]:
+        return [self.known, self.endings]
+
+    @classmethod
+    def from_json(cls, recipe: Recipe, tables: Sequence[dict[str, str]]) -> "WordFactor":
+        if any(set(map(type, table.values())) - {str} for table in tables):
+            raise ValueError("a value is not text")
+        return cls(recipe, *tables)
+
     def values(self, words: Iterable[str]) -> list[str]:
         kind, argument = self.recipe.kind, self.recipe.argument
         if kind == "trigger":

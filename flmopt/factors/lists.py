@@ -8,7 +8,7 @@ from typing import Any
 
 from flmopt.errors import CorpusError
 from flmopt.factors.lexicon import ENGLISH, HINDI, frequency_codes, key_of
-from flmopt.files import PathLike, read_lines, read_settings, together, write_text
+from flmopt.files import PathLike, parse_json, read_lines, read_settings, together, write_text
 
 VERSION = 1
 UNLISTED = "unk"
@@ -121,8 +121,8 @@ def _read_pair(path: Path) -> Lists:
         return Lists()
     text = read_settings(path, CorpusError)
     try:
-        return Lists.from_json(json.loads(text))
-    except (KeyError, TypeError, ValueError, RecursionError) as cause:
+        return Lists.from_json(parse_json(text))
+    except (KeyError, TypeError, ValueError) as cause:
         reason = f"no {cause}" if isinstance(cause, KeyError) else cause
         raise CorpusError(f"{path}: not a language pair ({reason}). Follow {_EXAMPLE}") from None
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from flmopt.errors import ModelError
 from flmopt.factors.pos import START
-from flmopt.files import PathLike, read_blocks, write_text
+from flmopt.files import PathLike, parse_json, read_blocks, write_text
 
 FORMAT, VERSION = "flmopt-pos", 1
 MAX_TAGS = 200
@@ -98,8 +98,8 @@ class PosModel:
     def load(cls, path: PathLike) -> "PosModel":
         try:
             blocks = read_blocks(path, ModelError, limit=MAX_BYTES)
-            return cls.from_json(json.loads("".join(block for _, block in blocks)), str(path))
-        except (ValueError, RecursionError) as cause:
+            return cls.from_json(parse_json("".join(block for _, block in blocks)), str(path))
+        except ValueError as cause:
             raise _damaged(str(path), cause) from None
 
 

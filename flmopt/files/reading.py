@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import json
 import shlex
 import unicodedata
 import zlib
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from flmopt.errors import FlmoptError
 from flmopt.files.names import PathLike, is_gzip
@@ -89,6 +90,17 @@ def read_blocks(
     except (OSError, EOFError, zlib.error) as cause:
         reason = getattr(cause, "strerror", None) or cause
         raise error(f"{path}: cannot be read ({reason}). Check the name and the file.") from None
+
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError for all that is amiss, such as an escape for half a character."""
+    try:
+        data = json.loads(text)
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(data, ensure_ascii=False).encode()
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return data
 
 
 def expansion_limit(compressed: int) -> int:

@@ -117,7 +117,7 @@ def smooth(
         unit = weight = 0.0
         while hits:
             unit, weight = _shares(form, interpolate, float(total), distinct, taken)
-            if kept * unit + weight * hit_g <= 1 - EPSILON or form == _KEEP_ALL:
+            if not kept * unit + weight * hit_g > 1 - EPSILON or form == _KEEP_ALL:
                 break
             total += 1
         left, whole = 1 - kept * unit - weight * hit_g, sums[example[context] * varies]

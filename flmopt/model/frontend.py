@@ -52,12 +52,12 @@ class Frontend:
         return {
             "cleaning": self.cleaning and self.cleaning.to_json(),
             "tagger": self.tagger and self.tagger.to_json(),
-            "usual": {factor.recipe.name: [factor.known, factor.endings] for factor in self.usual},
+            "usual": {factor.recipe.name: factor.to_json() for factor in self.usual},
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Frontend":
-        usual = (WordFactor(Recipe(name), *map(dict, x)) for name, x in data["usual"].items())
+        usual = (WordFactor.from_json(Recipe(name), x) for name, x in data["usual"].items())
         frontend = cls(usual=tuple(usual))
         if data["cleaning"]:
             from flmopt.corpus.clean import Cleaning

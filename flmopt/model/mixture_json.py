@@ -99,6 +99,8 @@ def _check(mixture: Mixture) -> None:
         raise SpecError("each member must predict W, or a derived factor and then W within it.")
     if sum(len(part.contexts) for part in mixture.parts) > MAX_NODES:
         raise SpecError(f"a model may have {MAX_NODES} nodes. Use fewer.")
+    if () in mixture.gate.contexts:
+        raise SpecError("weights_from needs contexts that have a parent.")
     for owner in (*mixture.parts, mixture.gate):
         for context in owner.contexts:
             triggered = any(parent.factor == TRIGGER for parent in context)

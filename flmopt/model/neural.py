@@ -1,11 +1,11 @@
 """A recurrent network as a model, its interpolation with a count model, and their file."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.errors import ModelError
@@ -19,7 +19,6 @@ from flmopt.model.bench import held_out_events
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
-from flmopt.model.specs import check_format
 from flmopt.neural.batches import check_length
 from flmopt.neural.settings import Epoch, Settings, require_torch
 
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from flmopt.neural.network import Network
 
 FORMAT, VERSION = "flmopt-neural", 1
-_HALVINGS = 20  # of the range of a mixture's weight
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,11 +105,8 @@ def interpolate(neural: NeuralModel, counted: LanguageModel, dev: Corpus) -> Mix
     mixed = MixedModel.of(neural, counted, 0.5)
     events = held_out_events(mixed.encoder, mixed.frontend.prepare(dev, keep_lines=False))
     ours, theirs = neural.probabilities(events), counted.probabilities(events)
-    weight = 0.5
-    for halving in range(2, _HALVINGS):  # the likelihood is concave, so its slope points the way
-        slope = np.sum((ours - theirs) / (weight * ours + (1 - weight) * theirs))
-        weight += float(np.sign(slope)) / 2**halving
-    return replace(mixed, weight=weight)
+    best = minimize_scalar(lambda w: -np.log(w * ours + (1 - w) * theirs).sum(), bounds=(0, 1))
+    return replace(mixed, weight=float(best.x))
 
 
 def read_neural(path: PathLike) -> NeuralModel | MixedModel:
@@ -119,11 +114,10 @@ def read_neural(path: PathLike) -> NeuralModel | MixedModel:
     from flmopt.neural.network import Network
 
     with storage.opened(path) as archive:
-        header = json.loads(archive["neural"].tobytes())
-        check_format(header, FORMAT, VERSION)
+        header = storage.read_header(archive["neural"], FORMAT, VERSION)
         values = {factor: tuple(map(str, seen)) for factor, seen in header["values"].items()}
         sizes = {factor: len(seen) for factor, seen in values.items()}
-        weight = header["weight"]
+        weight = None if header["weight"] is None else float(header["weight"])
         if next(iter(values), None) != WORD or not values[WORD] or not 0 <= (weight or 0) <= 1:
             raise ValueError
         network = Network.of(sizes, Settings(**header["settings"]), archive)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SpecError
-from flmopt.files import PathLike, read_settings, write_text
+from flmopt.files import PathLike, parse_json, read_settings, write_text
 from flmopt.lm.events import Rules
 from flmopt.lm.flm import format_flm, parse_flm
 from flmopt.lm.spec import Spec
@@ -25,10 +25,10 @@ def read_specs(path: PathLike) -> list[AnySpec]:
     if not text.lstrip().startswith("{"):
         return list(parse_flm(enumerate(text.split("\n"), 1), str(path)))
     try:
-        return [spec_from_json(json.loads(text))]
+        return [spec_from_json(parse_json(text))]
     except json.JSONDecodeError as cause:
         raise SpecError(f"{path}:{cause.lineno}: {cause.msg}. Mend the JSON.") from None
-    except (SpecError, RecursionError) as cause:
+    except (SpecError, ValueError) as cause:
         raise SpecError(f"{path}: {cause}") from None
 
 
@@ -81,6 +81,6 @@ def check_format(data: Any, name: str, version: int) -> None:
         raise SpecError(f"not a {name} file. A run's spec is best.json, and its model model.npz.")
     if data.get("version") != version:
         raise SpecError(
-            f"has format version {data.get('version')}, and this flmopt reads version {version}. "
+            f"has format version {data.get('version')!r}, and this flmopt reads version {version}. "
             "Upgrade flmopt."
         )

@@ -12,7 +12,7 @@ from numpy.lib.npyio import NpzFile
 
 from flmopt.errors import FlmoptError, ModelError
 from flmopt.factors.derived import WordFactor
-from flmopt.files import PathLike, atomic
+from flmopt.files import PathLike, atomic, parse_json
 from flmopt.files.reading import MAX_EXPANSION, expansion_limit
 from flmopt.kernels import Ints
 from flmopt.lm.counts import Counts, Path, StoredCounts, Table, prefixes
@@ -37,7 +37,7 @@ def arrays_of(
         "spec": spec_to_json(spec),
         "frontend": frontend.to_json(),
         "values": encoder.lexicon.values,
-        "derived": {f.recipe.name: [f.known, f.endings] for f in encoder.derived},
+        "derived": {f.recipe.name: f.to_json() for f in encoder.derived},
     }
     arrays: dict[str, Any] = {"header": header}
     for item in stored_items(spec.tables):
@@ -107,10 +107,15 @@ def opened(path: PathLike) -> Iterator[Any]:
         ) from None
 
 
+def read_header(array: Any, format: str, version: int) -> Any:
+    header = parse_json(array.tobytes().decode())
+    check_format(header, format, version)
+    return header
+
+
 def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
     with opened(path) as archive:
-        header = json.loads(archive["header"].tobytes())
-        check_format(header, FORMAT, VERSION)
+        header = read_header(archive["header"], FORMAT, VERSION)
         spec = spec_from_json(header["spec"])
         encoder = _read_encoder(header, spec)
         frontend = Frontend.from_json(header["frontend"])
@@ -140,7 +145,7 @@ def _dtype(array: Ints) -> np.dtype[Any]:
 def _read_encoder(header: dict[str, Any], spec: AnySpec) -> Encoder:
     values = {factor: tuple(map(str, seen)) for factor, seen in dict(header["values"]).items()}
     recipes = spec.recipes if isinstance(spec, Mixture) else ()
-    derived = [WordFactor(r, *map(dict, header["derived"][r.name])) for r in recipes]
+    derived = [WordFactor.from_json(r, header["derived"][r.name]) for r in recipes]
     encoder = Encoder(Lexicon(values, spec.rules), tuple(derived)).select(spec.factors)
     for member in spec.members if isinstance(spec, Mixture) else ():
         if given := member[-1].given:

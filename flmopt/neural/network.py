@@ -27,7 +27,7 @@ class Network(nn.Module):
         super().__init__()
         settings.check_room(sizes.values())
         self.sizes, self.settings = dict(sizes), settings
-        width, layers = settings.size, settings.layers
+        width, layers = settings.size, int(settings.layers)
         tables = (torch.randn(size + 2, width) * _SPREAD for size in sizes.values())
         self.embeddings = nn.ParameterList(tables)
         cell = nn.LSTM if settings.cell == "lstm" else nn.RNN

@@ -65,7 +65,7 @@ class _Learner:
         self._words = train.columns[WORD].astype(np.int64)
         counts = np.bincount(self._words[train.rows], minlength=len(network.bias)) + 0.5
         network.bias.data[:] = torch.from_numpy(np.log(counts / counts.mean()))
-        self._chances = sampling.chances_of(counts)
+        self._chances = sampling.chances_of(counts.astype(float))
         self.average = copy.deepcopy(network).to(device).eval()
         self._network = network.to(device)
         weights = list(network.parameters())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.corpus.copies import run_hashes
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.stats import LANGUAGE, corpus_stats, scripts_of
 from flmopt.model.scores import Scores
@@ -18,7 +19,6 @@ Mask = NDArray[np.bool_]  # over the words and sentence ends
 _MAX_ROWS = 6  # of languages, and of directions
 _LISTED = 12
 _NEUTRAL, _END = -1, -2
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Slice(NamedTuple):
@@ -98,12 +98,6 @@ def overlap(train: Corpus, text: Corpus) -> dict[str, float | None]:
 
 
 def _ngrams(corpus: Corpus, order: int) -> NDArray[np.uint64]:
-    """A 64-bit hash of each run of words within a sentence."""
     values, ids = corpus.columns[WORD]
     words = np.array(list(map(hash, values))).astype(np.uint64)[ids]
-    left = np.repeat(np.cumsum(corpus.lengths), corpus.lengths) - np.arange(len(ids))
-    starts = np.flatnonzero(left >= order)
-    hashes = np.zeros(len(starts), np.uint64)
-    for offset in range(order):
-        hashes = hashes * _MIXER + words[starts + offset]
-    return hashes
+    return run_hashes(words, corpus.lengths, order)[0]

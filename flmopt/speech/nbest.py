@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flmopt.errors import FlmoptError
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, decoded, read_lines
 
 _KEY = re.compile(r"(.+)-(\d{1,9})")
 _SRILM = re.compile(r"([-+]?[.\d]+(e[-+]?\d+)? ){2}\d+", re.IGNORECASE)
@@ -52,7 +52,7 @@ def read_nbest(
         )
     lists = {}
     for file in files:
-        name = re.sub(r"(\.(score|nbest|txt))?(\.gz)?$", "", file.name, count=1)
+        name = re.sub(r"(\.(score|nbest|txt))?(\.gz)?$", "", decoded(file.name), count=1)
         if name in lists:
             raise NbestError(f"{file}: a second list for the utterance {name}. Remove one.")
         lists[name] = read_srilm_list(file)

@@ -1,6 +1,5 @@
 """Ranking n-best lists with a model, and tuning the weights of that ranking."""
 
-import json
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -12,7 +11,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, Corpus
 from flmopt.corpus.read import make_corpus
-from flmopt.files import PathLike, read_settings, write_json
+from flmopt.files import PathLike, parse_json, read_settings, write_json
 from flmopt.kernels import Floats
 from flmopt.model.base import LanguageModel
 from flmopt.model.fngram import Flags
@@ -40,11 +39,11 @@ class Weights:
     @classmethod
     def read(cls, path: PathLike) -> "Weights":
         try:
-            data = json.loads(read_settings(path, NbestError))
+            data = parse_json(read_settings(path, NbestError))
             values = [float(data[name]) for name in asdict(cls())]
             if (data["format"], data["version"]) == (FORMAT, VERSION) and np.isfinite(values).all():
                 return cls(*values)
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, OverflowError):
             pass
         raise NbestError(
             f"{path}: not a weights file of format version {VERSION}. Write one with --tune."

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from flmopt.corpus.corpus import BEGIN, END
+from flmopt.corpus.formats import TRANSCRIPTS
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, read_lines
 
@@ -12,7 +13,6 @@ log = logging.getLogger("flmopt")
 
 Transcripts = dict[str, list[str]]
 
-FORMATS = ("plain", "kaldi", "trn")
 MISSING = ("error", "empty", "skip")
 MAX_SYMBOLS = 10_000  # an alignment takes time and memory in the square of this
 
@@ -24,8 +24,8 @@ def read_transcripts(path: PathLike, format: str = "plain", encoding: str = "utf
 
     In a plain file the id is the line's number, and a blank line is an empty utterance.
     """
-    if format not in FORMATS:
-        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(FORMATS)}.")
+    if format not in TRANSCRIPTS:
+        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(TRANSCRIPTS)}.")
     transcripts: Transcripts = {}
     lines: dict[str, int] = {}
     for number, line in read_lines(path, CorpusError, encoding):

@@ -15,6 +15,7 @@ from flmopt.errors import CorpusError
 GAP = ""  # the other side of an insertion or a deletion; no symbol is empty
 
 Utterances = Mapping[str, Sequence[str]]
+MAX_ALIGNMENT = 2_500_000_000  # two of the longest lines, once they are split into characters
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
 
 
@@ -122,6 +123,11 @@ def error_rate(
 def _count(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int, int, int]:
     if reference == hypothesis:
         return 0, 0, 0, len(reference)
+    if len(reference) * len(hypothesis) > MAX_ALIGNMENT:
+        raise CorpusError(
+            f"An utterance has {len(reference):,} symbols and its hypothesis {len(hypothesis):,}, "
+            f"and the limit for their product is {MAX_ALIGNMENT:,}. Write one utterance a line."
+        )
     edits = kaldialign.edit_distance(reference, hypothesis, sclite_mode=True)
     return edits["sub"], edits["del"], edits["ins"], len(reference)
 

@@ -11,6 +11,7 @@ from flmopt.kernels import Floats, kernel
 # Given parameters, a span of events and `rest` for each: the events' probabilities p, and the
 # gradient of Σ log(p + rest). Within a mixture, `rest` is what the other members give the event.
 Scorer = Callable[[Floats, int, int, Floats], tuple[Floats, Floats]]
+LARGEST = 20.0  # of any parameter
 NO_GRADIENT = np.empty(0)  # as `rest`
 
 
@@ -32,7 +33,7 @@ class Prior(NamedTuple):
 
 
 def free(mean: float, spread: float) -> tuple[float, float, float, float]:
-    return mean, spread, -20.0, 20.0
+    return mean, spread, -LARGEST, LARGEST
 
 
 class Schedule(NamedTuple):

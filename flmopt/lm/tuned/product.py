@@ -155,7 +155,10 @@ def _features(
         padded, origin = spans[event, 1] - spans[event, 0] > seen, bounds[classes[values[start]]]
         for i in range(seen):
             count, v = counts[np.uint32(start + i)], place[np.uint32(values[np.uint32(start + i)])]
-            at = np.uint32(spans[event, 0] + (v - origin if padded else i))
+            place_in_span = v - origin if padded else i
+            if not 0 <= place_in_span < spans[event, 1] - spans[event, 0]:
+                continue  # only a forged file has words of two classes in one context
+            at = np.uint32(spans[event, 0] + place_in_span)
             ratios[at] += (count - _DISCOUNT) / ((_STRENGTH + _DISCOUNT * seen) * u[np.uint32(v)])
             places[at], log_counts[at], total = v, count, total + count
         log_total[event] = log(1 + total) / 3 - 1

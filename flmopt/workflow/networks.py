@@ -1,0 +1,70 @@
+"""Training a network into a folder, beside the count model that it is mixed with."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from flmopt.corpus.corpus import Corpus
+from flmopt.evolution.result import claim
+from flmopt.files import PathLike, together, write_json
+from flmopt.model.base import LanguageModel
+from flmopt.model.neural import interpolate, train_network
+from flmopt.neural.settings import Epoch
+from flmopt.neural.training import choose_device
+from flmopt.report.compare import paired_change
+from flmopt.version import __version__
+
+FORMAT, VERSION = "flmopt-lstm-result", 1
+
+log = logging.getLogger("flmopt")
+
+
+def network_run(
+    texts: Mapping[str, Corpus], counted: LanguageModel | None, output: PathLike, **options: Any
+) -> dict[str, Any]:
+    """`texts` are train, dev and perhaps test. Returns the content of result.json."""
+    with claim(output, resume=False, also=["network.npz"]) as folder, together():
+        epochs: list[Epoch] = []
+
+        def progress(epoch: Epoch) -> None:
+            epochs.append(epoch)
+            log.info("%5.0f s  epoch %d, dev %.2f", epoch.seconds, epoch.number, epoch.dev_ppl)
+
+        started, device = time.monotonic(), choose_device(options["device"])
+        where = "the GPU" if device == "cuda" else "the CPU, where an epoch can take minutes"
+        log.info("Training on %s words, on %s.", f"{texts['train'].words:,}", where)
+        neural = train_network(*texts.values(), like=counted, progress=progress, **options)
+        summary = {
+            "format": FORMAT,
+            "format_version": VERSION,
+            "version": __version__,
+            "settings": {**asdict(neural.network.settings), "factors": neural.encoder.supplied},
+            "digests": {split: text.digest for split, text in texts.items()},
+            "device": device,
+            "seconds": round(time.monotonic() - started, 2),
+            "epochs": [epoch._asdict() for epoch in epochs],
+        }
+        neural.save(folder / ("network.npz" if counted else "model.npz"))
+        models: dict[str, LanguageModel] = {"network": neural}
+        if counted:
+            mixed = interpolate(neural, counted, texts["dev"])
+            mixed.save(folder / "model.npz")
+            models = {"counts": counted, **models, "mixture": mixed}
+            summary["network_weight"] = mixed.weight
+        summary |= _figures(models, texts)
+        write_json(folder / "result.json", summary)
+    return summary
+
+
+def _figures(models: Mapping[str, LanguageModel], texts: Mapping[str, Corpus]) -> dict[str, Any]:
+    figures: dict[str, Any] = {name: {} for name in models}
+    for split in list(texts)[1:]:
+        scores = {name: model.score(texts[split]) for name, model in models.items()}
+        for name, own in scores.items():
+            totals = own.summary()
+            figures[name] |= {f"{split}_{key}": totals[key] for key in ("ppl", "oovs", "signature")}
+            if split == "test" and name != "counts" in scores and len(own.corpus) > 1:
+                figures[name]["test_change"] = paired_change(scores["counts"], own)
+    return figures
