@@ -40,7 +40,8 @@ COMMANDS = {
     "`search`": f"flmopt search {SPLIT} -o search",
     "`search --space srilm`": f"flmopt search {SPLIT} --space srilm -o new/run",
     "`run`": "flmopt run train.words -o run",
-    "`ablate --no-search`": f"flmopt ablate {SPLIT} --no-search -o new/study",
+    "`run`, compiling the kernels": "fresh run train.words -o new/run",
+    "`ablate`": f"flmopt ablate {SPLIT} -o new/study",
     "`lstm`, one epoch of size 128": f"flmopt lstm {SPLIT} --size 128 --epochs 1 -o new/lstm",
     "`train` the winner": "flmopt train search/best.json train.txt -o new/model",
     "`ppl`": "flmopt ppl search/model.npz test.txt",
@@ -83,8 +84,8 @@ texts = preprocessing.padded_everygram_pipeline(5, read("test.words")[:3])[0]
 print([model.score(gram[-1], gram[:-1]) for text in texts for gram in text if len(gram) == 5])
 """
 
-# Each call, after what it needs. `search`, `run`, `ablate`, `crawl_sites`, `train_network` and
-# `train_pos` are all that their commands do, so the commands' rows stand for them.
+# Each call, after what it needs. `search`, `run`, `ablate`, `crawl_sites`, `resample`,
+# `train_network` and `train_pos` are all that their commands do, so those rows stand for them.
 TRAIN, MODEL = "train = read_corpus('train.txt')", "model = load('search/model.npz')"
 TEST, RAW = "test = read_corpus('test.txt')", "raw = read_documents('train.words')"
 CALLS = {
@@ -104,6 +105,14 @@ CALLS = {
     "`Model.save`": (MODEL, "model.save('new/model')"),
     "`Model.score`": (f"{MODEL}; {TEST}", "model.score(test)"),
     "`Model.distribution`": (f"{MODEL}; model.distribution([])", "model.distribution(['यह'])"),
+    "`draw`": (f"{MODEL}; {TEST}", "draw(model, test).svg"),
+    "`paired_change`": (
+        f"{MODEL}; {TEST}; scores = load('five.npz').score(test), model.score(test)",
+        "paired_change(*scores)",
+    ),
+    "`write_arpa`, five-gram": ("model = load('five.npz')", "write_arpa(model, 'new/arpa')"),
+    "`read_arpa`, five-gram": ("", "read_arpa('five.arpa')"),
+    "`Concepts.tag`": (TRAIN, "read_concepts('concepts.txt').tag(train)"),
     "`read_nbest`, `Rescorer`": (MODEL, "Rescorer(model, read_nbest('nbest.txt'))"),
     "`Syllabifier.tag`": (TRAIN, "Syllabifier().tag(train)"),
     "`read_paired`, `error_rate`": ("", "error_rate(*read_paired('ref.trn', 'hyp.trn', 'trn'))"),
@@ -113,16 +122,25 @@ import re, sys, time, flmopt
 setup, call = sys.argv[1:]
 used = set(re.findall(r"\\w+", f"{setup} {call}")) & set(dir(flmopt))
 names = {"flmopt": flmopt, **{name: getattr(flmopt, name) for name in used}}
-if re.search("load|ngram", setup + call):  # numba starts up with its first kernel
+if re.search("load|ngram|arpa", setup + call):  # numba starts up with its first kernel
     flmopt.train(flmopt.ngram(2), flmopt.make_corpus(["a b"]))
 exec(setup, names)
 start = time.perf_counter()
 exec(call, names)
 print(time.perf_counter() - start)
 """
-PROGRAMS = {"flmopt": [sys.executable, "-m", "flmopt"], "python": [sys.executable]}
+FLMOPT = [sys.executable, "-m", "flmopt"]
+PROGRAMS = {
+    "flmopt": FLMOPT,
+    "fresh": ["env", "NUMBA_CACHE_DIR=new/kernels", *FLMOPT],
+    "python": [sys.executable],
+}
 HUGE = "20-million"
-SKIPPED = {HUGE: r"(?!five-gram: (`train`|SRILM|KenLM))", "tenfold": r".*nltk"}
+SKIPPED = {
+    "all-cs": r".*compiling",
+    "tenfold": r".*(compiling|nltk)",
+    HUGE: r"(?!five-gram: (`train`|SRILM|KenLM))",
+}
 
 
 class Site(SimpleHTTPRequestHandler):
@@ -154,7 +172,7 @@ def run_line(line, folder, site):
         try:
             runs.append(process([*PROGRAMS.get(program, [program]), *words], folder, source))
         except ChildProcessError:
-            if program == "flmopt":
+            if program in PROGRAMS:
                 raise
             return None  # SRILM stops where a small text gives no discounts
     return sum(seconds for _, seconds, _ in runs), max(peak for _, _, peak in runs)
@@ -185,6 +203,8 @@ def table(title, jobs, folders):
         for size, folder in folders.items():
             with serving(folder) as site:
                 skipped = size in SKIPPED and re.match(SKIPPED[size], name)
+                if size == "sample":  # this first try compiles what the job needs
+                    measure(job, folder, site)
                 found[size] = None if skipped else measure(job, folder, site)
         cells = [(f"{x[0]:.3g}", f"{x[1]:,.0f}") if x else ("", "") for x in found.values()]
         small, large = found.get("all-cs"), found.get("tenfold")

@@ -51,6 +51,10 @@ def test_a_line_at_the_limit_is_read_and_a_longer_one_refused(write):
     assert ":2: past the limit" in refusal("stats", write("a\n" + "b " * MAX_LINE))
 
 
+def test_a_pile_of_combining_marks_is_refused(write):
+    assert ":2: past the limit" in refusal("stats", write("a\nb" + "\u0301\u0323" * 1_000_000))
+
+
 @pytest.mark.parametrize("line", [b"\n", b"-1 -1 1 a\n"])
 def test_a_file_that_expands_past_the_limit_is_refused(write, model, line):
     bomb = write(gzip.compress(line * (6_000_000 // len(line))) * 1000, "bomb.gz")

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import json
 import shlex
-import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,11 +11,13 @@ from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
+from unicodedata import combining, normalize
 
 from flmopt.errors import FlmoptError
 from flmopt.files.names import PathLike, is_gzip
 
 MAX_LINE = 10_000_000  # characters
+MAX_MARKS = 1000  # in a row; normalising takes time in the square of this
 MAX_FILE = 4_000_000_000  # bytes
 MAX_SETTINGS = 10_000_000  # bytes of a spec, or of another file that holds no text of a corpus
 MAX_EXPANSION, FREE_EXPANSION = 100, 100_000_000  # of compressed data; real text stays below 20
@@ -49,7 +50,7 @@ def read_lines(
 def lines_of(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     for first, block in blocks:
         for number, line in enumerate(block[:-1].split("\n"), first):
-            yield number, unicodedata.normalize("NFC", line) + "\n"
+            yield number, normalize("NFC", line) + "\n"
 
 
 def read_settings(path: PathLike, error: type[FlmoptError]) -> str:
@@ -76,6 +77,12 @@ def read_blocks(
                     raise error(
                         f"{path}:{last}: past the limit of {MAX_LINE:,} characters a line. Write "
                         "one sentence a line."
+                    )
+                if (fault := _pile_of_marks(block)) >= 0:
+                    number += block.count("\n", 0, fault)
+                    raise error(
+                        f"{path}:{number}: past the limit of {MAX_MARKS:,} combining marks in a "
+                        "row. Remove the line."
                     )
                 yield number, block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
                 number = last + 1
@@ -140,6 +147,14 @@ def _check_size(path: Path, limit: int, error: type[FlmoptError]) -> None:
             )
     if size > limit:
         raise error(_too_large(path, limit))
+
+
+def _pile_of_marks(block: str) -> int:
+    """A place in a run of too many marks, or -1. A run of twice the limit is always found."""
+    for at in range(0, len(block), MAX_MARKS):
+        if combining(block[at]) and all(map(combining, block[at : at + MAX_MARKS + 1])):
+            return at
+    return -1
 
 
 def _too_large(path: Path, limit: int) -> str:

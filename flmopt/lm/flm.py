@@ -68,17 +68,16 @@ def _format_options(spec: Spec, node: Node) -> str:
 
 def _statements(lines: Iterable[tuple[int, str]]) -> Lines:
     """Lines without comments, joined where one ends in a backslash."""
-    first, text = 0, ""
+    first, parts = 0, list[str]()
     for number, line in lines:
-        first = first if text else number
-        text += " ".join(line.partition("##")[0].split())
-        if text.endswith("\\"):
-            text = text[:-1] + " "
-        elif text and not text.endswith(" "):
-            yield first, text.strip()
-            text = ""
-    if text.strip():
-        yield first, text.strip()
+        if text := " ".join(line.partition("##")[0].split()):
+            first = first if parts else number
+            parts.append(text.removesuffix("\\"))
+            if not text.endswith("\\"):
+                yield first, " ".join(parts).strip()
+                parts = []
+    if text := " ".join(parts).strip():
+        yield first, text
 
 
 def _parse_model(statements: Lines, name: str, previous: int) -> Spec:
