@@ -1,8 +1,8 @@
 """A search of All-CS by GA-FLM and by flmopt, from the same parameter files, on one core.
 
 `ga-flm`, its `getcomplexity.pl` and SRILM must be on PATH. GA-FLM seeds itself from the clock and
-is stopped after ten minutes. It counts unknown words in its own way, so flmopt scores the specs
-that it tried again. About 12 minutes.
+is stopped after five minutes. It counts unknown words in its own way, so flmopt scores the specs
+that it tried again. About 6 minutes.
 """
 
 import os
@@ -19,7 +19,7 @@ from common import ALL_CS, header, read, row, timed, warm_up
 
 import flmopt
 
-SECONDS = 600
+SECONDS = 300
 GA = {
     "Population Size": 40,
     "Maximum no of generations": 100,
@@ -28,7 +28,7 @@ GA = {
     "Crossover type": "uniform",
     "Selection type": "tournament",
     "(tournament_selection) n": 3,
-    "Fitness scaling constant": 1000000,
+    "Fitness scaling constant": 1,  # with a large one, GA-FLM is content after one generation
     "Fitness function": "inversePPL",
     "BIC_constant_k": 1.0,
     "PATH_for_GA_FLM_files": "tried/",

@@ -1,10 +1,10 @@
-"""The default search on each corpus, as the median of three seeds. About 15 minutes."""
+"""The default search on each corpus, as the median of three seeds. About 7 minutes."""
 
 import statistics
 import tempfile
 from pathlib import Path
 
-from common import ALL_CS, IMST, SAGT, command, header, row, search_command, timed, warm_up
+from common import ALL_CS, IMST, SAGT, header, row, search_command
 
 import flmopt
 
@@ -18,21 +18,12 @@ def untagged(paths, folder):
 
 def one_run(paths, seed):
     with tempfile.TemporaryDirectory() as folder:
-        result, seconds, peak = search_command(paths, folder, "--seed", seed)
-        model, loading = timed(flmopt.load, Path(folder, "model.npz"))
-        text = flmopt.make_corpus(list(flmopt.read_corpus(paths[2])) * 8)
-        rate = text.words / timed(model.perplexity, text)[1]
-        process = command("ppl", Path(folder, "model.npz"), paths[2])[1]
-    best, baseline = result["best"], result["baseline"]["test_ppl"]
-    return baseline, best["test_ppl"], seconds, peak, best["megabytes"], loading, rate, process
+        result = search_command(paths, folder, "--seed", seed)[0]
+    return result["baseline"]["test_ppl"], result["best"]["test_ppl"], result["best"]["megabytes"]
 
 
 if __name__ == "__main__":
-    warm_up()
-    header(
-        *("Corpus", "Kneser-Ney", "flmopt", "Change", "Seeds 0, 1, 2", "Search (s)", "Peak (MB)"),
-        *("Model (MB)", "Load (s)", "Words a second", "`ppl` of test (s)"),
-    )
+    header("Corpus", "Kneser-Ney", "flmopt", "Change", "Seeds 0, 1, 2", "Model (MB)")
     with tempfile.TemporaryDirectory() as folder:
         corpora = {
             "All-CS, tagged": ALL_CS,
@@ -42,9 +33,7 @@ if __name__ == "__main__":
         }
         for name, paths in corpora.items():
             runs = [one_run(paths, seed) for seed in range(3)]
-            baseline, best, *costs = map(statistics.median, zip(*runs, strict=True))
+            baseline, best, megabytes = map(statistics.median, zip(*runs, strict=True))
             seeds = ", ".join(f"{run[1]:.1f}" for run in runs)
-            shown = map(format, costs, (".0f", ",.0f", ".0f", ".2f", ",.0f", ".1f"))
-            row(
-                name, f"{baseline:.1f}", f"{best:.1f}", f"{best / baseline - 1:+.1%}", seeds, *shown
-            )
+            change = f"{best / baseline - 1:+.1%}"
+            row(name, f"{baseline:.1f}", f"{best:.1f}", change, seeds, f"{megabytes:.0f}")

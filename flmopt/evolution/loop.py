@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from deap import algorithms, base, tools
 
@@ -31,6 +31,12 @@ class Individual(Generic[Genome]):
         self.share = Share((1 / outcome.fitness,) if outcome else ())
 
 
+class Record(NamedTuple):
+    best: Outcome
+    generation: int
+    history: list[dict[str, Any]]
+
+
 class Evolution(Generic[Genome]):
     """A generation's randomness follows from the seed and its number, so it can be replayed."""
 
@@ -49,6 +55,9 @@ class Evolution(Generic[Genome]):
     def best(self) -> Outcome:
         assert self.parents[0].outcome
         return self.parents[0].outcome
+
+    def record(self) -> Record:
+        return Record(self.best, self.generation, self.history)
 
     def step(self, score: Callable[[list[Genome], list[bytes]], Sequence[Outcome | None]]) -> bool:
         """Breed, score and select one generation. False if there is no new model left to find."""

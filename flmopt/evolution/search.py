@@ -15,7 +15,7 @@ from flmopt.corpus.corpus import Corpus, named_factors
 from flmopt.errors import SearchError
 from flmopt.evolution import palette, result
 from flmopt.evolution.journal import Journal
-from flmopt.evolution.loop import Evolution
+from flmopt.evolution.loop import Evolution, Record
 from flmopt.evolution.result import Compared, SearchResult
 from flmopt.evolution.settings import Settings, Task
 from flmopt.evolution.space import Outcome
@@ -90,14 +90,16 @@ def find_best(
             run = _Run(evolution, score, journal, started, progress)
             interrupted = run.until(generations, time)
         model, extras = evolution.space.finish(evolution.parents[0].genome)
+        record = evolution.record()
+        del evolution, run, score  # and with them the caches, before scoring and the report
         if frontend:
             model, baseline = model.behind(frontend), baseline.behind(frontend)
         texts = {"dev": dev} | ({} if test is None else {"test": test})
         scores = {name: Compared(baseline.score(c), model.score(c)) for name, c in texts.items()}
-        summary = _summary(task.identity(test), scores, model, baseline, evolution)
+        summary = _summary(task.identity(test), scores, model, baseline, record)
         summary["best"] |= extras
         summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
-        history = pd.DataFrame(evolution.history)
+        history = pd.DataFrame(record.history)
         found = SearchResult(model, baseline, history, summary, task, test, scores)
         if folder:
             with together():
@@ -196,11 +198,11 @@ def _summary(
     scores: Mapping[str, Compared],
     model: Model,
     baseline: Model,
-    evolution: Evolution[Any],
+    record: Record,
 ) -> dict[str, Any]:
     assert isinstance(baseline.spec, Spec)
-    best = evolution.best
-    identity["settings"]["generations"] = evolution.generation
+    best = record.best
+    identity["settings"]["generations"] = record.generation
     supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
     return {
@@ -212,9 +214,9 @@ def _summary(
             **_figures({k: v.baseline for k, v in scores.items()}),
             "order": len(baseline.spec.nodes),
         },
-        "evaluations": len(evolution.history),
-        "generations": evolution.generation,
-        "seed": evolution.settings.seed,
+        "evaluations": len(record.history),
+        "generations": record.generation,
+        "seed": identity["settings"]["seed"],
         **identity,
     }
 

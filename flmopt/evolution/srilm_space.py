@@ -37,7 +37,8 @@ class SrilmSpace:
         started = (backoff.dense_work(spec, self._bench.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
         self.population = settings.population or 96
-        self.generations = min(max(20_000_000 // task.train.words, 20), 80)
+        by_time = min(max(20_000_000 // task.train.words, 20), 80)
+        self.generations = min(by_time, max(len(dev) // 30, 10))  # as many as dev can support
         self.mutate, self.mate = self._operators.mutate, self._operators.mate
 
     def initial(self) -> list[Spec]:

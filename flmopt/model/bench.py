@@ -21,7 +21,8 @@ from flmopt.threads import thread_map
 
 
 def default_memory(corpus: Corpus, least: int = 700 * 10**6) -> int:
-    return min(max(least, 1500 * corpus.words), 2 * 10**9)
+    """The process needs about three times as much."""
+    return min(max(least, 1500 * corpus.words), 1200 * 10**6)
 
 
 class Bench:
