@@ -16,10 +16,11 @@ from flmopt import files as plumbing
 from flmopt.files.reading import MAX_FILE, MAX_LINE, MAX_SETTINGS
 
 resource = pytest.importorskip("resource")
-ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each would reserve address space
+# Each thread would reserve address space, and unbuffered output would hide failed flushes.
+PLAIN = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONUNBUFFERED": ""}
 
 
-def process(*words, stdout=subprocess.PIPE, environment=ONE_THREAD, **limits):
+def process(*words, stdout=subprocess.PIPE, environment=PLAIN, **limits):
     def cap():
         for name, value in limits.items():
             resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))

@@ -6,6 +6,7 @@ import io
 import logging
 import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -46,6 +47,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
+            if error.filename is None and sys.stdout is sys.__stdout__:
+                with suppress(OSError):  # or the exit would try the same write again
+                    sys.stdout.close()
             where = f"{error.filename}: " if error.filename else ""
             remedy = "Check the path, its permissions and the free space."
             raise click.ClickException(f"{where}{error.strerror or error}. {remedy}") from None
