@@ -32,13 +32,16 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def process(words, folder=".", source=None):
-    """Run a program on the input `source`. Returns its output, its seconds and its peak MB."""
+def process(words, folder=".", source=None, stdout=subprocess.PIPE):
+    """Run a program on the input `source`. Returns its output, its seconds and its peak MB.
+
+    A child's peak starts from its parent's, so send a long output elsewhere.
+    """
     with Path(folder, source or os.devnull).open() as given, tempfile.TemporaryFile("w+") as errors:
-        start, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": errors}
+        start, pipes = time.perf_counter(), {"stdout": stdout, "stderr": errors}
         words = list(map(str, words))
         with subprocess.Popen(words, cwd=folder, text=True, stdin=given, **pipes) as child:
-            output = child.stdout.read()
+            output = child.stdout and child.stdout.read()
             _, status, usage = os.wait4(child.pid, 0)
         if status:
             errors.seek(0)

@@ -11,6 +11,7 @@ import importlib.util
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 import threading
@@ -170,7 +171,8 @@ def run_line(line, folder, site):
         if words[-2:] in (["-o", "search"], ["-o", "run"]):
             shutil.rmtree(folder / words[-1], ignore_errors=True)
         try:
-            runs.append(process([*PROGRAMS.get(program, [program]), *words], folder, source))
+            words = [*PROGRAMS.get(program, [program]), *words]
+            runs.append(process(words, folder, source, subprocess.DEVNULL))
         except ChildProcessError:
             if program in PROGRAMS:
                 raise

@@ -33,6 +33,7 @@ FILES = {
         "# text = café\n" + "".join(map(ROW.format, "123456", ODD.split())) + ROW.format(1, "café"),
         "clean {}",
     ),
+    "spoken.txt": (TEXT, "syllabify {} --factors"),
     "raw.txt": ("यह Café का ऩया फ़ोन है। I need it!\nnull nan\n", "tag {} -o out"),
     "pages.jsonl": ('{"url": "a", "text": "café ऩया"}\n{"text": "null nan"}\n', "clean {}"),
     "table.csv": ('id,text\n1,"café, ऩया"\n2,null\n3,nan\n', "clean {} --column text"),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -183,8 +183,9 @@ class _Source:
 
         if self.corpus is None:
             raise click.UsageError("--factors writes a corpus. Give it text without ids.")
-        tagged = tag(self.corpus)
-        for name, column in self.corpus.columns.items():
+        corpus = replace(self.corpus, lengths=self.corpus.lengths[self.corpus.lengths > 0])
+        tagged = tag(corpus)
+        for name, column in corpus.columns.items():
             if tagged.columns[name] is not column:
-                click.echo(f"{self.corpus.name}: its factor {name} is replaced.", err=True)
+                click.echo(f"{corpus.name}: its factor {name} is replaced.", err=True)
         return format_lines(tagged)

@@ -8,7 +8,7 @@ from typing import Any
 
 from flmopt.corpus.corpus import Corpus
 from flmopt.evolution.result import claim
-from flmopt.files import PathLike, together, write_json
+from flmopt.files import PathLike, write_json
 from flmopt.model.base import LanguageModel
 from flmopt.model.neural import interpolate, train_network
 from flmopt.neural.settings import Epoch
@@ -25,7 +25,7 @@ def network_run(
     texts: Mapping[str, Corpus], counted: LanguageModel | None, output: PathLike, **options: Any
 ) -> dict[str, Any]:
     """`texts` are train, dev and perhaps test. Returns the content of result.json."""
-    with claim(output, resume=False, also=["network.npz"]) as folder, together():
+    with claim(output, resume=False, also=["network.npz"]) as folder:
         epochs: list[Epoch] = []
 
         def progress(epoch: Epoch) -> None:
@@ -46,7 +46,7 @@ def network_run(
             "seconds": round(time.monotonic() - started, 2),
             "epochs": [epoch._asdict() for epoch in epochs],
         }
-        neural.save(folder / ("network.npz" if counted else "model.npz"))
+        neural.save(folder / ("network.npz" if counted else "model.npz"))  # at once: it took long
         models: dict[str, LanguageModel] = {"network": neural}
         if counted:
             mixed = interpolate(neural, counted, texts["dev"])
