@@ -95,7 +95,7 @@ def test_a_full_disk_leaves_a_finished_run_as_it_was(cli, files, tmp_path):
     for room in (sizes[-1] // 2, sizes[-1] - 2000, len(before[journal]) + 9):
         ended = process(*options, "--generations=1", "--resume", FSIZE=room)
         assert ended.returncode == 1
-        assert f"Error: {tmp_path / 'run'}" in ended.stderr
+        assert ended.stderr.splitlines()[-1].startswith(f"Error: {tmp_path / 'run'}")
         assert contents(tmp_path / "run") | {journal: b""} == before | {journal: b""}
     assert "--generations 1 repeats" in cli(*options, "--generations=1", "--resume")
 

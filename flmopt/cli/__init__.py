@@ -47,7 +47,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            if error.filename is None and sys.stdout is sys.__stdout__:
+            if error.filename is None and sys.__stdout__ and sys.stdout is sys.__stdout__:
                 with suppress(OSError):  # or the exit would try the same write again
                     sys.stdout.close()
             where = f"{error.filename}: " if error.filename else ""
