@@ -88,3 +88,7 @@ def test_devanagari_paths_and_words_survive_an_ascii_locale(outcome, cli, tmp_pa
         printed = subprocess.run(command, env=ascii_only, capture_output=True, check=True).stdout
         assert printed.decode() == cli(*words)
     assert cli("rescore", "model.npz", "lists") == "caf\xe9 यह\n"
+
+
+def test_a_path_in_a_parameter_file_keeps_its_spaces(write):
+    assert flmopt.read_gaflm(write("TrainSet =\tmy  text.txt \n"))["train"].name == "my  text.txt"

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SearchError
-from flmopt.files import PathLike, path_in_text, read_settings
+from flmopt.files import PathLike, path_in_text, read_lines
+from flmopt.files.reading import MAX_SETTINGS
 
 log = logging.getLogger("flmopt")
 
@@ -70,7 +71,7 @@ def _read(path: PathLike, options: dict[str, Any]) -> list[str]:
     """Add a file's settings, which end at the first line that is none. Returns those not used."""
     known = {_key(name): name for name in (*_SETTINGS, *_WITHOUT_MEANING)}
     unused, before = [], len(options)
-    for number, line in enumerate(read_settings(path, SearchError).split("\n"), 1):
+    for number, line in read_lines(path, SearchError, limit=MAX_SETTINGS):
         written, sign, value = (part.strip() for part in line.partition("="))
         if not line.strip():
             continue

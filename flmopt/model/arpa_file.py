@@ -125,6 +125,8 @@ class _Sections:
 
     def _split(self) -> Iterator[tuple[int, str]]:
         for number, block in read_blocks(self._path, ModelError):
-            for text in _HEADING.split(block) if "\\" in block else [block]:
+            *before, last = _HEADING.split(block) if "\\" in block else [block]
+            for text in before:
                 yield number, text
-                number += text.count("\n") if text is not block else 0
+                number += text.count("\n")
+            yield number, last
