@@ -10,7 +10,7 @@ from common import ALL_CS, header, read, row
 
 import flmopt
 from flmopt.corpus.corpus import Column, Corpus
-from flmopt.report.compare import paired_change
+from flmopt.evaluation.compare import paired_change
 
 TRIALS = 1000
 

@@ -22,12 +22,12 @@ import joblib
 import pocketsphinx
 
 import flmopt
+from flmopt.evaluation.transcripts import format_transcripts
+from flmopt.evaluation.wer import error_rate
 from flmopt.factors.concepts import read_concepts
 from flmopt.factors.spoken import SHORT_FORMS
 from flmopt.factors.syllables import Syllabifier, phones_of
 from flmopt.files import write_text
-from flmopt.speech.transcripts import format_transcripts
-from flmopt.speech.wer import error_rate
 
 VOICES = ("slt", "rms", "awb")
 PATHS, NBEST = 1000, 50  # paths through a lattice repeat their words, so many give few hypotheses

@@ -10,8 +10,8 @@ from common import DATA, header, row
 from workloads import misheard, save
 
 import flmopt
-from flmopt.speech.transcripts import format_transcripts
-from flmopt.speech.wer import error_rate
+from flmopt.evaluation.transcripts import format_transcripts
+from flmopt.evaluation.wer import error_rate
 
 UTTERANCES = 100_000
 NAMES = ("substitutions", "deletions", "insertions")

@@ -8,7 +8,7 @@ from common import ALL_CS, DATA, ROOT, SPLITS, read
 from growth import grown
 
 import flmopt
-from flmopt.speech.transcripts import format_transcripts
+from flmopt.evaluation.transcripts import format_transcripts
 
 SIZES = {"sample": None, "all-cs": 1, "tenfold": 10, "20-million": 93}
 SENTENCES_A_PAGE, GUESSES = 30, 10

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import flmopt
-from flmopt.evolution.ablation import FACTORS, ORDERS, ablate
+from flmopt.evaluation.ablation import FACTORS, ORDERS, ablate
 from flmopt.report import tables
 
 QUICK = {"evaluations": 30, "seeds": 2, "default_search": False}

@@ -7,7 +7,7 @@ import pytest
 from generate import random_spec, tagged_corpus
 
 import flmopt
-from flmopt.model import arpa_rows
+from flmopt.model.arpa import rows as arpa_rows
 
 FOREIGN = """a preamble
 

@@ -9,8 +9,8 @@ from scipy import stats
 
 import flmopt
 from flmopt.bootstrap import ratio_interval
+from flmopt.evaluation.compare import paired_change
 from flmopt.report import breakdown
-from flmopt.report.compare import paired_change
 from flmopt.report.dependence import dependence
 from flmopt.report.reliance import reliances
 

@@ -8,8 +8,8 @@ import pytest
 from generate import TRIGRAM, random_spec
 
 import flmopt
-from flmopt.lm.tuned.gate import Gate
-from flmopt.lm.tuned.graph import Graph
+from flmopt.lm.components.graph import Graph
+from flmopt.lm.gate import Gate
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
 

@@ -12,7 +12,7 @@ from flmopt.corpus.clean import Cleaning
 from flmopt.model.frontend import Frontend
 from flmopt.model.neural import MixedModel, interpolate, train_network
 from flmopt.neural import batches, sampling
-from flmopt.neural.settings import Settings
+from flmopt.neural.settings import NetworkSettings
 
 torch = pytest.importorskip("torch")
 
@@ -69,7 +69,7 @@ def test_a_text_scores_as_its_prefixes_do_alone(model, splits):
 def test_lstm_equals_the_textbook_equations(models):
     lstm = models["lstm"]
     w = {name.split()[1]: array for name, array in lstm.network.arrays().items()}
-    index, token = lstm.encoder.lexicon.index, {"W": "unseen", "L": "E", "P": "V"}
+    index, token = lstm.encoder.numbering.index, {"W": "unseen", "L": "E", "P": "V"}
     begin = [len(values) for values in index.values()]
     second = [values.get(token[factor], len(values) + 1) for factor, values in index.items()]
     h = c = np.zeros(TINY["size"])
@@ -130,8 +130,8 @@ def test_a_mixture_reads_raw_text_as_its_count_model_does(models, splits, tmp_pa
 
 
 def test_a_simple_rnn_has_its_own_defaults():
-    assert Settings.of(cell="rnn", rate=None).rate < Settings.of(rate=None).rate
-    assert Settings.of(cell="rnn", dropout=0.0).dropout == 0
+    assert NetworkSettings.of(cell="rnn", rate=None).rate < NetworkSettings.of(rate=None).rate
+    assert NetworkSettings.of(cell="rnn", dropout=0.0).dropout == 0
 
 
 def test_a_saved_model_scores_the_same_with_and_without_tags(model, splits, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import flmopt
-from flmopt.model.resample import resample
+from flmopt.evaluation.resample import resample
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 from generate import tagged_corpus
 
 import flmopt
-from flmopt.speech.rescore import sentence_logprobs
+from flmopt.decoding.rescore import sentence_logprobs
 
 TEXT = "u-a-1 b a\nu-a-2 a b\nu-a-10 a unheard\nv-1\nv-2 a [noise] b\n"
 KEYS = [line.split()[0] for line in TEXT.splitlines()]

@@ -5,7 +5,7 @@ import pytest
 from generate import TRIGRAM, tagged_corpus
 
 import flmopt
-from flmopt.evolution.settings import Settings, Task
+from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.srilm_genome import MAX_NODES
 from flmopt.evolution.workers import space_of
 from flmopt.model.specs import spec_from_json, spec_to_json
@@ -81,7 +81,7 @@ def test_a_timed_run_records_the_generations_that_repeat_it(splits, space):
 
 def test_named_factors_and_the_order_are_limits(splits, space):
     spec = flmopt.search(*splits, space=space, factors="W,L", order=2, **SMALL).model.spec
-    parents = {parent for table in spec.tables for parent in table.path}
+    parents = {parent for table in spec.tables for parent in table.pattern}
     assert {factor.removeprefix("usual.") for factor, _ in parents} <= {"W", "L"}
     assert max(lag for _, lag in parents) == 1
     assert space == "srilm" or not spec.gate.cache
@@ -121,7 +121,7 @@ def test_a_space_with_few_models_ends_early(splits, space):
 
 
 def test_operators_always_give_valid_graphs(splits):
-    space = space_of(Task(*splits[:2], None, [], Settings(space="srilm", order=10)))
+    space = space_of(Task(*splits[:2], None, [], SearchSettings(space="srilm", order=10)))
     random.seed(0)
     pool = space.initial()
     for _ in range(1500):

@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 
 import flmopt
-from flmopt.evolution.shapes import Shapes
+from flmopt.evolution.sampler import ContextSampler
 from flmopt.factors.derived import Recipe
+from flmopt.lm.components.graph import Graph
+from flmopt.lm.components.product import Product
 from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.gate import Gate
 from flmopt.lm.queries import Queries
-from flmopt.lm.tuned.fit import NO_GRADIENT, Prior
-from flmopt.lm.tuned.gate import Gate
-from flmopt.lm.tuned.graph import Graph
-from flmopt.lm.tuned.product import Product
+from flmopt.lm.tuning import NO_GRADIENT, Prior
 
 W1, W2, P1, L2 = Parent("W", 1), Parent("W", 2), Parent("P", 1), Parent("L", 2)
 CLASS1, SUFFIX2 = Parent("class.8", 1), Parent("suffix.1", 2)
 RECIPES = Recipe("class.8", ("usual.P",)), Recipe("suffix.1"), Recipe("usual.P"), Recipe(TRIGGER)
-SHAPES = Shapes({"W": 99, "P": 4, "L": 2, "class.8": 8, "suffix.1": 3}, ["W"], 3)
+SHAPES = ContextSampler({"W": 99, "P": 4, "L": 2, "class.8": 8, "suffix.1": 3}, ["W"], 3)
 CONTEXTS = [(W1, W2), (W1,), (W2,), (CLASS1, SUFFIX2), (P1, L2), (P1,), (Parent(TRIGGER, 1),)]
 
 

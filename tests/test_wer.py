@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import flmopt
-from flmopt.speech.transcripts import format_transcripts, read_transcripts
-from flmopt.speech.wer import GAP, align, count_errors, error_rate, paired_interval
+from flmopt.evaluation.transcripts import format_transcripts, read_transcripts
+from flmopt.evaluation.wer import GAP, align, count_errors, error_rate, paired_interval
 
 COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
 

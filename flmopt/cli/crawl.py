@@ -18,7 +18,7 @@ from flmopt.cli.options import (
     protect_inputs,
     read_as,
 )
-from flmopt.crawl.settings import Settings
+from flmopt.crawl.settings import CrawlSettings
 
 
 @click.command()
@@ -26,12 +26,18 @@ from flmopt.crawl.settings import Settings
 @click.option("-o", "--output", type=OUTPUT, required=True, help="One JSON line for each page.")
 @click.option("--sites", type=INPUT, help="A file of start addresses, one a line.")
 @click.option("--code-switched", is_flag=True, help="Keep sentences with Devanagari and Latin.")
-@click.option("--max-pages", default=Settings.max_pages, help="Addresses to visit on each site.")
-@click.option("--max-depth", default=Settings.max_depth, help="Links from a start address.")
-@click.option("--max-size", default=Settings.max_size, metavar="MB", help="Of one response.")
-@click.option("--time", default=Settings.time, metavar="SECONDS", help="For this run.")
-@click.option("--timeout", default=Settings.timeout, metavar="SECONDS", help="For one response.")
-@click.option("--delay", default=Settings.delay, metavar="SECONDS", help="Between a site's pages.")
+@click.option(
+    "--max-pages", default=CrawlSettings.max_pages, help="Addresses to visit on each site."
+)
+@click.option("--max-depth", default=CrawlSettings.max_depth, help="Links from a start address.")
+@click.option("--max-size", default=CrawlSettings.max_size, metavar="MB", help="Of one response.")
+@click.option("--time", default=CrawlSettings.time, metavar="SECONDS", help="For this run.")
+@click.option(
+    "--timeout", default=CrawlSettings.timeout, metavar="SECONDS", help="For one response."
+)
+@click.option(
+    "--delay", default=CrawlSettings.delay, metavar="SECONDS", help="Between a site's pages."
+)
 @click.option("--contact", default="", help="Your e-mail or web address, for the sites' owners.")
 @encoding_option("--sites")
 @json_option

@@ -64,12 +64,12 @@ def fngram_count(
     **options: Any,
 ) -> None:
     """Train the models of a .flm file, as SRILM's command does."""
-    from flmopt.model import fngram
     from flmopt.model.model import Model, count
+    from flmopt.srilm import fngram
 
     flags = fngram.Flags(**options)
     read_as(encoding, text, flags.vocab)
-    specs, corpus, lexicons = flags.specs(), flags.read(text), []
+    specs, corpus, numberings = flags.specs(), flags.read(text), []
     vocabulary = flags.vocabulary(corpus.factors)
     for output in (
         write_vocab,
@@ -81,10 +81,10 @@ def fngram_count(
     corpus.require(factor for spec in specs for factor in spec.factors)
     for spec in specs:
         encoder, counts = count(spec, corpus, vocabulary)
-        lexicons.append(encoder.lexicon)
+        numberings.append(encoder.numbering)
         if write_counts:
             write_text(
-                path_in_text(spec.count_file), fngram.count_lines(spec, encoder.lexicon, counts)
+                path_in_text(spec.count_file), fngram.count_lines(spec, encoder.numbering, counts)
             )
         if lm:
             model = Model.take(spec, encoder, counts, corpus)
@@ -92,7 +92,7 @@ def fngram_count(
             if nodes := model.fallbacks:
                 click.echo(f"{spec.lm_file}: fixed discounts at {' '.join(nodes)}", err=True)
     if write_vocab:
-        write_text(write_vocab, fngram.vocabulary_lines(lexicons))
+        write_text(write_vocab, fngram.vocabulary_lines(numberings))
     if debug:
         click.echo(f"{len(corpus)} sentences, {corpus.words} words", err=True)
 
@@ -115,8 +115,8 @@ def fngram(
     **options: Any,
 ) -> None:
     """Score text with the models of a .flm file, as SRILM's command does."""
-    from flmopt.model import fngram
-    from flmopt.speech.rescore import fngram_lines
+    from flmopt.decoding.rescore import fngram_lines
+    from flmopt.srilm import fngram
 
     flags = fngram.Flags(**options)
     protect_inputs(write_vocab, [ppl, rescore, flags.factor_file, flags.vocab])
@@ -124,7 +124,7 @@ def fngram(
     specs = flags.specs()
     models = [flags.model(spec) for spec in specs]
     if write_vocab:
-        write_text(write_vocab, fngram.vocabulary_lines([m.encoder.lexicon for m in models]))
+        write_text(write_vocab, fngram.vocabulary_lines([m.encoder.numbering for m in models]))
     if ppl:
         corpus = flags.read(ppl)
         scores = [fngram.logprobs_of(model, corpus, skipoovs) for model in models]

@@ -8,11 +8,11 @@ import click
 
 import flmopt
 from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
-from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, Settings, require_torch
+from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, NetworkSettings, require_torch
 
 
 def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
-    default = getattr(Settings, name)
+    default = getattr(NetworkSettings, name)
     text += f"  [default: {default}; {RNN_DEFAULTS[name]} for rnn]"
     return click.option(f"--{name.replace('_', '-')}", type=type(default), help=text)
 
@@ -25,20 +25,24 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 @click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
 @click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")
 @click.option(
-    "--cell", type=click.Choice(CELLS), default=Settings.cell, help="rnn is a simple RNN."
+    "--cell", type=click.Choice(CELLS), default=NetworkSettings.cell, help="rnn is a simple RNN."
 )
 @_by_cell("size", "Of the embeddings and the state.")
-@click.option("--layers", default=Settings.layers, help="Recurrent layers.")
+@click.option("--layers", default=NetworkSettings.layers, help="Recurrent layers.")
 @_by_cell("dropout", "Of the embeddings and the states.")
-@click.option("--word-dropout", default=Settings.word_dropout, help="Input words made unknown.")
+@click.option(
+    "--word-dropout", default=NetworkSettings.word_dropout, help="Input words made unknown."
+)
 @_by_cell("weight_decay", "More suits less text.")
 @_by_cell("rate", "AdamW's learning rate.")
-@click.option("--batch", default=Settings.batch, help="Tokens in a step.")
-@click.option("--epochs", default=Settings.epochs, help="At most.")
+@click.option("--batch", default=NetworkSettings.batch, help="Tokens in a step.")
+@click.option("--epochs", default=NetworkSettings.epochs, help="At most.")
 @click.option(
-    "--patience", default=Settings.patience, help="Stop after so many epochs without gain."
+    "--patience", default=NetworkSettings.patience, help="Stop after so many epochs without gain."
 )
-@click.option("--seed", default=Settings.seed, help="The same seed, the same run on one CPU.")
+@click.option(
+    "--seed", default=NetworkSettings.seed, help="The same seed, the same run on one CPU."
+)
 @click.option("--device", type=click.Choice(DEVICES), default="auto", help="auto prefers a GPU.")
 @vocab_option
 @reader_options

@@ -53,7 +53,7 @@ def ablate(
     **options: Any,
 ) -> None:
     """Measure what each factor adds, alone and together, and write the tables."""
-    from flmopt.evolution import ablation
+    from flmopt.evaluation import ablation
     from flmopt.report import tables
 
     paths = [options.pop(split) for split in ("train", "dev", "test")]
@@ -85,7 +85,7 @@ def _report_row(row: Any) -> None:
 @reader_options
 def draw(source: Path, output: Path, text: Path | None, format: str, encoding: str) -> None:
     """Draw the backoff graphs of a .flm file, a run's best.json or a model."""
-    from flmopt.model.arpa_file import is_arpa
+    from flmopt.model.arpa.file import is_arpa
     from flmopt.model.storage import is_archive
     from flmopt.report import drawing
 

@@ -135,8 +135,8 @@ def resample(
     **options: Any,
 ) -> None:
     """Compare word and syllable perplexities over repeated random splits of CORPUS."""
+    from flmopt.evaluation.resample import resample
     from flmopt.factors.syllables import Syllabifier
-    from flmopt.model.resample import resample
 
     split = partial(Syllabifier(pronunciations).split)
     units = {"syllables": split, "syllables with boundaries": partial(split, boundaries=True)}
@@ -163,7 +163,7 @@ class _Source:
     """A corpus or a file of transcripts, to be written again line for line."""
 
     def __init__(self, path: Path, format: str, encoding: str) -> None:
-        from flmopt.speech.transcripts import read_transcripts
+        from flmopt.evaluation.transcripts import read_transcripts
 
         self.format = format if format in WITH_IDS else "plain"
         self.lines: Mapping[str, list[str]]
@@ -174,7 +174,7 @@ class _Source:
             self.lines = {str(n): words for n, words in enumerate(self.corpus.sentences(), 1)}
 
     def converted(self, convert: Callable[[list[str]], list[str]]) -> Iterable[str]:
-        from flmopt.speech.transcripts import format_transcripts
+        from flmopt.evaluation.transcripts import format_transcripts
 
         return format_transcripts({k: convert(v) for k, v in self.lines.items()}, self.format)
 

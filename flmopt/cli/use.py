@@ -37,7 +37,7 @@ def export(
     as_json: bool,
 ) -> None:
     """Write MODEL as a word n-gram model for a decoder."""
-    from flmopt.model.export import chain_order
+    from flmopt.model.arpa.export import chain_order
 
     protect_inputs(arpa, [model_file, text])
     model = flmopt.load(model_file)
@@ -47,7 +47,7 @@ def export(
     report: dict[str, Any] = {"exact": exact, "model_ppl": None, "arpa_ppl": None}
     if scores:
         words = replace(scores.corpus, columns={"W": scores.corpus.columns["W"]})
-        kept = flmopt.read_arpa(arpa, unk=model.encoder.lexicon.rules.unk).perplexity(words)
+        kept = flmopt.read_arpa(arpa, unk=model.encoder.numbering.rules.unk).perplexity(words)
         report |= {"model_ppl": scores.ppl, "arpa_ppl": kept}
     if as_json:
         echo_json(report)

@@ -65,8 +65,8 @@ def wer(
     **rules: Any,
 ) -> None:
     """Give the error rate of the transcripts in HYP against those in REF."""
-    from flmopt.speech.scoring import Scoring
-    from flmopt.speech.transcripts import read_paired
+    from flmopt.evaluation.scoring import Scoring
+    from flmopt.evaluation.transcripts import read_paired
 
     scoring = Scoring(**rules)
     first, summary = scoring.score(*read_paired(reference, hypothesis, format, encoding, missing))

@@ -36,7 +36,7 @@ def read_column(
     rows = _read_rows(lines, name, tabs)
     if not rows:
         return []
-    header, body = _behead(rows, column)
+    header, body = _split_header(rows, column)
     for number, cells in body:
         if _is_filled(cells[len(header) :]):
             raise CorpusError(
@@ -49,7 +49,7 @@ def read_column(
     return [(number, cells[place]) for number, cells in body if place < len(cells)]
 
 
-def _behead(rows: list[Row], column: str | None) -> tuple[list[str], list[Row]]:
+def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[Row]]:
     """The columns' names and the rows below them. Title lines fill only their first cell."""
     head = [[cell.strip() for cell in cells] for _, cells in rows[:_HEAD]]
     named = [bool(_named(cells, column)) and not str(column).isdigit() for cells in head]

@@ -22,7 +22,7 @@ class PageError(Exception):
 
 
 @dataclass(frozen=True)
-class Settings:
+class CrawlSettings:
     """docs/crawling.md explains each."""
 
     max_pages: int = 5000  # for each site

@@ -16,7 +16,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from flmopt.corpus.tokens import PLACEHOLDERS, scan, split_sentences
 from flmopt.crawl.addresses import site_of, start_address
 from flmopt.crawl.pages import parse
-from flmopt.crawl.settings import CrawlError, PageError, Settings
+from flmopt.crawl.settings import CrawlError, CrawlSettings, PageError
 from flmopt.crawl.state import State, open_state
 from flmopt.crawl.web import Document, Web
 from flmopt.files import PathLike, write_text
@@ -47,12 +47,13 @@ class CrawlSummary:
 def crawl_sites(
     urls: str | Iterable[str], output: PathLike, *, code_switched: bool = False, **options: Any
 ) -> CrawlSummary:
-    """Write the articles of the sites of `urls` as JSON lines; `options` are those of `Settings`.
+    """Write the articles of the sites of `urls` as JSON lines.
 
+    `options` are those of `CrawlSettings`.
     Progress is kept in `output` + ".state", and a call with the same output continues from it.
     No file is written if there is no text.
     """
-    settings = Settings(**options)
+    settings = CrawlSettings(**options)
     starts = [start_address(url) for url in ([urls] if isinstance(urls, str) else urls)]
     web = Web(map(site_of, starts), settings)
     if not 1 <= len(web.sites) <= MAX_SITES:
@@ -91,7 +92,7 @@ def _state_path(output: Path) -> Path:
 class _Crawler:
     """Keeps one request open for each site. Parsing and storing stay in the calling thread."""
 
-    def __init__(self, web: Web, state: State, settings: Settings) -> None:
+    def __init__(self, web: Web, state: State, settings: CrawlSettings) -> None:
         self._web, self._state, self._settings = web, state, settings
         self._open: dict[Future[Document], tuple[str, int]] = {}
 

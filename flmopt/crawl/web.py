@@ -20,7 +20,7 @@ import httpx
 from protego import Protego
 
 from flmopt.crawl.addresses import normalise, site_of
-from flmopt.crawl.settings import MAX_WAIT, CrawlError, PageError, Settings
+from flmopt.crawl.settings import MAX_WAIT, CrawlError, CrawlSettings, PageError
 from flmopt.version import __version__
 
 AGENT = "flmopt"
@@ -71,7 +71,7 @@ class _StatusError(PageError):
 class Web:
     """The given sites, and nothing else."""
 
-    def __init__(self, sites: Iterable[str], settings: Settings) -> None:
+    def __init__(self, sites: Iterable[str], settings: CrawlSettings) -> None:
         self.sites = {name: Site(settings.delay) for name in sites}
         self.sitemaps: list[str] = []  # those met in robots.txt, for the caller to take
         self._timeout, self._limit = settings.timeout, int(settings.max_size * 1e6)

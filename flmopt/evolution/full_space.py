@@ -10,30 +10,30 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
-from flmopt.evolution.palette import SENTENCE, recipes, supplied_factors, uses
-from flmopt.evolution.settings import Task
-from flmopt.evolution.shapes import Shapes
-from flmopt.evolution.space import Outcome
-from flmopt.evolution.team import (
+from flmopt.evolution.cross_validation import CrossValidation, in_two_halves
+from flmopt.evolution.evaluator import DevEvaluator, default_memory, perplexity_of
+from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses
+from flmopt.evolution.mixture_genome import (
     INHERITED,
     TUNED,
     Gene,
-    Operators,
-    Team,
+    MixtureGenome,
+    MixtureOperators,
+    genome_of,
     member_of,
-    recruit,
-    team_of,
+    new_genes,
 )
-from flmopt.evolution.trial import Trial, in_two_halves
-from flmopt.lm.spec import Spec
-from flmopt.lm.tuned.fit import LARGEST
-from flmopt.lm.tuned.gate import Gate
-from flmopt.lm.tuned.graph import Graph
-from flmopt.lm.tuned.mixture import RULES, Part, tables_of
-from flmopt.lm.tuned.product import Product
-from flmopt.model.bench import Bench, default_memory, held_out_events, perplexity_of
+from flmopt.evolution.sampler import ContextSampler
+from flmopt.evolution.settings import Task
+from flmopt.evolution.space import Outcome
+from flmopt.lm.backoff.spec import Spec
+from flmopt.lm.components.graph import Graph
+from flmopt.lm.components.product import Product
+from flmopt.lm.gate import Gate
+from flmopt.lm.mixture import RULES, Part, tables_of
+from flmopt.lm.tuning import LARGEST
 from flmopt.model.describe import describe_member
-from flmopt.model.encoder import Encoder
+from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
 from flmopt.model.specs import AnySpec
 
@@ -46,68 +46,70 @@ _LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
 
 
 class FullSpace:
-    def __init__(self, task: Task, bench: Bench | None = None) -> None:
-        """`bench` is that of an earlier space on the same data, with at least these factors."""
+    def __init__(self, task: Task, evaluator: DevEvaluator | None = None) -> None:
+        """`evaluator` is that of an earlier space on the same data, with at least these factors."""
         self._task, settings = task, task.settings
         factors = supplied_factors(task) + [recipe.name for recipe in recipes(task)]
-        if bench is None:
+        if evaluator is None:
             named = factors + [factor for spec in task.starts for factor in spec.factors]
             encoder = Encoder.fit(task.train, named, RULES, task.vocabulary, task.derived)
             halves = in_two_halves(held_out_events(encoder, task.dev))
             memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
-            bench = Bench(encoder, task.train, halves, memory)
-        self.bench, dev = bench, bench.queries.events
-        self._shapes = Shapes(dev.sizes, factors, settings.order)
-        self._operators = Operators(self._shapes, settings.single_graph)
-        words = self._shapes.word_graph(3)[0].contexts[1:]
+            evaluator = DevEvaluator(encoder, task.train, halves, memory)
+        self.evaluator, dev = evaluator, evaluator.queries.events
+        self._sampler = ContextSampler(dev.sizes, factors, settings.order)
+        self._operators = MixtureOperators(self._sampler, settings.single_graph)
+        words = self._sampler.word_graph(3)[0].contexts[1:]
         plain = settings.single_graph
         self._gate = Gate(() if plain else words, uses(task, SENTENCE) and not plain)
-        self._trial = Trial(self.bench.queries, self._gate)
+        self._validation = CrossValidation(self.evaluator.queries, self._gate)
         self.population = settings.population or 24
         self.generations = _budget(task.train.words, len(dev))
         self.mutate, self.mate = self._operators.mutate, self._operators.mate
         self.draw = self._operators.offer
 
-    def initial(self) -> list[Team]:
+    def initial(self) -> list[MixtureGenome]:
         """The user's specs, and random teams of all sizes, so that some fit any cap."""
-        shapes, player, order = self._shapes, self._operators.player, self._task.settings.order
+        sampler, player, order = self._sampler, self._operators.player, self._task.settings.order
         teams = [self._team_from(spec) for spec in self._task.starts]
         for _ in range(2):
-            targets = sorted(shapes.targets, key=lambda t: abs(math.log(shapes.sizes[t] / 60)))[:5]
+            targets = sorted(sampler.targets, key=lambda t: abs(math.log(sampler.sizes[t] / 60)))[
+                :5
+            ]
             random.shuffle(targets)
             players = [player(Product, target) for target in targets[:3]]
             players += [player(Graph, target) for target in [*targets[3:4], None]]
             size = 1 if self._task.settings.single_graph else len(players)
-            teams += [team_of(players[:n]) for n in (size, size // 2 + 1, 1)]
+            teams += [genome_of(players[:n]) for n in (size, size // 2 + 1, 1)]
             teams.append((players[-1],))
-        return teams + [(recruit(shapes.word_graph(n)),) for n in (order, 3, 2, 1)]
+        return teams + [(new_genes(sampler.word_graph(n)),) for n in (order, 3, 2, 1)]
 
-    def key(self, genome: Team) -> bytes:
+    def key(self, genome: MixtureGenome) -> bytes:
         members = sorted(b"".join(gene.digest for gene in player) for player in genome)
         return hashlib.sha256(b"+".join(members)).digest()
 
-    def describe(self, genome: Team) -> str:
+    def describe(self, genome: MixtureGenome) -> str:
         members = " + ".join(describe_member(member_of(player)) for player in genome)
         return f"{members} #{self.key(genome).hex()[:10]}"
 
-    def effort(self, genome: Team) -> int:
+    def effort(self, genome: MixtureGenome) -> int:
         changed = (gene for player in genome for gene in player if gene.state != TUNED)
         return sum(
             len(gene.part.contexts) * (1 if gene.state == INHERITED else 5) for gene in changed
         )
 
-    def evaluate(self, genome: Team) -> Outcome | None:
-        parts, queries = [gene.part for player in genome for gene in player], self.bench.queries
-        works = [queries.cache.get(self._work, part) for part in parts]
+    def evaluate(self, genome: MixtureGenome) -> Outcome | None:
+        parts, queries = [gene.part for player in genome for gene in player], self.evaluator.queries
+        works = [queries.memo.get(self._work, part) for part in parts]
         if max(works) > _MAX_PART_WORK:
             return None
         tables = tables_of(list(map(member_of, genome)), self._gate)
         work = sum(works) + _LOOKUP_WORK * len(tables)
-        megabytes, cap = self.bench.megabytes(tables), self._task.settings.max_size
+        megabytes, cap = self.evaluator.megabytes(tables), self._task.settings.max_size
         if cap and megabytes > cap:
             return None
-        team = self._trial.tune(genome)
-        ppl = perplexity_of(self._trial.judge(team)[0])
+        team = self._validation.tune(genome)
+        ppl = perplexity_of(self._validation.judge(team)[0])
         fitness = self._task.settings.charged(ppl, megabytes)
         fitness *= 1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK))
         pairs = zip(sum(genome, ()), sum(team, ()), strict=True)
@@ -115,7 +117,7 @@ class FullSpace:
         nodes = sum(len(part.contexts) for part in parts)
         return Outcome(ppl, fitness, nodes, megabytes, tuned.decode())
 
-    def adopt(self, genome: Team, outcome: Outcome) -> Team:
+    def adopt(self, genome: MixtureGenome, outcome: Outcome) -> MixtureGenome:
         tuned = base64.b64decode(outcome.tuned)
         size = sum(len(gene.data) for player in genome for gene in player if gene.state != TUNED)
         if len(tuned) != size or not (np.abs(np.frombuffer(tuned, "<f4")) <= LARGEST).all():
@@ -126,15 +128,15 @@ class FullSpace:
             for p in genome
         )
 
-    def finish(self, genome: Team) -> tuple[Model, dict[str, Any]]:
+    def finish(self, genome: MixtureGenome) -> tuple[Model, dict[str, Any]]:
         derived = [factor.recipe for factor in self._task.derived]
-        mixture = self._trial.mixture(genome, derived, self._task.jobs)
-        return self.bench.model(mixture, self._task.jobs), {"by_size": self._by_size(genome)}
+        mixture = self._validation.mixture(genome, derived, self._task.jobs)
+        return self.evaluator.model(mixture, self._task.jobs), {"by_size": self._by_size(genome)}
 
     def _work(self, part: Part) -> float:
-        return part.work(self.bench.queries)
+        return part.work(self.evaluator.queries)
 
-    def _by_size(self, team: Team) -> list[dict[str, float]]:
+    def _by_size(self, team: MixtureGenome) -> list[dict[str, float]]:
         """What a smaller model costs: members leave one by one, the least missed first."""
         rows, choices = [], [team]
         while choices[0]:
@@ -146,12 +148,12 @@ class FullSpace:
             choices = [team[:i] + team[i + 1 :] for i in range(len(team))]
         return rows
 
-    def _team_from(self, spec: AnySpec) -> Team:
+    def _team_from(self, spec: AnySpec) -> MixtureGenome:
         if isinstance(spec, Spec):
             contexts = [spec.members(node.mask) for node in spec.graph]
-            return (recruit((self._shapes.part(Graph, WORD, None, contexts),)),)
+            return (new_genes((self._sampler.part(Graph, WORD, None, contexts),)),)
         pieces = iter(spec.split(np.array(spec.parameters)))
-        return team_of(
+        return genome_of(
             tuple(Gene.of(part, next(pieces), INHERITED) for part in member)
             for member in spec.members
         )

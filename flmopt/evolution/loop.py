@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple
 
 from deap import algorithms, base, tools
 
-from flmopt.evolution.settings import Settings
+from flmopt.evolution.settings import SearchSettings
 from flmopt.evolution.space import Genome, Outcome, Space
 
 _ATTEMPTS = 10  # rounds of breeding in which to find new candidates
@@ -40,7 +40,7 @@ class Record(NamedTuple):
 class Evolution(Generic[Genome]):
     """A generation's randomness follows from the seed and its number, so it can be replayed."""
 
-    def __init__(self, space: Space[Genome], settings: Settings) -> None:
+    def __init__(self, space: Space[Genome], settings: SearchSettings) -> None:
         self.space, self.settings = space, settings
         self.generation = -1  # the last that was completed; 0 is the initial population
         self.parents: list[Individual[Genome]] = []

@@ -13,7 +13,7 @@ from flmopt.corpus.corpus import Corpus
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import Task
 from flmopt.files import PathLike, together, write_json, write_text
-from flmopt.lm.spec import Spec
+from flmopt.lm.backoff.spec import Spec
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec

@@ -13,19 +13,19 @@ import pandas as pd
 
 from flmopt.corpus.corpus import Corpus, named_factors
 from flmopt.errors import SearchError
-from flmopt.evolution import palette, result
+from flmopt.evolution import factor_pool, result
+from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
 from flmopt.evolution.result import Compared, SearchResult
-from flmopt.evolution.settings import Settings, Task
+from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import Outcome
 from flmopt.evolution.workers import Score, space_of, workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike, together
+from flmopt.lm.backoff.spec import Spec, ngram
 from flmopt.lm.events import Rules
-from flmopt.lm.spec import Spec, ngram
-from flmopt.model.bench import Bench, held_out_events
-from flmopt.model.encoder import Encoder
+from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
@@ -65,7 +65,7 @@ def find_best(
 ) -> SearchResult:
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
 
-    `settings` are those of `Settings`, such as `order`, `space` and `seed`. `memory` bounds the
+    `settings` are those of `SearchSettings`, such as `order` and `seed`. `memory` bounds the
     caches, in megabytes. `writers` add files to the folder, which appear with the search's own.
     Ctrl-C ends the search early, with the best model so far.
     """
@@ -74,7 +74,7 @@ def find_best(
     if resume and output is None:
         raise SearchError("A search resumes from its folder. Name it as the output.")
     names = None if factors is None else tuple(sorted(set(named_factors(factors))))
-    chosen = Settings(names, **settings)
+    chosen = SearchSettings(names, **settings)
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
     with nullcontext() if output is None else result.claim(output, resume) as folder:
@@ -82,7 +82,7 @@ def find_best(
         if journal and generations is not None:
             _refuse_shortening(journal, generations)
         baseline = _baseline(task)
-        task = replace(task, derived=fit_recipes(palette.recipes(task), train, jobs))
+        task = replace(task, derived=fit_recipes(factor_pool.recipes(task), train, jobs))
         evolution = Evolution(space_of(task), chosen)
         if generations is None and time is None:
             generations = max(evolution.space.generations, len(journal or ()) - 1)
@@ -170,9 +170,9 @@ def _refuse_shortening(journal: Journal, generations: int) -> None:
 
 def _check_data(task: Task, test: Corpus | None) -> None:
     """Find now what would stop the search later."""
-    factors = [task.settings.child, *palette.supplied_factors(task)]
+    factors = [task.settings.child, *factor_pool.supplied_factors(task)]
     if task.settings.parents:
-        factors[1:] = (parent.factor for parent in palette.parent_pool(task))
+        factors[1:] = (parent.factor for parent in factor_pool.parent_pool(task))
     for spec in task.starts:
         if spec.child != task.settings.child or spec.conditional:
             raise SearchError(
@@ -189,8 +189,10 @@ def _baseline(task: Task) -> Model:
     child = task.settings.child
     specs = [ngram(order, child=child) for order in range(2, 6)]
     encoder = Encoder.fit(task.train, [child], specs[0].rules, task.vocabulary)
-    bench = Bench(encoder, task.train, held_out_events(encoder, task.dev, child), task.memory)
-    return bench.model(min(specs, key=bench.perplexity), task.jobs)
+    evaluator = DevEvaluator(
+        encoder, task.train, held_out_events(encoder, task.dev, child), task.memory
+    )
+    return evaluator.model(min(specs, key=evaluator.perplexity), task.jobs)
 
 
 def _summary(

@@ -21,7 +21,7 @@ _SRILM = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class SearchSettings:
     """The choices that decide which candidates a search meets. docs/search.md explains each."""
 
     factors: tuple[str, ...] | None = None
@@ -71,7 +71,7 @@ class Settings:
             (self.max_cutoff is None or self.max_cutoff >= 1, "The cutoff must be 1 or more."),
             (
                 self.space == "srilm"
-                or all(getattr(self, n) == getattr(Settings, n) for n in _SRILM),
+                or all(getattr(self, n) == getattr(SearchSettings, n) for n in _SRILM),
                 f"These settings need --space srilm: {', '.join(_SRILM)}.",
             ),
         ):
@@ -87,7 +87,7 @@ class Task:
     dev: Corpus
     vocabulary: Sequence[str] | None
     starts: Sequence[AnySpec]
-    settings: Settings
+    settings: SearchSettings
     memory: int | None = None  # bytes
     jobs: int | None = None
     derived: Sequence[WordFactor] = ()

@@ -14,10 +14,10 @@ from typing import NamedTuple
 from deap import tools
 
 from flmopt.errors import SearchError
-from flmopt.evolution.settings import Settings
+from flmopt.evolution.settings import SearchSettings
 from flmopt.evolution.space import pick
+from flmopt.lm.backoff.spec import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node, Spec
 from flmopt.lm.events import Parent
-from flmopt.lm.spec import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node, Spec
 
 MAX_PARENTS = 10  # SRILM's memory doubles with each
 MAX_NODES = 40  # a graph branches only while every branch could still run to the empty node
@@ -40,7 +40,7 @@ _COMBINATIONS = {**_LINEAR, "prod": 0.5, "gmean": 0.3, "max": 0.5, "min": 0.2}
 _STRATEGIES = {"bog_node_prob": 4, "counts_no_norm": 1, "counts_prod_card_norm": 1}
 
 
-class Gene(NamedTuple):
+class NodeGene(NamedTuple):
     drops: Parents
     options: Node  # its masks are not used
     source: Parents | None = None
@@ -49,7 +49,7 @@ class Gene(NamedTuple):
 
 class Plan(NamedTuple):
     header: list[Parent]
-    genes: dict[Parents, Gene]
+    genes: dict[Parents, NodeGene]
 
 
 @lru_cache(maxsize=256)
@@ -61,13 +61,13 @@ def plan_of(spec: Spec) -> Plan:
     for node in reversed(spec.graph):
         source = None if node.count_parent is None else members(node.count_parent)
         weights = {spec.members(node.mask ^ child)[0]: weight for child, weight in node.weights}
-        genes[members(node.mask)] = Gene(members(node.mask & node.drops), node, source, weights)
+        genes[members(node.mask)] = NodeGene(members(node.mask & node.drops), node, source, weights)
     return Plan(list(spec.parents), genes)
 
 
-class Operators:
+class GraphOperators:
     def __init__(
-        self, sizes: Mapping[str, int], pool: Sequence[Parent], settings: Settings
+        self, sizes: Mapping[str, int], pool: Sequence[Parent], settings: SearchSettings
     ) -> None:
         self._sizes, self._settings = sizes, settings
         self._pool = {parent: parent.lag**-1.5 for parent in pool}
@@ -93,7 +93,7 @@ class Operators:
         """One interpolated path that drops far and fine parents first."""
         # With the nearest parent as the highest bit, the <s> quirk touches only first words.
         header = sorted(parents, key=self._urgency, reverse=True)[-MAX_PARENTS:]
-        gene = Gene(frozenset(), _with_discount(Node(0, 0, combine="mean"), discount))
+        gene = NodeGene(frozenset(), _with_discount(Node(0, 0, combine="mean"), discount))
         return self.build(Plan(header, {frozenset(header): gene}))
 
     def draw(self) -> Spec:
@@ -123,7 +123,7 @@ class Operators:
     def build(self, plan: Plan) -> Spec:
         """The spec of a plan, in a normal form: options without effect have their defaults."""
         top = frozenset(plan.header)
-        grown: dict[Parents, Gene] = {}
+        grown: dict[Parents, NodeGene] = {}
         queue = {top: next(iter(plan.genes.values()))}  # each node, and a gene to fall back on
         while queue:
             node = next(iter(queue))
@@ -192,14 +192,14 @@ class Operators:
         return Plan(header, plan.genes)
 
     def _rewire(self, plan: Plan) -> Plan:
-        def change(node: Parents, gene: Gene) -> Gene:
+        def change(node: Parents, gene: NodeGene) -> NodeGene:
             drop = {random.choice(sorted(node))}
             return gene._replace(drops=gene.drops ^ drop if random.random() < 0.7 else node & drop)
 
         return _edit(plan, change, lambda node, _: len(node) > 1)
 
     def _smooth(self, plan: Plan) -> Plan:
-        def change(_: Parents, gene: Gene) -> Gene:
+        def change(_: Parents, gene: NodeGene) -> NodeGene:
             options, roll = gene.options, random.random()
             if roll < 0.6:
                 constant, gtmax = random.randint(10, 20) / 20, random.choice([3, 5, 7])
@@ -212,14 +212,14 @@ class Operators:
         return _edit(plan, change, lambda *_: True)
 
     def _count_from(self, plan: Plan) -> Plan:
-        def change(node: Parents, gene: Gene) -> Gene:
+        def change(node: Parents, gene: NodeGene) -> NodeGene:
             above = {other: 3.0 ** -len(other) for other in plan.genes if other > node}
             return gene._replace(source=pick(above) if above else None)
 
         return _edit(plan, change, lambda _, gene: gene.options.discount in KNESER_NEY)
 
     def _combine(self, plan: Plan) -> Plan:
-        def change(_: Parents, gene: Gene) -> Gene:
+        def change(_: Parents, gene: NodeGene) -> NodeGene:
             rule, strategy = pick(self._combinations), pick(_STRATEGIES)
             weights = {drop: float(random.randint(1, 9)) for drop in sorted(gene.drops)}
             options = gene.options._replace(combine=rule, strategy=strategy)
@@ -238,7 +238,9 @@ def _with_discount(options: Node, discount: str) -> Node:
 
 
 def _edit(
-    plan: Plan, change: Callable[[Parents, Gene], Gene], fits: Callable[[Parents, Gene], bool]
+    plan: Plan,
+    change: Callable[[Parents, NodeGene], NodeGene],
+    fits: Callable[[Parents, NodeGene], bool],
 ) -> Plan:
     """Change the gene of one of the nodes that fit."""
     if not (nodes := [item for item in plan.genes.items() if fits(*item)]):
@@ -260,7 +262,7 @@ def _rename(plan: Plan, old: Parent, new: Parent | None) -> Plan:
 
 
 def _node(
-    node: Parents, gene: Gene, bits: Mapping[Parent, int], masks: Mapping[Parents, int]
+    node: Parents, gene: NodeGene, bits: Mapping[Parent, int], masks: Mapping[Parents, int]
 ) -> Node:
     options, mask, drops = gene.options, masks[node], sorted(gene.drops, key=bits.__getitem__)
     default, discount = Node(0, 0), options.discount

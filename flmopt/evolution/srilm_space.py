@@ -3,16 +3,16 @@
 from typing import Any
 
 from flmopt.errors import SearchError
-from flmopt.evolution.palette import parent_pool
+from flmopt.evolution.evaluator import DevEvaluator
+from flmopt.evolution.factor_pool import parent_pool
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome
-from flmopt.evolution.srilm_genome import Operators
-from flmopt.lm import backoff
+from flmopt.evolution.srilm_genome import GraphOperators
+from flmopt.lm.backoff import solver
+from flmopt.lm.backoff.flm import format_flm
+from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.events import Rules
-from flmopt.lm.flm import format_flm
-from flmopt.lm.spec import Spec
-from flmopt.model.bench import Bench, held_out_events
-from flmopt.model.encoder import Encoder
+from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
 
 _DENSE_WORK = 10**8  # steps that a candidate may spend on sums over the vocabulary
@@ -32,9 +32,9 @@ class SrilmSpace:
         factors = [settings.child, *(parent.factor for parent in self._pool), *named]
         encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
         dev = held_out_events(encoder, task.dev, settings.child)
-        self._bench = Bench(encoder, task.train, dev, task.memory)
-        self._operators = Operators(dev.sizes, self._pool, settings)
-        started = (backoff.dense_work(spec, self._bench.queries) for spec in self._starts)
+        self._evaluator = DevEvaluator(encoder, task.train, dev, task.memory)
+        self._operators = GraphOperators(dev.sizes, self._pool, settings)
+        started = (solver.dense_work(spec, self._evaluator.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
         self.population = settings.population or 96
         by_time = min(max(20_000_000 // task.train.words, 20), 80)
@@ -62,7 +62,7 @@ class SrilmSpace:
         return self._operators.draw()
 
     def key(self, genome: Spec) -> bytes:
-        return backoff.digest(genome)
+        return solver.digest(genome)
 
     def describe(self, genome: Spec) -> str:
         return "; ".join(" ".join(line.split()) for line in format_flm(genome).splitlines()[1:])
@@ -71,13 +71,13 @@ class SrilmSpace:
         return sum(1 if node.is_linear else 10 for node in genome.nodes)
 
     def evaluate(self, genome: Spec) -> Outcome | None:
-        bench, cap = self._bench, self._task.settings.max_size
-        if backoff.dense_work(genome, bench.queries) > self._dense_work:
+        evaluator, cap = self._evaluator, self._task.settings.max_size
+        if solver.dense_work(genome, evaluator.queries) > self._dense_work:
             return None
-        megabytes = bench.megabytes(genome.tables)
-        if (cap and megabytes > cap) or backoff.fallbacks(genome, bench.queries):
+        megabytes = evaluator.megabytes(genome.tables)
+        if (cap and megabytes > cap) or solver.fallbacks(genome, evaluator.queries):
             return None
-        ppl, nodes = bench.perplexity(genome), len(genome.graph)
+        ppl, nodes = evaluator.perplexity(genome), len(genome.graph)
         return Outcome(
             ppl,
             self._task.settings.charged(ppl, megabytes) * (1 + _NODE_CHARGE * nodes),
@@ -89,4 +89,4 @@ class SrilmSpace:
         return genome
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
-        return self._bench.model(genome, self._task.jobs), {}
+        return self._evaluator.model(genome, self._task.jobs), {}

@@ -9,15 +9,15 @@ import numpy as np
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
-from flmopt.lm.cache import Cache
 from flmopt.lm.events import ABSENT, MAX_LAG, TRIGGER, Events, Parent
+from flmopt.lm.memo import Memo
 from flmopt.lm.trie import Level
 from flmopt.threads import thread_map
 
-Path = tuple[Parent, ...]
+Pattern = tuple[Parent, ...]
 
 
-def pair_path(parents: Iterable[Parent], child: str) -> Path:
+def pair_pattern(parents: Iterable[Parent], child: str) -> Pattern:
     """The one order in which a node's columns are numbered. Near lags first share the most."""
     ordered = sorted(parents, key=lambda p: (p.lag or MAX_LAG + 1, p.factor != WORD, p.factor))
     return (*ordered, Parent(child, 0))
@@ -31,17 +31,17 @@ class Table(NamedTuple):
     `orphans` for the events that the source cannot count, such as those after the only <s>.
     """
 
-    path: Path
-    source: Path | None = None
+    pattern: Pattern
+    source: Pattern | None = None
     quirk: Parent | None = None
     orphans: bool = False
 
 
 class Counts(Protocol):
-    def level(self, path: Path) -> Level: ...
+    def level(self, pattern: Pattern) -> Level: ...
 
     def counts(self, table: Table) -> Ints:
-        """One count for each pair of `level(table.path)`."""
+        """One count for each pair of `level(table.pattern)`."""
         ...
 
 
@@ -49,41 +49,41 @@ class Counts(Protocol):
 class StoredCounts:
     """The tables of one model. They do not hold the training text."""
 
-    levels: Mapping[Path, Level]
+    levels: Mapping[Pattern, Level]
     tables: Mapping[Table, Ints]
 
     @classmethod
     def take(cls, source: Counts, tables: Iterable[Table], jobs: int | None) -> "StoredCounts":
-        levels: dict[Path, Level] = {}
+        levels: dict[Pattern, Level] = {}
 
         def count(table: Table) -> Ints:
-            levels.update({x: source.level(x) for x in prefixes(table.path) if x not in levels})
+            levels.update({x: source.level(x) for x in prefixes(table.pattern) if x not in levels})
             return source.counts(table)
 
-        ordered = sorted(tables, key=lambda table: table.path)  # neighbours share their prefixes
+        ordered = sorted(tables, key=lambda table: table.pattern)  # neighbours share their prefixes
         return cls(levels, dict(zip(ordered, thread_map(count, ordered, jobs), strict=True)))
 
-    def level(self, path: Path) -> Level:
-        return self.levels[path]
+    def level(self, pattern: Pattern) -> Level:
+        return self.levels[pattern]
 
     def counts(self, table: Table) -> Ints:
         return self.tables[table]
 
 
-def prefixes(path: Path) -> list[Path]:
-    return [path[: n + 1] for n in range(len(path))]
+def prefixes(pattern: Pattern) -> list[Pattern]:
+    return [pattern[: n + 1] for n in range(len(pattern))]
 
 
-def tuples(counts: Counts, path: Path) -> list[Ints]:
-    """The value of each of a path's columns, for each of its ids."""
+def tuples(counts: Counts, pattern: Pattern) -> list[Ints]:
+    """The value of each of a pattern's columns, for each of its ids."""
     columns: list[Ints] = []
-    for prefix in prefixes(path):
+    for prefix in prefixes(pattern):
         starts, values = counts.level(prefix)
         columns = [*(np.repeat(column, np.diff(starts)) for column in columns), values]
     return columns
 
 
-class _Numbering(NamedTuple):
+class _Ranks(NamedTuple):
     level: Level
     ids: Ints  # for each training event
     example: Ints  # a training event for each id
@@ -94,7 +94,7 @@ class TrainingCounts:
 
     def __init__(self, events: Events, memory: int) -> None:
         self.events = events
-        self._cache = Cache(memory)
+        self._memo = Memo(memory)
         words, self._implied = events.columns[WORD], set()
         for factor in events.columns.keys() - {WORD, TRIGGER}:
             by_word = np.zeros(events.sizes[WORD] + 1, np.int32)
@@ -102,27 +102,30 @@ class TrainingCounts:
             if np.array_equal(by_word[words], events.columns[factor]):
                 self._implied.add(factor)
 
-    def level(self, path: Path) -> Level:
-        if self._is_redundant(path[-1], path):
-            example = self._numbering(path).example
-            column = self._cache.get(self._sorted_column, (path[-1], len(self.events)))[0]
+    def level(self, pattern: Pattern) -> Level:
+        if self._is_redundant(pattern[-1], pattern):
+            example = self._ranks(pattern).example
+            column = self._memo.get(self._sorted_column, (pattern[-1], len(self.events)))[0]
             return Level(np.arange(len(example) + 1, dtype=np.int32), column[example])
-        return self._numbering(path).level
+        return self._ranks(pattern).level
 
     def counts(self, table: Table) -> Ints:
-        path, source = self._shortened(table.path), table.source and self._shortened(table.source)
-        return self._cache.get(self._count, Table(path, source, table.quirk, table.orphans))
+        pattern, source = (
+            self._shortened(table.pattern),
+            table.source and self._shortened(table.source),
+        )
+        return self._memo.get(self._count, Table(pattern, source, table.quirk, table.orphans))
 
-    def _is_redundant(self, parent: Parent, path: Path) -> bool:
-        """Whether the path has the parent's word, and that word implies the parent's value."""
-        return parent.factor in self._implied and parent.lag > 0 and (WORD, parent.lag) in path
+    def _is_redundant(self, parent: Parent, pattern: Pattern) -> bool:
+        """Whether the pattern has the parent's word, and that word implies the parent's value."""
+        return parent.factor in self._implied and parent.lag > 0 and (WORD, parent.lag) in pattern
 
-    def _shortened(self, path: Path) -> Path:
-        """A path with the same ids. A word comes before its token's other factors."""
-        return tuple(parent for parent in path if not self._is_redundant(parent, path))
+    def _shortened(self, pattern: Pattern) -> Pattern:
+        """A pattern with the same ids. A word comes before its token's other factors."""
+        return tuple(parent for parent in pattern if not self._is_redundant(parent, pattern))
 
-    def _numbering(self, path: Path) -> _Numbering:
-        return self._cache.get(self._number, self._shortened(path))
+    def _ranks(self, pattern: Pattern) -> _Ranks:
+        return self._memo.get(self._number, self._shortened(pattern))
 
     def _sorted_column(self, key: tuple[Parent, int]) -> tuple[Ints, Ints, Ints]:
         parent, rows = key
@@ -132,35 +135,35 @@ class TrainingCounts:
         column = np.resize(column, rows) if rows > len(column) else column
         return column, *trie.sort_rows(column, size + 2)
 
-    def _number(self, path: Path) -> _Numbering:
-        above = self._cache.get(self._number, path[:-1]) if len(path) > 1 else None
-        key = path[-1], len(above.ids if above else self.events)
-        column = self._cache.get(self._sorted_column, key)
+    def _number(self, pattern: Pattern) -> _Ranks:
+        above = self._memo.get(self._number, pattern[:-1]) if len(pattern) > 1 else None
+        key = pattern[-1], len(above.ids if above else self.events)
+        column = self._memo.get(self._sorted_column, key)
         prefix = (above.ids, len(above.example)) if above else (np.zeros_like(column[0]), 1)
         starts, values, ids, example = trie.extend(*prefix, *column)
-        return _Numbering(Level(starts, values), ids, example)
+        return _Ranks(Level(starts, values), ids, example)
 
     def _count(self, table: Table) -> Ints:
-        own = self._cache.get(self._number, table.path)
+        own = self._memo.get(self._number, table.pattern)
         counts = np.zeros(len(own.example), np.int32)
         if table.source is None:
             _add_rows(counts, own.ids, np.arange(len(own.ids), dtype=np.int32))
             return counts
-        distinct, orphans = self._cache.get(self._distinct, table.source)
+        distinct, orphans = self._memo.get(self._distinct, table.source)
         _add_rows(counts, own.ids, distinct)
         if table.orphans:
             _add_rows(counts, own.ids, orphans)
         if table.quirk:
-            _, rows, bounds = self._cache.get(self._sorted_column, (table.quirk, len(own.ids)))
+            _, rows, bounds = self._memo.get(self._sorted_column, (table.quirk, len(own.ids)))
             begin = self.events.sizes[table.quirk.factor]
             for value in {begin, self.events.nulls.get(table.quirk.factor, begin)}:
                 _add_rows(counts, own.ids, rows[bounds[value] : bounds[value + 1]])
         return counts
 
-    def _distinct(self, source: Path) -> tuple[Ints, Ints]:
+    def _distinct(self, source: Pattern) -> tuple[Ints, Ints]:
         """An event for each of a source's pairs, in text order, and the events that it lacks."""
-        numbering = self._cache.get(self._number, source)
-        return _split_rows(numbering.ids, numbering.example)
+        ranks = self._memo.get(self._number, source)
+        return _split_rows(ranks.ids, ranks.example)
 
 
 @kernel

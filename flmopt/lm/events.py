@@ -78,14 +78,14 @@ class Events:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class Numbering:
     """The values that each factor can take, `</s>` first."""
 
     values: Mapping[str, tuple[str, ...]]
     rules: Rules
 
     @classmethod
-    def fit(cls, seen: Mapping[str, Iterable[str]], rules: Rules) -> "Lexicon":
+    def fit(cls, seen: Mapping[str, Iterable[str]], rules: Rules) -> "Numbering":
         special = (END, UNKNOWN) if rules.unk else (END,)
         markers = {BEGIN, END, UNKNOWN, *[NULL] * (not rules.null)}
         values = {factor: (*special, *sorted(set(v) - markers)) for factor, v in seen.items()}

@@ -6,15 +6,15 @@ import numpy as np
 
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
-from flmopt.lm.cache import Cache
-from flmopt.lm.counts import Counts, Path, Table
+from flmopt.lm.counts import Counts, Pattern, Table
 from flmopt.lm.events import Events
+from flmopt.lm.memo import Memo
 from flmopt.lm.trie import sort_rows
 
 MAX_GTMAX = 100
 
 
-class Reach(NamedTuple):
+class SeenContexts(NamedTuple):
     """The seen contexts that the events reach, numbered afresh, each with all its seen pairs."""
 
     context: Ints  # for each event, or -1
@@ -29,50 +29,52 @@ class Queries:
     def __init__(self, counts: Counts, events: Events, memory: int) -> None:
         self.counts = counts
         self.events = events
-        self.cache = Cache(memory * 3 // 4)
-        self.solutions = Cache(memory // 4)  # apart, since few are ever used again
+        self.memo = Memo(memory * 3 // 4)
+        self.solutions = Memo(memory // 4)  # apart, since few are ever used again
 
-    def ids(self, path: Path) -> Ints:
+    def ids(self, pattern: Pattern) -> Ints:
         """Each event's context or pair in the training data, or -1."""
-        return self.cache.get(self._find, path)
+        return self.memo.get(self._find, pattern)
 
-    def reach(self, path: Path) -> Reach:
-        return self.cache.get(self._reach, path)
+    def seen_contexts(self, pattern: Pattern) -> SeenContexts:
+        return self.memo.get(self._seen_contexts, pattern)
 
     def reached_counts(self, table: Table) -> Ints:
-        return self.cache.get(self._reached_counts, table)
+        return self.memo.get(self._reached_counts, table)
 
     def histogram(self, table: Table) -> Ints:
         """The counts of counts of the whole table."""
-        return self.cache.get(self._count_counts, table)
+        return self.memo.get(self._count_counts, table)
 
-    def link(self, upper: Path, lower: Path) -> Ints:
+    def link(self, upper: Pattern, lower: Pattern) -> Ints:
         """For each reached pair of a node, the reached pair of its child that it projects onto."""
-        return self.cache.get(self._link, (upper, lower))
+        return self.memo.get(self._link, (upper, lower))
 
-    def _find(self, path: Path) -> Ints:
-        if not path:
+    def _find(self, pattern: Pattern) -> Ints:
+        if not pattern:
             return np.zeros(len(self.events), np.int32)
-        prefix, column = self.ids(path[:-1]), self.cache.get(self.events.column, path[-1])
+        prefix, column = self.ids(pattern[:-1]), self.memo.get(self.events.column, pattern[-1])
         if len(prefix) != len(column):  # a trigger repeats the events
             rows = max(len(prefix), len(column))
             prefix, column = np.resize(prefix, rows), np.resize(column, rows)
-        return trie.find(*self.counts.level(path), prefix, column)
+        return trie.find(*self.counts.level(pattern), prefix, column)
 
-    def _reach(self, path: Path) -> Reach:
-        return Reach(*_restrict(*self.counts.level(path), self.ids(path[:-1]), self.ids(path)))
+    def _seen_contexts(self, pattern: Pattern) -> SeenContexts:
+        return SeenContexts(
+            *_restrict(*self.counts.level(pattern), self.ids(pattern[:-1]), self.ids(pattern))
+        )
 
     def _reached_counts(self, table: Table) -> Ints:
-        reach = self.reach(table.path)
-        return _gather(self.counts.counts(table), reach.starts, reach.origin)
+        seen_contexts = self.seen_contexts(table.pattern)
+        return _gather(self.counts.counts(table), seen_contexts.starts, seen_contexts.origin)
 
     def _count_counts(self, table: Table) -> Ints:
         return _histogram(self.counts.counts(table))
 
-    def _link(self, paths: tuple[Path, Path]) -> Ints:
-        upper, lower = map(self.reach, paths)
+    def _link(self, patterns: tuple[Pattern, Pattern]) -> Ints:
+        upper, lower = map(self.seen_contexts, patterns)
         groups = sort_rows(lower.context[upper.example], len(lower.example))
-        size = self.events.sizes[paths[0][-1].factor]
+        size = self.events.sizes[patterns[0][-1].factor]
         return _project(upper.starts, upper.values, lower.starts, lower.values, *groups, size)
 
 

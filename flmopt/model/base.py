@@ -46,7 +46,7 @@ class LanguageModel(ABC):
     @property
     def vocabulary(self) -> tuple[str, ...]:
         """The values that the model predicts, in the order of `distribution`. `</s>` is first."""
-        return self.encoder.lexicon.values[self.child]
+        return self.encoder.numbering.values[self.child]
 
     def score(self, corpus: Corpus, keep_lines: bool = False) -> Scores:
         """The log10 probability of each word and sentence end.
@@ -123,4 +123,4 @@ class LanguageModel(ABC):
     def _signature(self) -> dict[str, Any]:
         digest = hashlib.sha256(json.dumps(self.vocabulary).encode()).hexdigest()
         rules = {"child": self.child, "conditional": self.conditional}
-        return {"vocabulary": digest[:16], **rules, **asdict(self.encoder.lexicon.rules)}
+        return {"vocabulary": digest[:16], **rules, **asdict(self.encoder.numbering.rules)}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from flmopt.lm.flm import format_flm
-from flmopt.lm.spec import Spec
-from flmopt.lm.tuned.contexts import context_name
-from flmopt.lm.tuned.graph import Graph
-from flmopt.lm.tuned.mixture import Member, Part
+from flmopt.lm.backoff.flm import format_flm
+from flmopt.lm.backoff.spec import Spec
+from flmopt.lm.components.graph import Graph
+from flmopt.lm.contexts import context_name
+from flmopt.lm.mixture import Member, Part
 from flmopt.model.specs import AnySpec
 
 

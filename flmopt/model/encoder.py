@@ -10,7 +10,7 @@ from flmopt.corpus.corpus import NULL, WORD, Corpus
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
-from flmopt.lm.events import ABSENT, Events, Lexicon, Rules
+from flmopt.lm.events import ABSENT, Events, Numbering, Rules
 
 # The words to predict, or the values of several factors.
 Vocabulary = Sequence[str] | Mapping[str, Sequence[str]] | None
@@ -18,7 +18,7 @@ Vocabulary = Sequence[str] | Mapping[str, Sequence[str]] | None
 
 @dataclass(frozen=True)
 class Encoder:
-    lexicon: Lexicon
+    numbering: Numbering
     derived: tuple[WordFactor, ...] = ()
 
     @classmethod
@@ -49,32 +49,43 @@ class Encoder:
                 )
             seen[name] = [*values, *[NULL] * (NULL in seen[name])]
         # Only the vocabulary's words give a derived factor its values, so that no class is empty.
-        words = Lexicon.fit({WORD: seen[WORD]}, rules).values[WORD][1:]
+        words = Numbering.fit({WORD: seen[WORD]}, rules).values[WORD][1:]
         seen |= {factor.recipe.name: factor.values(words) for factor in derived}
-        return cls(Lexicon.fit(seen, rules), derived)
+        return cls(Numbering.fit(seen, rules), derived)
 
     @property
     def supplied(self) -> list[str]:
         """The factors that a text must bring."""
         derived = {factor.recipe.name for factor in self.derived}
-        return [name for name in self.lexicon.values if name not in derived]
+        return [name for name in self.numbering.values if name not in derived]
 
     def select(self, factors: Iterable[str]) -> "Encoder":
         """The same numbering, for fewer factors."""
-        values = {name: self.lexicon.values[name] for name in dict.fromkeys([WORD, *factors])}
+        values = {name: self.numbering.values[name] for name in dict.fromkeys([WORD, *factors])}
         derived = tuple(factor for factor in self.derived if factor.recipe.name in values)
-        return Encoder(replace(self.lexicon, values=values), derived)
+        return Encoder(replace(self.numbering, values=values), derived)
 
     def encode(self, corpus: Corpus, training: bool = False) -> Events:
-        events = self.lexicon.encode(derive(corpus, self.derived), training)
+        events = self.numbering.encode(derive(corpus, self.derived), training)
         return replace(events, classes=self.classes)
 
     @cached_property
     def classes(self) -> dict[str, Ints]:
         """Each vocabulary word's value of each derived factor. `</s>` is a class by itself."""
-        classes, words = {}, self.lexicon.values[WORD][1:]
+        classes, words = {}, self.numbering.values[WORD][1:]
         for factor in self.derived:
-            index = self.lexicon.index[factor.recipe.name]
+            index = self.numbering.index[factor.recipe.name]
             numbers = [index.get(value, ABSENT) for value in factor.values(words)]
             classes[factor.recipe.name] = np.array([0, *numbers], np.int32)
         return classes
+
+
+def held_out_events(encoder: Encoder, corpus: Corpus, child: str = WORD) -> Events:
+    """The events that can be scored. Sentence ends alone would give a meaningless figure."""
+    events = encoder.encode(corpus).known(child)
+    if len(events) == len(corpus):
+        raise CorpusError(
+            f"{corpus.name}: none of its words is in the vocabulary, so it has no perplexity. "
+            "Check that it has the format, script and letter case of the training text."
+        )
+    return events

@@ -10,14 +10,14 @@ from flmopt.corpus.corpus import WORD
 from flmopt.errors import SpecError
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
+from flmopt.lm.backoff.spec import MAX_NODES, MAX_PARENTS
+from flmopt.lm.components.graph import Graph
+from flmopt.lm.components.product import Product
+from flmopt.lm.contexts import Context, context_name
 from flmopt.lm.events import MAX_LAG, TRIGGER, Parent
-from flmopt.lm.spec import MAX_NODES, MAX_PARENTS
-from flmopt.lm.tuned.contexts import Context, context_name
-from flmopt.lm.tuned.fit import Prior
-from flmopt.lm.tuned.gate import Gate
-from flmopt.lm.tuned.graph import Graph
-from flmopt.lm.tuned.mixture import Member, Mixture, Part, by_row
-from flmopt.lm.tuned.product import Product
+from flmopt.lm.gate import Gate
+from flmopt.lm.mixture import Member, Mixture, Part, by_row
+from flmopt.lm.tuning import Prior
 
 
 def mixture_to_json(mixture: Mixture) -> dict[str, Any]:

@@ -10,14 +10,13 @@ from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike
 from flmopt.kernels import Floats
-from flmopt.lm import backoff
+from flmopt.lm.backoff import solver
+from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import StoredCounts, TrainingCounts
 from flmopt.lm.events import Events, Parent
+from flmopt.lm.mixture import Mixture
 from flmopt.lm.queries import Queries
-from flmopt.lm.spec import Spec
-from flmopt.lm.tuned.mixture import Mixture
 from flmopt.model import storage
-from flmopt.model.arpa_file import is_arpa, read_arpa
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, Vocabulary
 from flmopt.model.frontend import Frontend
@@ -60,7 +59,7 @@ class Model(LanguageModel):
         """The nodes that use fixed discounts, because their counts of counts give no valid ones."""
         if isinstance(self.spec, Mixture):
             return []
-        return backoff.fallbacks(self.spec, self._queries(self.next_event([])))
+        return solver.fallbacks(self.spec, self._queries(self.next_event([])))
 
     def behind(self, frontend: Frontend) -> "Model":
         """The same model, with the cleaning and the tagger that made its training text."""
@@ -76,7 +75,7 @@ class Model(LanguageModel):
 
     def probabilities(self, events: Events) -> Floats:
         if isinstance(self.spec, Spec):
-            return backoff.probabilities(self.spec, self._queries(events))
+            return solver.probabilities(self.spec, self._queries(events))
         # Events with the same history read the same counts, so they are scored one after another.
         history = [events.column(Parent(WORD, lag)) for lag in (2, 1)]
         order, p = np.lexsort(history), np.empty(len(events))
@@ -91,7 +90,7 @@ class Model(LanguageModel):
 def count(spec: AnySpec, corpus: Corpus, vocabulary: Vocabulary) -> tuple[Encoder, TrainingCounts]:
     derived = fit_recipes(spec.recipes, corpus) if isinstance(spec, Mixture) else []
     encoder = Encoder.fit(corpus, spec.factors, spec.rules, vocabulary, derived)
-    if len(encoder.lexicon.values[spec.child]) == 1:
+    if len(encoder.numbering.values[spec.child]) == 1:
         raise CorpusError(f"{corpus.name}: no token has a value of {spec.child}. Check the format.")
     events = encoder.encode(corpus, training=True)
     return encoder, TrainingCounts(events, max(_CACHE_BYTES, 100 * len(events)))
@@ -100,14 +99,3 @@ def count(spec: AnySpec, corpus: Corpus, vocabulary: Vocabulary) -> tuple[Encode
 def train(spec: AnySpec, corpus: Corpus, vocabulary: Vocabulary = None) -> Model:
     """Count a corpus for a spec. `vocabulary` replaces the training words as the model's words."""
     return Model.take(spec, *count(spec, corpus, vocabulary), corpus)
-
-
-def load(path: PathLike) -> LanguageModel:
-    """Open a model file or an ARPA file. Both hold only numbers and text, so they run no code."""
-    if not storage.is_archive(path) and is_arpa(path):
-        return read_arpa(path)
-    if storage.holds(path, "neural"):
-        from flmopt.model.neural import read_neural  # only these models need PyTorch
-
-        return read_neural(path)
-    return Model(*storage.read(path))

@@ -11,16 +11,15 @@ from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.errors import ModelError
 from flmopt.files import PathLike
 from flmopt.kernels import Floats
-from flmopt.lm.events import Events, Lexicon
-from flmopt.lm.tuned.mixture import RULES
+from flmopt.lm.events import Events, Numbering
+from flmopt.lm.mixture import RULES
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
-from flmopt.model.bench import held_out_events
-from flmopt.model.encoder import Encoder
+from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.neural.batches import check_length
-from flmopt.neural.settings import Epoch, Settings, require_torch
+from flmopt.neural.settings import Epoch, NetworkSettings, require_torch
 
 if TYPE_CHECKING:
     from flmopt.neural.network import Network
@@ -49,9 +48,9 @@ class MixedModel(LanguageModel):
     def of(cls, neural: NeuralModel, counted: LanguageModel, weight: float) -> "MixedModel":
         """One numbering and one frontend, the count model's, serve both models."""
         counted = _partner(neural.encoder, counted)
-        lexicon = counted.encoder.lexicon
-        values = {**neural.encoder.lexicon.values, **lexicon.values}
-        encoder = replace(counted.encoder, lexicon=replace(lexicon, values=values))
+        numbering = counted.encoder.numbering
+        values = {**neural.encoder.numbering.values, **numbering.values}
+        encoder = replace(counted.encoder, numbering=replace(numbering, values=values))
         return cls(encoder, _completed(counted.frontend, neural.frontend), neural, counted, weight)
 
     def probabilities(self, events: Events) -> Floats:
@@ -74,7 +73,7 @@ def train_network(
     progress: Callable[[Epoch], None] = lambda epoch: None,
     **settings: Any,
 ) -> NeuralModel:
-    """Train until the perplexity on `dev` stops falling. `settings` are those of `Settings`.
+    """Train until the perplexity on `dev` stops falling. `settings` are those of `NetworkSettings`.
 
     The inputs are the earlier tokens' `factors`, by default all that `train` has. `like` is a count
     model to be mixed in: it is checked first, and its cleaning and tagging are taken over. `later`
@@ -83,7 +82,7 @@ def train_network(
     require_torch()
     from flmopt.neural.training import choose_device, fit
 
-    chosen, device = Settings.of(**settings), choose_device(device)
+    chosen, device = NetworkSettings.of(**settings), choose_device(device)
     frontend = like.frontend if like else Frontend()
     train = frontend.prepare(train, keep_lines=False)
     names = train.factors if factors is None else named_factors(factors)
@@ -120,9 +119,9 @@ def read_neural(path: PathLike) -> NeuralModel | MixedModel:
         weight = None if header["weight"] is None else float(header["weight"])
         if next(iter(values), None) != WORD or not values[WORD] or not 0 <= (weight or 0) <= 1:
             raise ValueError
-        network = Network.of(sizes, Settings(**header["settings"]), archive)
+        network = Network.of(sizes, NetworkSettings(**header["settings"]), archive)
         frontend = Frontend.from_json(header["frontend"])
-    neural = NeuralModel(Encoder(Lexicon(values, RULES)), frontend, network)
+    neural = NeuralModel(Encoder(Numbering(values, RULES)), frontend, network)
     return neural if weight is None else MixedModel.of(neural, Model(*storage.read(path)), weight)
 
 
@@ -134,7 +133,7 @@ def _write(
         "version": VERSION,
         "settings": asdict(model.network.settings),
         "frontend": model.frontend.to_json(),
-        "values": model.encoder.lexicon.values,
+        "values": model.encoder.numbering.values,
         "weight": weight,
     }
     storage.write(path, {**others, **model.network.arrays(), "neural": header})
@@ -155,8 +154,8 @@ def _partner(encoder: Encoder, counted: LanguageModel) -> Model:
             "or `flmopt train`."
         )
     counted.require_words("be mixed with a network")
-    for factor, ours in encoder.lexicon.values.items():
-        if (theirs := counted.encoder.lexicon.values.get(factor, ours)) != ours:
+    for factor, ours in encoder.numbering.values.items():
+        if (theirs := counted.encoder.numbering.values.get(factor, ours)) != ours:
             example = min(set(ours) ^ set(theirs), default=ours[0])
             raise ModelError(
                 f"The vocabularies differ: the network has {len(ours):,} values of {factor} and "

@@ -8,10 +8,10 @@ from typing import Any
 
 from flmopt.errors import SpecError
 from flmopt.files import PathLike, parse_json, read_settings, write_text
+from flmopt.lm.backoff.flm import format_flm, parse_flm
+from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.events import Rules
-from flmopt.lm.flm import format_flm, parse_flm
-from flmopt.lm.spec import Spec
-from flmopt.lm.tuned.mixture import Mixture
+from flmopt.lm.mixture import Mixture
 from flmopt.model.mixture_json import mixture_from_json, mixture_to_json
 
 AnySpec = Spec | Mixture

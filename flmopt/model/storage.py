@@ -15,10 +15,10 @@ from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic, parse_json
 from flmopt.files.reading import MAX_EXPANSION, expansion_limit
 from flmopt.kernels import Ints
-from flmopt.lm.counts import Counts, Path, StoredCounts, Table, prefixes
-from flmopt.lm.events import Lexicon
+from flmopt.lm.counts import Counts, Pattern, StoredCounts, Table, prefixes
+from flmopt.lm.events import Numbering
+from flmopt.lm.mixture import Mixture
 from flmopt.lm.trie import Level
-from flmopt.lm.tuned.mixture import Mixture
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 from flmopt.model.specs import AnySpec, check_format, spec_from_json, spec_to_json
@@ -36,7 +36,7 @@ def arrays_of(
         "version": VERSION,
         "spec": spec_to_json(spec),
         "frontend": frontend.to_json(),
-        "values": encoder.lexicon.values,
+        "values": encoder.numbering.values,
         "derived": {f.recipe.name: f.to_json() for f in encoder.derived},
     }
     arrays: dict[str, Any] = {"header": header}
@@ -56,15 +56,15 @@ def write(path: PathLike, arrays: dict[str, Any]) -> None:
         np.savez(file, **arrays | encoded)
 
 
-def stored_items(tables: Iterable[Table]) -> dict[Table | Path, None]:
+def stored_items(tables: Iterable[Table]) -> dict[Table | Pattern, None]:
     """The tables, and the trie levels that they need, each once."""
-    items: list[Table | Path] = []
+    items: list[Table | Pattern] = []
     for table in tables:
-        items += [*prefixes(table.path), table]
+        items += [*prefixes(table.pattern), table]
     return dict.fromkeys(items)
 
 
-def stored_bytes(counts: Counts, item: Table | Path) -> int:
+def stored_bytes(counts: Counts, item: Table | Pattern) -> int:
     return sum(len(a) * _dtype(a).itemsize + _ENTRY_BYTES for a in _arrays(counts, item).values())
 
 
@@ -122,16 +122,16 @@ def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
         return encoder, frontend, spec, _read_counts(archive, spec.tables, encoder)
 
 
-def _name(path: Path) -> str:
-    return " ".join(map(str, path))
+def _name(pattern: Pattern) -> str:
+    return " ".join(map(str, pattern))
 
 
 def _counts_name(table: Table) -> str:
     source = f" from {_name(table.source)}" if table.source else ""
-    return f"counts {_name(table.path)}{source}"
+    return f"counts {_name(table.pattern)}{source}"
 
 
-def _arrays(counts: Counts, item: Table | Path) -> dict[str, Ints]:
+def _arrays(counts: Counts, item: Table | Pattern) -> dict[str, Ints]:
     if isinstance(item, Table):
         return {_counts_name(item): counts.counts(item)}
     starts, values = counts.level(item)
@@ -146,7 +146,7 @@ def _read_encoder(header: dict[str, Any], spec: AnySpec) -> Encoder:
     values = {factor: tuple(map(str, seen)) for factor, seen in dict(header["values"]).items()}
     recipes = spec.recipes if isinstance(spec, Mixture) else ()
     derived = [WordFactor.from_json(r, header["derived"][r.name]) for r in recipes]
-    encoder = Encoder(Lexicon(values, spec.rules), tuple(derived)).select(spec.factors)
+    encoder = Encoder(Numbering(values, spec.rules), tuple(derived)).select(spec.factors)
     for member in spec.members if isinstance(spec, Mixture) else ():
         if given := member[-1].given:
             _check(np.array_equal(np.unique(encoder.classes[given]), range(len(values[given]))))
@@ -163,18 +163,20 @@ def _read_counts(archive: Any, tables: Iterable[Table], encoder: Encoder) -> Sto
         _check(stored.max(initial=0) < limit)
         return np.asarray(stored, np.int32)
 
-    levels, counts = dict[Path, Level](), {}
+    levels, counts = dict[Pattern, Level](), {}
     for table in tables:
         size = 1
-        for path in prefixes(table.path):
-            if path not in levels:
-                limit = len(encoder.lexicon.values[path[-1].factor]) + 2 * (path[-1].lag > 0)
-                sizes = array(f"sizes {_name(path)}", size, limit + 1)
-                values = array(f"values {_name(path)}", int(sizes.sum()), limit)
-                levels[path] = Level(
+        for pattern in prefixes(table.pattern):
+            if pattern not in levels:
+                limit = len(encoder.numbering.values[pattern[-1].factor]) + 2 * (
+                    pattern[-1].lag > 0
+                )
+                sizes = array(f"sizes {_name(pattern)}", size, limit + 1)
+                values = array(f"values {_name(pattern)}", int(sizes.sum()), limit)
+                levels[pattern] = Level(
                     np.cumulative_sum(sizes, dtype=np.int32, include_initial=True), values
                 )
-            size = len(levels[path].values)
+            size = len(levels[pattern].values)
         counts[table] = array(_counts_name(table), size, 2**31)
     return StoredCounts(levels, counts)
 

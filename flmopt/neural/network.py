@@ -14,7 +14,7 @@ from flmopt.kernels import Floats, Singles
 from flmopt.lm.events import Events, Parent
 from flmopt.neural.batches import Batch, Sentences
 from flmopt.neural.sampling import Sample
-from flmopt.neural.settings import Settings
+from flmopt.neural.settings import NetworkSettings
 
 _LOGITS = 1 << 24  # that scoring holds at a time
 _SPREAD = 0.05  # of the first embeddings
@@ -23,7 +23,7 @@ _SPREAD = 0.05  # of the first embeddings
 class Network(nn.Module):
     """`sizes` has the number of values of each input factor, the word's first."""
 
-    def __init__(self, sizes: Mapping[str, int], settings: Settings) -> None:
+    def __init__(self, sizes: Mapping[str, int], settings: NetworkSettings) -> None:
         super().__init__()
         settings.check_room(sizes.values())
         self.sizes, self.settings = dict(sizes), settings
@@ -35,7 +35,7 @@ class Network(nn.Module):
         self.bias = nn.Parameter(torch.zeros(sizes[WORD]))
 
     @classmethod
-    def of(cls, sizes: Mapping[str, int], settings: Settings, weights: Any) -> "Network":
+    def of(cls, sizes: Mapping[str, int], settings: NetworkSettings, weights: Any) -> "Network":
         """A stored network. `weights` maps the names of `arrays` to their values."""
         network = cls(sizes, settings).eval()
         for name, own in network.arrays().items():

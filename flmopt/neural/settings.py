@@ -15,7 +15,7 @@ RNN_DEFAULTS = {"size": 512, "dropout": 0.4, "weight_decay": 0.8, "rate": 0.006}
 
 
 @dataclass(frozen=True)
-class Settings:
+class NetworkSettings:
     """The defaults are the best on All-CS's dev text. docs/lstm.md explains each."""
 
     cell: str = "lstm"
@@ -31,7 +31,7 @@ class Settings:
     seed: int = 0
 
     @classmethod
-    def of(cls, **given: Any) -> "Settings":
+    def of(cls, **given: Any) -> "NetworkSettings":
         """None means the cell's own default. A simple RNN fails at the LSTM's rate."""
         defaults: dict[str, Any] = RNN_DEFAULTS if given.get("cell") == "rnn" else {}
         return cls(**defaults | {name: x for name, x in given.items() if x is not None})

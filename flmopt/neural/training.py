@@ -17,7 +17,7 @@ from flmopt.lm.events import Events
 from flmopt.neural import sampling
 from flmopt.neural.batches import Batch, Sentences
 from flmopt.neural.network import Network
-from flmopt.neural.settings import DEVICES, Epoch, Settings
+from flmopt.neural.settings import DEVICES, Epoch, NetworkSettings
 
 _RECENCY = 4  # the average weights step t by t to this power (Shamir and Zhang, 2013)
 _MAX_NORM = 1.0
@@ -38,7 +38,7 @@ def choose_device(name: str) -> str:
 
 def fit(
     sizes: Mapping[str, int],
-    settings: Settings,
+    settings: NetworkSettings,
     train: Events,
     dev: Events,
     device: str,

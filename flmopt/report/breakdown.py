@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from flmopt.corpus.copies import run_hashes
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.stats import LANGUAGE, corpus_stats, scripts_of
+from flmopt.evaluation.compare import Change, Pages, paired_change
 from flmopt.model.scores import Scores
-from flmopt.report.compare import Change, Pages, paired_change
 
 Mask = NDArray[np.bool_]  # over the words and sentence ends
 

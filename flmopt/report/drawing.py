@@ -10,12 +10,12 @@ import numpy as np
 from flmopt.corpus.corpus import Corpus
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, write_text
+from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.events import Events
+from flmopt.lm.mixture import Mixture
 from flmopt.lm.queries import Queries
-from flmopt.lm.spec import Spec
-from flmopt.lm.tuned.mixture import Mixture
 from flmopt.model.base import LanguageModel
-from flmopt.model.bench import held_out_events
+from flmopt.model.encoder import held_out_events
 from flmopt.model.model import Model
 from flmopt.model.specs import AnySpec
 from flmopt.report.layout import LINE, lay_out

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from flmopt.evolution.ablation import FACTORS, ORDER, ORDERS, OTHERS, SEARCH, Ablation, Row
-from flmopt.lm.tuned.contexts import context_name
-from flmopt.report.compare import Pages, paired_change, resampled
+from flmopt.evaluation.ablation import FACTORS, ORDER, ORDERS, OTHERS, SEARCH, Ablation, Row
+from flmopt.evaluation.compare import Pages, paired_change, resampled
+from flmopt.lm.contexts import context_name
 from flmopt.report.dependence import dependence
 from flmopt.version import __version__
 

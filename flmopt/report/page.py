@@ -9,13 +9,13 @@ import pandas as pd
 
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.stats import corpus_stats
-from flmopt.evolution.palette import GROUPS
+from flmopt.evaluation.compare import Pages, resampled
+from flmopt.evolution.factor_pool import GROUPS
 from flmopt.evolution.result import SearchResult
-from flmopt.evolution.settings import Settings
+from flmopt.evolution.settings import SearchSettings
 from flmopt.files import PathLike, write_text
-from flmopt.lm.tuned.mixture import Mixture
+from flmopt.lm.mixture import Mixture
 from flmopt.report import breakdown, wording
-from flmopt.report.compare import Pages, resampled
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
 from flmopt.report.reliance import reliances
@@ -65,7 +65,7 @@ def write_report(
 
 def _call(result: SearchResult) -> str:
     """The Python that repeats the search, whatever ended it."""
-    task, defaults = result.task, asdict(Settings())
+    task, defaults = result.task, asdict(SearchSettings())
     options = {name: v for name, v in asdict(task.settings).items() if v != defaults[name]}
     options |= {"seed": task.settings.seed, "generations": result.summary["generations"]}
     arguments = ["train", "dev", *["test"] * (result.test is not None)]

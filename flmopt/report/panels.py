@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import softmax
 
 from flmopt.kernels import Floats
+from flmopt.lm.backoff.spec import KNESER_NEY, Node, Spec
+from flmopt.lm.components.graph import Graph
+from flmopt.lm.components.product import Product
+from flmopt.lm.contexts import LOG_DISTINCT, LOG_TOTAL, Context, statistics
+from flmopt.lm.mixture import Mixture, Part, by_row
 from flmopt.lm.queries import Queries
-from flmopt.lm.spec import KNESER_NEY, Node, Spec
-from flmopt.lm.tuned.contexts import LOG_DISTINCT, LOG_TOTAL, Context, statistics
-from flmopt.lm.tuned.graph import Graph
-from flmopt.lm.tuned.mixture import Mixture, Part, by_row
-from flmopt.lm.tuned.product import Product
 from flmopt.model.specs import AnySpec
 from flmopt.report import wording
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.evolution.palette import AFFIXES, CLASSES, SENTENCE
+from flmopt.evaluation.compare import Change, paired_change
+from flmopt.evolution.factor_pool import AFFIXES, CLASSES, SENTENCE
 from flmopt.lm.events import ABSENT, Events, Parent
-from flmopt.lm.tuned.gate import KINDS
-from flmopt.lm.tuned.mixture import Mixture
+from flmopt.lm.gate import KINDS
+from flmopt.lm.mixture import Mixture
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
-from flmopt.report.compare import Change, paired_change
 from flmopt.report.drawing import sample_events
 
 _GROUPS = {"class": CLASSES, "prefix": AFFIXES, "suffix": AFFIXES, "trigger": SENTENCE}
@@ -49,7 +49,7 @@ def _groups(model: Model) -> dict[str, list[str]]:
     groups = defaultdict(list)
     if isinstance(model.spec, Mixture) and model.spec.gate.cache:
         groups[SENTENCE].append("cache")
-    read = {parent.factor for table in model.spec.tables for parent in table.path if parent.lag}
+    read = {parent.factor for table in model.spec.tables for parent in table.pattern if parent.lag}
     for factor in sorted(read, key=lambda name: (len(name), name)):
         kind, dot, argument = factor.partition(".")
         groups[_GROUPS.get(kind, argument) if dot else factor].append(factor)

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from flmopt.report.compare import Change
+from flmopt.evaluation.compare import Change
 from flmopt.version import __version__
 
 MISSING = "–"

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from flmopt.errors import SearchError
+from flmopt.evaluation.ablation import FACTORS, NAMES, Ablation, Row
+from flmopt.evaluation.compare import Pages
 from flmopt.evolution import result
-from flmopt.evolution.ablation import FACTORS, NAMES, Ablation, Row
 from flmopt.files import PathLike, together, write_json, write_text
 from flmopt.model.specs import write_spec
-from flmopt.report.compare import Pages
 from flmopt.report.drawing import draw
 from flmopt.report.findings import findings
 from flmopt.report.layout import lay_out
@@ -26,7 +26,7 @@ _GRAPHS, _SEARCH = "graphs", "search"
 _DETERMINED = 0.98  # of dev tokens
 
 
-class Table(NamedTuple):
+class PrintedTable(NamedTuple):
     title: str
     head: list[str]
     align: str  # l or r for each column
@@ -75,7 +75,7 @@ def as_markdown(found: dict[str, Any]) -> str:
     return render("ablation.md", tables=tables_of(found))
 
 
-def tables_of(found: dict[str, Any]) -> list[Table]:
+def tables_of(found: dict[str, Any]) -> list[PrintedTable]:
     tables = _perplexities(found), _comparisons(found), _dependence(found)
     return [table for table in tables if all(table.blocks)]
 
@@ -85,7 +85,7 @@ def _spec_file(row: Row) -> str:
     return f"{_GRAPHS}/{'+'.join(['W', *row.factors])}{order}.json"
 
 
-def _perplexities(found: dict[str, Any]) -> Table:
+def _perplexities(found: dict[str, Any]) -> PrintedTable:
     def cells(row: dict[str, Any]) -> list[str]:
         seeds, change, graph = row["test_ppl_by_seed"], row["change"], row["graph"]
         return [
@@ -106,10 +106,12 @@ def _perplexities(found: dict[str, Any]) -> Table:
     notes += ["The study was interrupted, so rows are missing."] * found["interrupted"]
     head = ["Model", "Dev", "Test", "Change", "95% interval", "Test by seed", "Best graph"]
     groups = groupby(found["rows"], lambda row: row["group"])
-    return Table("Perplexity", head, "lrrrrrl", [list(map(cells, g)) for _, g in groups], notes)
+    return PrintedTable(
+        "Perplexity", head, "lrrrrrl", [list(map(cells, g)) for _, g in groups], notes
+    )
 
 
-def _comparisons(found: dict[str, Any]) -> Table:
+def _comparisons(found: dict[str, Any]) -> PrintedTable:
     rows = [
         [row["model"], row["against"], percent(change[0]), interval(change), verdict(change)]
         for row in found["comparisons"]
@@ -124,10 +126,10 @@ def _comparisons(found: dict[str, Any]) -> Table:
             f"They give {percent(sets[-1]['change'][0])}."
         )
     head = ["Model", "Against", "Change", "95% interval", "Verdict"]
-    return Table("Comparisons on test", head, "llrrl", [rows], notes)
+    return PrintedTable("Comparisons on test", head, "llrrl", [rows], notes)
 
 
-def _dependence(found: dict[str, Any]) -> Table:
+def _dependence(found: dict[str, Any]) -> PrintedTable:
     rows, notes = [], []
     for factor, shares in found["dependence"].items():
         name, others = (
@@ -144,7 +146,9 @@ def _dependence(found: dict[str, Any]) -> Table:
         notes.append("A tag that follows from the word can still help, by pooling rare words.")
     notes = notes or ["No factor is determined by the others, or by the word."]
     head = ["Factor", "From its commonest value", "From the other tags", "From the word, if known"]
-    return Table("How often a token's tag can be guessed on dev", head, "lrrr", [rows], notes)
+    return PrintedTable(
+        "How often a token's tag can be guessed on dev", head, "lrrr", [rows], notes
+    )
 
 
 def _csv(found: dict[str, Any]) -> str:

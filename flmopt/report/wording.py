@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from flmopt.lm.contexts import Context
 from flmopt.lm.events import TRIGGER, Parent
-from flmopt.lm.tuned.contexts import Context
 
 _SUPPLIED = {
     "W": "word",
@@ -43,7 +43,7 @@ def about_graph(path: Sequence[Context], nodes: int, weighted: bool) -> str:
     if not path[0]:
         return "from its frequency alone."
     last_use = {parent.lag: step for step, context in enumerate(path) for parent in context}
-    steps = [_farewell(path, lag) for lag in sorted(last_use, key=last_use.__getitem__)]
+    steps = [_dropped_token(path, lag) for lag in sorted(last_use, key=last_use.__getitem__)]
     way = "it" if len(path) == nodes else "its heaviest path" if weighted else "one of its paths"
     return (
         f"from {listed(map(_parent, path[0]))}. Where that context is rare or new, {way} "
@@ -61,7 +61,7 @@ def about_product(contexts: Sequence[Context], powers: Sequence[float]) -> str:
     )
 
 
-def _farewell(path: Sequence[Context], lag: int) -> str:
+def _dropped_token(path: Sequence[Context], lag: int) -> str:
     """A token of the history, and the coarser forms that it takes before the path drops it."""
     forms = dict.fromkeys(
         tuple(noun(p.factor) for p in context if p.lag == lag) for context in path

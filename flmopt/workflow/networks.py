@@ -7,13 +7,13 @@ from dataclasses import asdict
 from typing import Any
 
 from flmopt.corpus.corpus import Corpus
+from flmopt.evaluation.compare import paired_change
 from flmopt.evolution.result import claim
 from flmopt.files import PathLike, write_json
 from flmopt.model.base import LanguageModel
 from flmopt.model.neural import interpolate, train_network
 from flmopt.neural.settings import Epoch
 from flmopt.neural.training import choose_device
-from flmopt.report.compare import paired_change
 from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-lstm-result", 1

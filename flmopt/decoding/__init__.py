@@ -1,0 +1,1 @@
+"""Using a model on a recogniser's output."""

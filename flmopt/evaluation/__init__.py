@@ -1,0 +1,1 @@
+"""Judging models: intervals, the factor study, resampling and error rates."""

@@ -1,0 +1,94 @@
+"""Tuning a genome on the dev set, and judging it on events that its parameters never saw."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from flmopt.evolution.mixture_genome import INHERITED, NEW, TUNED, Gene, MixtureGenome, member_of
+from flmopt.factors.derived import Recipe
+from flmopt.kernels import Floats
+from flmopt.lm.events import Events
+from flmopt.lm.gate import Gate, mix
+from flmopt.lm.mixture import Mixture
+from flmopt.lm.queries import Queries
+from flmopt.lm.tuning import Prior, Schedule, Scorer, by_half, cross_fit, fit
+
+_MAX_EVENTS = 24_000
+_BLOCKS = 10
+_SEEN, _HELD_OUT = range(2)
+_SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
+_GATE = Schedule(16, 1500, 0.3)
+_JOINT = Schedule(32, 1500, 0.15)
+
+
+def in_two_halves(dev: Events) -> Events:
+    """A sample of the events, each half shuffled. Neighbours, often alike, share a half."""
+    generator = np.random.default_rng(0)
+    half = np.arange(len(dev)) * _BLOCKS // len(dev) % 2
+    order = np.argsort(half + generator.random(len(dev)))
+    stride = -(-len(dev) // _MAX_EVENTS)
+    return dev.take(order[::stride])
+
+
+class CrossValidation:
+    def __init__(self, queries: Queries, gate: Gate) -> None:
+        self._queries, self._gate = queries, gate
+        self._alone = np.zeros(len(queries.events))
+
+    def tune(self, genome: MixtureGenome) -> MixtureGenome:
+        """Tune each changed part to add most to the others, taken with equal weights."""
+        members = [list(member) for member in genome]
+        for member in members:
+            for at, gene in enumerate(member):
+                if gene.state == TUNED:
+                    continue
+                others = (self._product(other)[_SEEN] for other in members if other is not member)
+                partner = self._product(member[:at] + member[at + 1 :])[_SEEN]
+                rest = sum(others, self._alone) / partner
+                scorer, schedule = gene.part.scorer(self._queries), _SCHEDULES[gene.state]
+                rows = cross_fit(scorer, gene.part.prior, gene.parameters, rest, schedule)
+                member[at] = Gene.of(gene.part, rows, TUNED)
+                self._scores(member[at], scorer)
+        return tuple(map(tuple, members))
+
+    def judge(self, genome: MixtureGenome) -> tuple[Floats, Floats]:
+        """The genome's held-out probabilities, and the two rows of its gate's parameters."""
+        p, inputs = (
+            np.stack(list(map(self._product, genome)), axis=1),
+            self._gate.inputs(self._queries),
+        )
+
+        def gate(side: int) -> Scorer:
+            return lambda *arguments: mix(*inputs, p[side], 0, *arguments)[:2]
+
+        prior = self._gate.prior(len(genome))
+        rows = cross_fit(gate(_SEEN), prior, np.tile(prior.mean, (2, 1)), self._alone, _GATE)
+        return by_half(gate(_HELD_OUT), rows[::-1], len(self._alone)), rows
+
+    def mixture(
+        self, genome: MixtureGenome, recipes: Sequence[Recipe], jobs: int | None
+    ) -> Mixture:
+        """The genome with all its parameters tuned together, on both halves."""
+        rows = [*(gene.parameters for member in genome for gene in member), self.judge(genome)[1]]
+        draft = Mixture(tuple(map(member_of, genome)), self._gate, (), ())
+        prior, span = Prior.join(draft.priors), (0, len(self._alone))
+        start = np.concatenate(rows, axis=1).mean(axis=0)
+        tuned = fit(draft.scorer(self._queries, jobs), prior, start, self._alone, span, _JOINT)
+        used = tuple(recipe for recipe in recipes if recipe.name in draft.factors)
+        return replace(draft, recipes=used, parameters=tuple(tuned.round(4).tolist()))
+
+    def _product(self, genes: Sequence[Gene]) -> Floats:
+        p = np.ones((2, len(self._alone)))
+        for gene in genes:
+            p *= self._scores(gene)
+        return p
+
+    def _scores(self, gene: Gene, scorer: Scorer | None = None) -> Floats:
+        """The events' probabilities under their own half's parameters, and under the other's."""
+
+        def score(gene: Gene) -> Floats:
+            run, rows = scorer or gene.part.scorer(self._queries), gene.parameters
+            return np.array([by_half(run, side, len(self._alone)) for side in (rows, rows[::-1])])
+
+        return self._queries.solutions.get(score, gene)

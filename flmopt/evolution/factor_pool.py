@@ -1,0 +1,81 @@
+"""The factors that a search may use: those of the corpus, and those that flmopt derives."""
+
+import re
+
+from flmopt.corpus.corpus import WORD
+from flmopt.errors import SearchError
+from flmopt.evolution.settings import Task
+from flmopt.factors.derived import Recipe
+from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.mixture import Mixture
+
+CLASSES, AFFIXES, SENTENCE = GROUPS = "classes", "affixes", "sentence"
+
+_AFFIXES = ("suffix.1", "suffix.2", "suffix.3", "prefix.3", "prefix.5")
+# Each size has its own hints, with or without the tags, because unlike classes mix best.
+_CLASSES = {
+    12: (("suffix.1", "suffix.2"), True),
+    24: (("suffix.2",), True),
+    40: (("suffix.1", "suffix.3"), True),
+    64: (("suffix.2",), True),
+    90: (("suffix.1", "suffix.2", "suffix.3", "prefix.3"), False),
+    128: (("prefix.3", "prefix.5"), True),
+    250: (("suffix.2",), True),
+    500: (("suffix.2", "prefix.5"), True),
+}
+_TAG_HINTS = 3
+
+
+def uses(task: Task, group: str) -> bool:
+    """Whether a group of derived factors is in play. Naming factors leaves out the rest."""
+    named = task.settings.factors
+    return task.settings.space == "full" and (named is None or group in named)
+
+
+def supplied_factors(task: Task) -> list[str]:
+    """The corpus's own factors that are in play. One with a single value says nothing."""
+    named, columns = task.settings.factors, task.train.columns
+    if named is None:
+        return [f for f in columns if f == WORD or len(columns[f].values) > 1]
+    if task.settings.space == "srilm" and set(named) & set(GROUPS):
+        raise SearchError("The srilm space has no derived factors. Name the corpus's own only.")
+    task.train.require(name for name in named if name not in GROUPS)
+    return [factor for factor in columns if factor in named]
+
+
+def parent_pool(task: Task) -> list[Parent]:
+    """The parents that the srilm space may use."""
+    settings = task.settings
+    if settings.parents is None:
+        return [Parent(f, lag) for lag in range(1, settings.order) for f in supplied_factors(task)]
+    pool = []
+    for name in dict.fromkeys(settings.parents):
+        # A factor's name may end in a digit too, so the corpus's own names are tried first.
+        known = "".join(
+            f"{re.escape(f)}|" for f in sorted(task.train.factors, key=len, reverse=True)
+        )
+        if not (match := re.fullmatch(rf"({known}\D+)([1-9]\d?)", name)):
+            raise SearchError(
+                f"'{name}' is not a parent. Write one like W1, with a lag of 1 to 99."
+            )
+        pool.append(Parent(match[1], int(match[2])))
+    task.train.require(parent.factor for parent in pool)
+    return sorted(pool, key=lambda parent: parent.lag)
+
+
+def recipes(task: Task) -> list[Recipe]:
+    """What the full space derives, with all that the user's starting mixtures need."""
+    if task.settings.space != "full":
+        return []
+    sizes = {name: len(column.values) for name, column in task.train.columns.items()}
+    tags = sorted((f for f in supplied_factors(task) if f != WORD), key=sizes.__getitem__)
+    usual = [f"usual.{tag}" for tag in tags]
+    names = usual + [*_AFFIXES] * uses(task, AFFIXES) + [TRIGGER] * uses(task, SENTENCE)
+    chosen = {name: Recipe(name) for name in names}
+    for size, (hints, tagged) in _CLASSES.items():
+        if uses(task, CLASSES) and 4 * size <= sizes[WORD]:
+            name = f"class.{size}"
+            chosen[name] = Recipe(name, (*hints, *usual[: _TAG_HINTS * tagged]))
+    for start in task.starts:
+        chosen |= {r.name: r for r in start.recipes} if isinstance(start, Mixture) else {}
+    return list(chosen.values())

@@ -1,0 +1,1 @@
+"""Generalized parallel backoff, as SRILM defines it."""

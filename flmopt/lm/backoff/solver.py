@@ -1,0 +1,210 @@
+"""Generalized parallel backoff over a spec's graph, from the empty node up.
+
+A context's weight needs g at its hits. Those are training pairs, and they project onto training
+pairs of the children, so each node is evaluated at the events and at the pairs that they reach.
+"""
+
+import hashlib
+import math
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flmopt.kernels import Floats, Ints
+from flmopt.lm.backoff import combine, discount
+from flmopt.lm.backoff.spec import KNESER_NEY, Node, Spec
+from flmopt.lm.counts import Table
+from flmopt.lm.queries import Queries, SeenContexts
+
+_NOTHING = np.empty(0)
+_table_name = lru_cache(maxsize=1 << 14)(repr)
+
+
+class _Solution(NamedTuple):
+    p: Floats  # at the reached pairs, and then at the events
+    backoff: Floats  # at each event, the factor on g for values that its context has not seen
+
+
+def probabilities(spec: Spec, queries: Queries) -> Floats:
+    """The probability of each event's child value."""
+    solvers: dict[int, _Solver] = {}
+    digests = _digests(spec)
+    for node, table in zip(spec.graph, spec.tables, strict=True):
+        children = [solvers[child] for child in node.children]
+        solvers[node.mask] = _Solver(node, table, children, digests[node.mask], queries)
+    return solvers[spec.graph[-1].mask].at_events
+
+
+def digest(spec: Spec) -> bytes:
+    """Equal for specs that compute the same, such as two that only order their parents apart."""
+    return _digests(spec)[spec.graph[-1].mask]
+
+
+def fallbacks(spec: Spec, queries: Queries) -> list[str]:
+    """The nodes whose counts of counts give no valid discounts."""
+    return [
+        spec.name(node.mask)
+        for node, table in zip(spec.graph, spec.tables, strict=True)
+        if node.discount in KNESER_NEY and discount.needs_fallback(node, queries.histogram(table))
+    ]
+
+
+def dense_work(spec: Spec, queries: Queries) -> int:
+    """A bound on the steps spent on sums over the vocabulary, from the counts alone."""
+    work = 0
+    for node, table in zip(spec.graph, spec.tables, strict=True):
+        if not node.is_linear:
+            seen_contexts = queries.seen_contexts(table.pattern)
+            contexts = len(seen_contexts.example) + int((seen_contexts.context < 0).sum())
+            below = sum(other.mask & node.mask == other.mask for other in spec.graph) - 1
+            work += contexts * below * queries.events.sizes[spec.child]
+    return work
+
+
+@lru_cache(maxsize=256)
+def _digests(spec: Spec) -> dict[int, bytes]:
+    """For each node, a digest of all that its probabilities depend on."""
+    digests: dict[int, bytes] = {}
+    for node, table in zip(spec.graph, spec.tables, strict=True):
+        below = tuple(map(digests.__getitem__, node.children))
+        digests[node.mask] = _digest(node, table, below)
+    return digests
+
+
+@lru_cache(maxsize=1 << 14)
+def _digest(node: Node, table: Table, children: tuple[bytes, ...]) -> bytes:
+    rule = combine.rule_of(node)
+    edges = list(zip(map(bytes.hex, children), combine.weights_of(node), strict=True))
+    how = (node.strategy, edges) if rule == combine.BEST_SCORE else sorted(edges)
+    options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, rule, how
+    return hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
+
+
+class _Solver:
+    """One node. Specs that share a subgraph share its solutions, through the cache."""
+
+    def __init__(
+        self, node: Node, table: Table, children: list["_Solver"], digest: bytes, queries: Queries
+    ) -> None:
+        self.node, self.table, self.digest, self.queries = node, table, digest, queries
+        self.rule = combine.rule_of(node)
+        self.edges = list(zip(children, combine.weights_of(node), strict=True))
+        if self.rule != combine.BEST_SCORE:  # equal digests must give equal bits
+            self.edges.sort(key=lambda edge: edge[0].digest)
+        self.solution = queries.solutions.get(self._solve, digest)
+
+    @property
+    def seen_contexts(self) -> SeenContexts:
+        return self.queries.seen_contexts(self.table.pattern)
+
+    @property
+    def counts(self) -> Ints:
+        return self.queries.reached_counts(self.table)
+
+    @cached_property
+    def below(self) -> set["_Solver"]:
+        return {solver for child, _ in self.edges for solver in (child, *child.below)}
+
+    @property
+    def at_events(self) -> Floats:
+        return self.solution.p[len(self.solution.p) - len(self.solution.backoff) :]
+
+    @property
+    def size(self) -> int:
+        return self.queries.events.sizes[self.table.pattern[-1].factor]
+
+    def _solve(self, _: bytes) -> _Solution:
+        node, seen_contexts = self.node, self.seen_contexts
+        g = self._backoff_function(len(seen_contexts.values) + len(seen_contexts.pair))
+        if self.rule == combine.ADD:
+            sums = np.array([sum(weight for _, weight in self.edges) or 1.0])
+        else:  # a maximum or a product is not a distribution, so each context is normalised again
+            sums = self._dense_sums()
+        smoothing = *discount.estimate(node, self.queries.histogram(self.table)), node.gtmin
+        found = (
+            seen_contexts.context,
+            seen_contexts.pair,
+            seen_contexts.example,
+            seen_contexts.starts,
+            self.counts,
+        )
+        return _Solution(g, discount.smooth(*smoothing, self.size, not node.mask, *found, sums, g))
+
+    def _backoff_function(self, points: int) -> Floats:
+        if not self.edges:
+            return np.full(points, 1 / self.size)
+        scored = self.rule == combine.BEST_SCORE
+        g, best = np.empty(points), np.empty(points) if scored else _NOTHING
+        for nth, (child, weight) in enumerate(self.edges):
+            link = self.queries.link(self.table.pattern, child.table.pattern)
+            scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
+            step = self.rule, nth, len(self.edges), weight
+            combine.fold_linked(*step, g, best, child.solution.p, scores, link)
+        return g
+
+    def norms(self, strategy: str) -> Floats:
+        """What a parent's count strategy divides this node's counts by, in each context."""
+        if strategy in ("counts_sum_counts_norm", "counts_sum_num_words_norm"):
+            summed = self.counts if strategy == "counts_sum_counts_norm" else self.counts > 0
+            return np.maximum(
+                np.diff(np.append(0, np.cumsum(summed))[self.seen_contexts.starts]), 1.0
+            )
+        *parents, child = (self.queries.events.sizes[p.factor] + 1.0 for p in self.table.pattern)
+        norms = {  # SRILM swaps the last two names
+            "counts_no_norm": 1.0,
+            "counts_prod_card_norm": child * math.prod(parents),
+            "counts_sum_log_card_norm": child + sum(parents),
+            "counts_sum_card_norm": math.log10(child) + sum(map(math.log, parents)),
+        }
+        return np.full(len(self.seen_contexts.example), norms[strategy])
+
+    def scores(self, strategy: str) -> Floats:
+        at_pairs = self.counts / np.repeat(self.norms(strategy), np.diff(self.seen_contexts.starts))
+        return np.append(at_pairs, np.append(at_pairs, 0.0)[self.seen_contexts.pair])
+
+    def edge_weights(self, child: "_Solver", weight: float) -> Floats:
+        """At each event, a child's weight in a sum, or the signed norm of its counts."""
+        if self.rule != combine.BEST_SCORE:
+            return np.full(len(child.seen_contexts.context), weight)
+        return np.append(weight * child.norms(self.node.strategy), weight)[
+            child.seen_contexts.context
+        ]
+
+    def _dense_sums(self) -> Floats:
+        """The sum of g over the vocabulary at each event, computed once for each context."""
+        below = sorted(self.below, key=lambda solver: solver.node.mask)
+        # The nodes with the fewest contexts lead the sort, so that their vectors are kept longest.
+        leading = sorted(below, key=lambda solver: len(solver.seen_contexts.example), reverse=True)
+        contexts = np.stack([solver.seen_contexts.context for solver in leading])
+        order = np.lexsort(contexts).astype(np.int32)
+        is_new = np.ones(len(order), bool)
+        is_new[1:] = np.diff(contexts[:, order]).any(axis=0)
+        sums = np.empty(len(order))
+        by_context = combine.dense_sums(self.size, *_flatten([*below, self], order[is_new]))
+        sums[order] = by_context[np.cumsum(is_new) - 1]
+        return sums
+
+
+def _flatten(nodes: list[_Solver], events: Ints) -> tuple[Any, ...]:
+    """The arrays that `dense_sums` takes, for the contexts of these events."""
+    below = nodes[:-1]
+    edges = [(solver, *edge) for solver in nodes for edge in solver.edges]
+    spans = np.zeros((len(events), len(below), 2), np.int32)
+    offset = 0
+    for n, solver in enumerate(below):
+        context = solver.seen_contexts.context[events]
+        seen = context >= 0
+        spans[seen, n] = offset + solver.seen_contexts.starts[context[seen, None] + np.arange(2)]
+        offset += len(solver.counts)
+    return (
+        np.array([solver.rule for solver in nodes], np.int32),
+        np.cumsum([0] + [len(solver.edges) for solver in nodes], dtype=np.int32),
+        np.array([nodes.index(child) for _, child, _ in edges], np.int32),
+        np.stack([solver.edge_weights(child, w)[events] for solver, child, w in edges], axis=1),
+        spans,
+        np.stack([solver.solution.backoff[events] for solver in below], axis=1),
+        np.concatenate([solver.seen_contexts.values for solver in below]),
+        np.concatenate([solver.solution.p[: len(solver.counts)] for solver in below]),
+        np.concatenate([solver.counts for solver in below]),
+    )

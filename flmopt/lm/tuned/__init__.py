@@ -1,1 +1,0 @@
-"""Count models whose continuous parameters are set by the gradient of dev likelihood."""

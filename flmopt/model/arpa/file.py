@@ -1,0 +1,134 @@
+"""Reading and writing ARPA files."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, WORD
+from flmopt.errors import ModelError
+from flmopt.files import PathLike, read_blocks, read_lines, write_bytes
+from flmopt.lm.events import ABSENT, Numbering, Rules
+from flmopt.model.arpa.model import MAX_ORDER, NEVER, ArpaModel, Grams
+from flmopt.model.arpa.rows import Longs, Words, format_rows, hash_table, parse_rows
+from flmopt.threads import thread_map
+
+_PREAMBLE = 100  # lines in which `\data\` must come
+_HEADING = re.compile(r"^[^\S\n]*+(\\.*\n)", re.MULTILINE)
+_ROWS = 100_000  # written at a time
+
+Piece = tuple[int, bytes]  # some lines, after the number of the first
+
+
+def is_arpa(path: PathLike) -> bool:
+    """Raises for a file that is not text."""
+    lines = islice(read_lines(path, ModelError), _PREAMBLE)
+    return any(line.strip() == "\\data\\" for _, line in lines)
+
+
+def read_arpa(path: PathLike, unk: bool = False) -> ArpaModel:
+    """Unknown words are skipped, as elsewhere, unless `unk` gives them the file's `<unk>`."""
+    sections = _Sections(path)
+    sizes, first = sections.sizes(), list(sections.pieces())
+    rows = (line.split() for _, text in first for line in text.splitlines())
+    words = {row[1]: unicodedata.normalize("NFC", row[1].decode()) for row in rows if row[1:]}
+    numbering = Numbering.fit(
+        {WORD: words.values()}, Rules(False, unk and UNKNOWN.encode() in words)
+    )
+    index = {**numbering.index[WORD], BEGIN: len(numbering.values[WORD])}
+    forms = {unicodedata.normalize(f, w).encode(): w for f in ("NFC", "NFD") for w in index} | words
+    table = hash_table({raw: index[word] for raw, word in forms.items() if word in index})
+    grams = [sections.grams(iter(first), 1, sizes[0], table)]
+    if END.encode() not in words:
+        raise ModelError(f"{path}: has no {END}, so sentences cannot end. Train it with one.")
+    for order, size in enumerate(sizes[1:], 2):
+        grams.append(sections.grams(sections.pieces(), order, size, table))
+    return ArpaModel.of(numbering, grams)
+
+
+def write_grams(path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams]) -> None:
+    if spaced := [word for word in vocabulary if len(word.split()) != 1]:
+        raise ModelError(f"ARPA cannot hold the word '{spaced[0]}'. Join its parts, and retrain.")
+    names = Words.of([word.encode() for word in (*vocabulary, BEGIN)])
+    extra = [f"{NEVER:g}\t{UNKNOWN}\n".encode()] * (UNKNOWN not in vocabulary)
+
+    def pieces() -> Iterator[bytes]:
+        yield b"\\data\\\n"
+        for order, own in enumerate(grams, 1):
+            yield b"ngram %d=%d\n" % (order, len(own.words) + len(extra) * (order == 1))
+        for order, own in enumerate(grams, 1):
+            yield b"\n\\%d-grams:\n" % order
+            yield from extra * (order == 1)
+            for low in range(0, len(own.words), _ROWS):
+                rows = slice(low, low + _ROWS)
+                yield format_rows(names, own.words[rows], own.logprobs[rows], own.backoffs[rows])
+        yield b"\n\\end\\\n"
+
+    write_bytes(path, pieces())
+
+
+class _Sections:
+    """The text between the lines that start with a backslash."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path, self._parts = path, self._split()
+        self._number, self._heading = 1, ""
+
+    def pieces(self) -> Iterator[Piece]:
+        """Up to the next heading, which is then `_heading`. At the file's end that is empty."""
+        self._heading = ""
+        for number, text in self._parts:
+            self._number = number
+            if text.startswith("\\"):
+                self._heading = text.strip()
+                return
+            yield number, text.replace("\xa0", " ").encode()
+
+    def sizes(self) -> list[int]:
+        next((text for _, text in self._parts if text.strip() == "\\data\\"), None)
+        sizes: list[int] = []
+        lines = (x for n, text in self.pieces() for x in enumerate(text.split(b"\n"), n))
+        for number, line in filter(lambda numbered: numbered[1].strip(), lines):
+            if re.match(rb"\s*ngram\s+0x", line):
+                raise ModelError(
+                    f"{self._path}:{number}: this is a factored model of SRILM's, which flmopt "
+                    "does not read. Train it again with `flmopt fngram-count`."
+                )
+            match = re.fullmatch(rb"\s*ngram\s+%d\s*=\s*(\d{1,12})\s*" % (len(sizes) + 1), line)
+            if not match or len(sizes) == MAX_ORDER:
+                self._number = number
+                break
+            sizes.append(int(match[1]))
+        if sizes and self._heading == "\\1-grams:":
+            return sizes
+        raise ModelError(
+            f"{self._path}:{self._number}: expected 'ngram N=COUNT' for each order up to "
+            f"{MAX_ORDER}, then '\\1-grams:'. The file is truncated, damaged or not ARPA; write it "
+            "again."
+        )
+
+    def grams(self, pieces: Iterator[Piece], order: int, size: int, table: Longs) -> Grams:
+        """One order. An n-gram with a word that has no number is left out."""
+        parsed = thread_map(lambda x: (x[0], *parse_rows(x[1], order, table)), pieces)
+        faults = [number + fault for number, _, _, fault in parsed if fault >= 0]
+        if faults or not self._heading or sum(len(words) for _, words, _, _ in parsed) != size:
+            raise ModelError(
+                f"{self._path}:{min(faults, default=self._number)}: expected {size} lines of a "
+                f"number, {order} words and perhaps another number. The file is truncated or "
+                "damaged; write it again."
+            )
+        words, weights = (np.concatenate([piece[i] for piece in parsed]) for i in (1, 2))
+        if words.min(initial=0) == ABSENT:
+            kept = (words != ABSENT).all(axis=1)
+            words, weights = words[kept], weights[kept]
+        return Grams(words, *weights.clip(NEVER, -NEVER, out=weights).T)
+
+    def _split(self) -> Iterator[tuple[int, str]]:
+        for number, block in read_blocks(self._path, ModelError):
+            *before, last = _HEADING.split(block) if "\\" in block else [block]
+            for text in before:
+                yield number, text
+                number += text.count("\n")
+            yield number, last

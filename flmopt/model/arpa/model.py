@@ -1,0 +1,73 @@
+"""The model of an ARPA file: word n-grams with backoff weights, as decoders hold them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from flmopt.corpus.corpus import WORD
+from flmopt.kernels import Floats, Ints
+from flmopt.lm import trie
+from flmopt.lm.events import Events, Numbering, Parent
+from flmopt.lm.trie import Level
+from flmopt.model.base import LanguageModel
+from flmopt.model.encoder import Encoder
+from flmopt.model.frontend import Frontend
+
+MAX_ORDER = 20
+NEVER = -99.0  # ARPA's log probability for what cannot occur
+
+
+class Grams(NamedTuple):
+    """The n-grams of one order. Weights are base-10 logarithms."""
+
+    words: Ints  # a row for each n-gram, oldest word first; <s> is one past the vocabulary
+    logprobs: Floats
+    backoffs: Floats
+
+
+class _Order(NamedTuple):
+    contexts: Level
+    backoffs: Floats  # for each context
+    pairs: Level
+    logprobs: Floats  # for each pair
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ArpaModel(LanguageModel):
+    unigrams: Floats
+    orders: tuple[_Order, ...]
+
+    @classmethod
+    def of(cls, numbering: Numbering, grams: Sequence[Grams]) -> "ArpaModel":
+        """Index n-grams as the engine does: contexts by their latest word first, then pairs."""
+        size = len(numbering.values[WORD]) + 1
+        unigrams = np.full(size, NEVER)
+        unigrams[grams[0].words[:, 0]] = grams[0].logprobs
+        # An n-gram may be a context itself, and the rest of it is the context of its last word.
+        paths = [x for n in grams for x in (n.words[:, ::-1], n.words[:, -2::-1])]
+        ids, known, orders = [np.zeros(len(path), np.int32) for path in paths], 1, []
+        for lag, (lower, upper) in enumerate(pairwise(grams)):
+            live = [i for i in range(2 * lag, len(paths) - 2) if i != 2 * lag + 1] + [-1]
+            stops = np.cumsum([len(paths[i]) for i in live])
+            prefix, column = [ids[i] for i in live], [paths[i][:, lag] for i in live]
+            contexts, found, _ = trie.number(np.concatenate(prefix), known, np.concatenate(column))
+            for i, own in zip(live, np.split(found, stops[:-1]), strict=True):
+                ids[i] = own
+            known = len(contexts.values)
+            pairs, found, _ = trie.number(ids[2 * lag + 3], known, upper.words[:, -1].copy())
+            backoffs, logprobs = np.zeros(known + 1), np.zeros(len(pairs.values) + 1)
+            backoffs[ids[2 * lag]], logprobs[found] = lower.backoffs, upper.logprobs
+            orders.append(_Order(contexts, backoffs, pairs, logprobs))
+        return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders))
+
+    def probabilities(self, events: Events) -> Floats:
+        target, context = events.column(Parent(WORD, 0)), np.zeros(len(events), np.int32)
+        logprobs = self.unigrams[target]
+        for lag, order in enumerate(self.orders, 1):
+            context = trie.find(*order.contexts, context, events.column(Parent(WORD, lag)))
+            pair = trie.find(*order.pairs, context, target)
+            logprobs = np.where(pair >= 0, order.logprobs[pair], order.backoffs[context] + logprobs)
+        return 10**logprobs

@@ -1,1 +1,0 @@
-"""Speech recognition: error rates and the rescoring of n-best lists."""

@@ -1,0 +1,1 @@
+"""SRILM's commands and GA-FLM's parameter files."""
