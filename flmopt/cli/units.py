@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -183,7 +183,7 @@ class _Source:
 
         if self.corpus is None:
             raise click.UsageError("--factors writes a corpus. Give it text without ids.")
-        corpus = replace(self.corpus, lengths=self.corpus.lengths[self.corpus.lengths > 0])
+        corpus = self.corpus.select(self.corpus.lengths > 0, self.corpus.name)
         tagged = tag(corpus)
         for name, column in corpus.columns.items():
             if tagged.columns[name] is not column:

@@ -2,14 +2,16 @@
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import regex
 
-from flmopt.corpus.corpus import BEGIN, END
+from flmopt.corpus.corpus import BEGIN, END, Corpus
 from flmopt.corpus.markup import without_code, without_html
+from flmopt.corpus.read import make_corpus
 from flmopt.corpus.tokens import (
     is_word,
     lower_case,
@@ -50,6 +52,15 @@ class Cleaning:
         if operator.index(self.max_words) < 0:
             raise CorpusError(f"max_words is {self.max_words}. Give 0 for no limit, or more.")
         _ = self._spellings  # a faulty map is refused at once
+
+    def apply(self, corpus: Corpus, keep_lines: bool = False) -> Corpus:
+        """The words of a corpus, cleaned. Unless lines are kept, a sentence may become several."""
+        lines = map(" ".join, corpus.sentences())
+        groups = [[self.tokens(line)] if keep_lines else self.sentences(line) for line in lines]
+        cleaned = make_corpus(chain.from_iterable(groups), corpus.name, "plain")
+        if corpus.documents is None:
+            return cleaned
+        return replace(cleaned, documents=corpus.documents.repeat(list(map(len, groups))))
 
     def sentences(self, text: str) -> list[list[str]]:
         """The sentences of a text as tokens, with letter case kept for the taggers."""
@@ -109,15 +120,15 @@ class Cleaning:
                     "Keep one."
                 )
         for word in steps:
-            chain = set()
+            seen = set()
             while word in steps:
-                if word in chain:
+                if word in seen:
                     raise CorpusError(
                         f"The spelling map leads from '{word}' back to it. Map all variants to one."
                     )
-                chain.add(word)
+                seen.add(word)
                 word = steps[word]
-            steps.update(dict.fromkeys(chain, word))
+            steps.update(dict.fromkeys(seen, word))
         return steps
 
     def _map_word(self, word: str) -> str:

@@ -44,11 +44,25 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Sentences of tokens without sentence markers. A factor that a token lacks is `<NULL>`."""
+    """Sentences of tokens without sentence markers. A factor that a token lacks is `<NULL>`.
+
+    `documents` has each sentence's document number. The numbers never fall, so the sentences of a
+    document are adjacent, but they may skip. It is None where each sentence stands alone.
+    """
 
     columns: Mapping[str, Column]
     lengths: NDArray[np.int32]
     name: str = "text"
+    documents: NDArray[np.int32] | None = None
+
+    def __post_init__(self) -> None:
+        if self.documents is None:
+            return
+        if len(self.documents) != len(self) or (np.diff(self.documents) < 0).any():
+            raise CorpusError(
+                f"{self.name}: give one document number for each of its {len(self)} sentences, "
+                "in rising order."
+            )
 
     @classmethod
     def from_types(
@@ -82,12 +96,26 @@ class Corpus:
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of the content, whatever the format or encoding of its file."""
+        """SHA-256 of the sentences, whatever the format or encoding of their file."""
         digest = hashlib.sha256(self.lengths.astype("<i4").tobytes())
         for factor, column in self.columns.items():
             digest.update(json.dumps([factor, column.values]).encode())
             digest.update(column.ids.astype("<i4").tobytes())
         return digest.hexdigest()
+
+    @cached_property
+    def document_starts(self) -> NDArray[np.bool_]:
+        """Whether each sentence is the first of its document. One that stands alone is."""
+        if self.documents is None:
+            return np.ones(len(self), bool)
+        return np.diff(self.documents, prepend=self.documents[:1] - 1) != 0
+
+    @cached_property
+    def documents_digest(self) -> str | None:
+        """SHA-256 of the places where documents start, whatever their numbers."""
+        if self.documents is None:
+            return None
+        return hashlib.sha256(self.document_starts.tobytes()).hexdigest()
 
     def require(self, factors: Iterable[str]) -> None:
         for factor in factors:
@@ -110,7 +138,8 @@ class Corpus:
             ranks = np.cumsum(used, dtype=np.int32) - 1
             kept = tuple(values[i] for i in np.flatnonzero(used).tolist())
             columns[factor] = Column(kept, ranks[ids[tokens]])
-        return Corpus(columns, self.lengths[chosen], name)
+        documents = None if self.documents is None else self.documents[chosen]
+        return Corpus(columns, self.lengths[chosen], name, documents)
 
     def sentences(self, factor: str = WORD) -> Iterator[list[str]]:
         """Each sentence as the values of one factor."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
-from flmopt.corpus.read import make_corpus
 from flmopt.factors.derived import Recipe, WordFactor
 
 if TYPE_CHECKING:  # only models that have them pay for these imports
@@ -33,12 +32,7 @@ class Frontend:
         if corpus.factors != (WORD,):
             return corpus
         if self.cleaning:
-            lines = map(" ".join, corpus.sentences())
-            if keep_lines:
-                corpus = make_corpus(map(self.cleaning.tokens, lines), corpus.name, "plain")
-            else:
-                sentences = (words for line in lines for words in self.cleaning.sentences(line))
-                corpus = make_corpus(sentences, corpus.name, "plain")
+            corpus = self.cleaning.apply(corpus, keep_lines)
         fold = self.cleaning.fold if self.cleaning else str
         corpus = self.tagger.tag_corpus(corpus, fold) if self.tagger else corpus.mapped(WORD, fold)
         words, ids = corpus.columns[WORD]
