@@ -8,6 +8,7 @@ import pytest
 import flmopt
 from flmopt.corpus.clean import Cleaning
 from flmopt.factors import lexicon, romanise
+from flmopt.factors.lists import Language, Lists
 from flmopt.factors.pos_model import PosModel
 from flmopt.factors.tagger import Tagger, train_pos
 
@@ -95,6 +96,28 @@ def test_later_words_of_raw_text_change_no_earlier_tag(kind, model, cli, write, 
         rows = (tmp_path / "out").read_text("utf-8").splitlines()
         results.append([row.split()[: len(x)] for row, x in zip(rows, starts, strict=True)])
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("trained", [False, True])
+@pytest.mark.parametrize("kind", ["rules", "lists", "strict", "other pair"])
+def test_steps_give_the_tags_of_the_whole_sentence(kind, trained, model):
+    pos_model = model if trained else None
+    if kind == "rules":
+        tagger = Tagger(pos_model=pos_model)
+    elif kind == "other pair":
+        tagger = Tagger(Lists(Language("Spa", "es"), Language("Eng", "en")), pos_model)
+    else:
+        tagger = Tagger.fit(SENTENCES[:30], pos_model=pos_model, strict=kind == "strict")
+    draw = random.Random(1)
+    for _ in range(150):
+        sentence = draw.choices([*WORDS, *["la", "casa", "no"] * 40], k=draw.randrange(12))
+        state, stepped = tagger.start(), []
+        for word in sentence:
+            tagger.step(state, draw.choice(WORDS))  # a rival hypothesis leaves no trace
+            assert len({tagger.step(state, word), tagger.step(state, word)}) == 1
+            word_tags, state = tagger.step(state, word)
+            stepped.append(word_tags)
+        assert stepped == tagger.tag(sentence)
 
 
 def test_folded_training_words_keep_their_tags():

@@ -37,6 +37,10 @@ _INSERTED = (None, "NOUN", "ADJ", "name-or-noun", NAME)
 _INSERTED_PULL, _INSERTED_FADE = 0.5, 0.6
 _OTHER_SCRIPT = -6.0  # where Hindi is written in Devanagari, Latin letters mean English
 
+# What the words so far add to the evidence: the pull of their languages, and that of their script.
+Leaning = tuple[float, float]
+NO_LEANING: Leaning = (0.0, 0.0)
+
 
 class Identifier:
     def __init__(self, lists: Lists) -> None:
@@ -44,9 +48,10 @@ class Identifier:
         self.own = (lists.native_words, lists.foreign_words)
         self._weigh = lru_cache(CACHED_WORDS)(self._weigh_word)
 
-    def sides(self, words: Iterable[str]) -> list[int]:
-        """NATIVE or FOREIGN for each word of a sentence, and NEITHER for a non-word."""
-        sides, pull, prior = [], 0.0, 0.0
+    def sides(self, words: Iterable[str], leaning: Leaning) -> tuple[list[int], Leaning]:
+        """NATIVE, FOREIGN or (for a non-word) NEITHER for each word, and the leaning after them."""
+        sides = []
+        pull, prior = leaning
         for evidence, inserted in map(self._weigh, words):
             if evidence is None:
                 sides.append(NEITHER)
@@ -59,7 +64,7 @@ class Identifier:
             else:
                 sides.append(FOREIGN)
                 pull = pull * _INSERTED_FADE - _INSERTED_PULL if inserted else pull * _FADE - _PULL
-        return sides
+        return sides, (pull, prior)
 
     def is_listed(self, key: str) -> bool:
         return any(
@@ -81,7 +86,7 @@ class Identifier:
         if self.codes[NATIVE] == HINDI and not foreign and is_devanagari(key):
             return _BY_SCRIPT
         if native or foreign:
-            return _SURE * (native - foreign)
+            return 0.0 if native and foreign else _SURE if native else -_SURE
         if self.codes == (HINDI, ENGLISH) and _is_plain_english(key):
             return _PLAIN_ENGLISH
         shares = [_frequency(key, code) for code in self.codes]
@@ -95,7 +100,7 @@ class Identifier:
 
     def _spelling(self, key: str) -> float:
         odds = _SPELLING_WEIGHT * sum(map(self._gram_odds.get, _grams(key), repeat(0.0)))
-        return odds + _UNLISTED_HINDI * (self.codes[NATIVE] == HINDI and _has_vowel(key))
+        return odds + _UNLISTED_HINDI if self.codes[NATIVE] == HINDI and _has_vowel(key) else odds
 
     @cached_property
     def _gram_odds(self) -> dict[object, float]:

@@ -12,6 +12,9 @@ from flmopt.factors.romanise import is_devanagari
 NAME = "PROPN"
 START = "START"
 
+LastWord = tuple[str, str, str]  # the word, class and tag that the rules look back at
+NO_LAST_WORD: LastWord = (START, START, START)
+
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|-?व[ाीे]ं?)")
 _ABBREVIATION = re.compile(r"[b-df-hj-np-tv-xz]{2,6}|(?:[a-z]\.)+[a-z]?|[a-z]+\d[a-z\d]*|\d+[a-z]+")
 _LONGEST_ENDING = 6
@@ -72,10 +75,10 @@ def is_name(word: str, key: str, code: str | None, capitals: bool) -> bool:
     return code != ENGLISH or _by_ending(key, code) in (None, "ADV", "participle")  # Italy, Ahmed
 
 
-def apply_rules(readings: Iterable[Reading]) -> list[str]:
+def apply_rules(readings: Iterable[Reading], last: LastWord) -> tuple[list[str], LastWord]:
     """Each word's tag, from its class and the word, class and tag before it."""
     tags = []
-    last_word = last_kind = tag = START
+    last_word, last_kind, tag = last
     for word, kind, rule in readings:
         if rule is None:
             tag = kind
@@ -83,7 +86,7 @@ def apply_rules(readings: Iterable[Reading]) -> list[str]:
             tag = rule.get(last_word) or rule.get(last_kind) or rule.get(tag) or rule[""]
         tags.append(tag)
         last_word, last_kind = word, kind
-    return tags
+    return tags, (last_word, last_kind, tag)
 
 
 def _class_of(key: str, code: str) -> str:

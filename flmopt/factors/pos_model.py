@@ -6,7 +6,7 @@ Each word is a sequence of its own for CRFsuite, because Viterbi decoding would 
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +30,19 @@ class Clue(NamedTuple):
     word: str
     kind: str
     guess: str
+
+
+class History(NamedTuple):
+    """What the features know of the last word and of the one before it."""
+
+    last_word: str = START
+    last_kind: str = START
+    last_tag: str = START
+    earlier_word: str = START
+    earlier_tag: str = START
+
+    def after(self, clue: Clue, tag: str) -> "History":
+        return History(clue.word, clue.kind, tag, self.last_word, self.last_tag)
 
 
 class PosModel:
@@ -57,8 +70,11 @@ class PosModel:
         labels: defaultdict[str, int] = defaultdict(count().__next__)
         trainer = pycrfsuite.Trainer("lbfgs", _TRAINING, verbose=False)
         for clues, tags in sentences:
-            for names, tag in zip(_features(clues, tags), tags, strict=True):
-                trainer.append([[str(features[name]) for name in names]], [str(labels[tag])])
+            history = History()
+            for clue, tag in zip(clues, tags, strict=True):
+                numbers = [str(features[name]) for name in _features(clue, history)]
+                trainer.append([numbers], [str(labels[tag])])
+                history = history.after(clue, tag)
         with tempfile.TemporaryDirectory() as folder:
             trainer.train(path := str(Path(folder, "model")))
             with pycrfsuite.Tagger().open(path) as trained:
@@ -70,12 +86,15 @@ class PosModel:
                 weights[names[int(feature)]][tags[int(label)]] = round(weight, 2)
         return cls(tags, dict(weights))
 
-    def tag(self, clues: Sequence[Clue]) -> list[str]:
-        tags: list[str] = []
-        for names in _features(clues, tags):
-            rows = [row for row in map(self._rows.get, names) if row is not None]
-            tags.append(self.tags[self._matrix.take(rows, 0).sum(0).argmax()])
-        return tags
+    def tag(self, clues: Iterable[Clue], history: History) -> tuple[list[str], History]:
+        """The tag of each word, and the history after them."""
+        tags = []
+        for clue in clues:
+            rows = [row for row in map(self._rows.get, _features(clue, history)) if row is not None]
+            tag = self.tags[self._matrix.take(rows, 0).sum(0).argmax()]
+            tags.append(tag)
+            history = history.after(clue, tag)
+        return tags, history
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, "version": VERSION, "tags": self.tags, "weights": self.weights}
@@ -107,29 +126,25 @@ def _damaged(name: str, cause: Exception) -> ModelError:
     return ModelError(f"{name}: not a POS model ({cause}). Train one with `flmopt tagger`.")
 
 
-def _features(clues: Sequence[Clue], tags: Sequence[str]) -> Iterator[list[str]]:
-    """Each word's features. A word's tag is read only after its features have been yielded."""
-    last = earlier = Clue(START, START, START)
-    last_tag = earlier_tag = START
-    for place, clue in enumerate(clues):
-        word, kind, guess = clue
-        yield [
-            "bias",
-            f"w {word}",
-            f"k {kind}",
-            f"g {guess}",
-            *(f"s{size} {word[-size:]}" for size in (1, 2, 3, 4)),
-            *(f"p{size} {word[:size]}" for size in (1, 2, 3)),
-            f"n {min(len(word), 9)}",
-            f"t1 {last_tag}",
-            f"t2 {earlier_tag} {last_tag}",
-            f"w1 {last.word}",
-            f"w2 {earlier.word}",
-            f"s1s {last.word[-2:]} {kind}",
-            f"t1w {last_tag} {word}",
-            f"t1k {last_tag} {kind}",
-            f"t1s {last_tag} {word[-1:]}",
-            f"k1k {last.kind} {kind}",
-            f"w1w {last.word} {word}",
-        ]
-        earlier, last, earlier_tag, last_tag = last, clue, last_tag, tags[place]
+def _features(clue: Clue, history: History) -> list[str]:
+    word, kind, guess = clue
+    last_word, last_kind, last_tag, earlier_word, earlier_tag = history
+    return [
+        "bias",
+        f"w {word}",
+        f"k {kind}",
+        f"g {guess}",
+        *[f"s{size} {word[-size:]}" for size in (1, 2, 3, 4)],
+        *[f"p{size} {word[:size]}" for size in (1, 2, 3)],
+        f"n {min(len(word), 9)}",
+        f"t1 {last_tag}",
+        f"t2 {earlier_tag} {last_tag}",
+        f"w1 {last_word}",
+        f"w2 {earlier_word}",
+        f"s1s {last_word[-2:]} {kind}",
+        f"t1w {last_tag} {word}",
+        f"t1k {last_tag} {kind}",
+        f"t1s {last_tag} {word[-1:]}",
+        f"k1k {last_kind} {kind}",
+        f"w1w {last_word} {word}",
+    ]

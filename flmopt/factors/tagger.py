@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain, count, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
 from flmopt.errors import CorpusError, ModelError
 from flmopt.factors import lexicon, pos
-from flmopt.factors.language import FOREIGN, NATIVE, NEITHER, Identifier
+from flmopt.factors.language import FOREIGN, NATIVE, NEITHER, NO_LEANING, Identifier, Leaning
 from flmopt.factors.lexicon import CACHED_WORDS, ENGLISH, HINDI, key_of
 from flmopt.factors.lists import UNLISTED, Lists, has_lists, read_lists, write_lists
-from flmopt.factors.pos_model import MAX_TAGS, Clue, PosModel
+from flmopt.factors.pos_model import MAX_TAGS, Clue, History, PosModel
 from flmopt.files import PathLike
 
 VERSION = 1
@@ -27,6 +27,20 @@ YES, NO = "Yes", "No"
 Tags = tuple[str, str, str]
 
 log = logging.getLogger(__name__)
+
+
+class TaggerState(NamedTuple):
+    """All that a tagger remembers of a sentence so far. Equal states give equal tags."""
+
+    inside: bool = False  # whether a token has been read
+    leaning: Leaning = NO_LEANING
+    last_word: pos.LastWord = pos.NO_LAST_WORD
+    history: History = History()  # of a trained POS model
+    clue_leaning: Leaning = NO_LEANING  # of the tagger that gives that model its clues
+
+
+_START = TaggerState()
+_ALWAYS = repeat(True)
 
 
 class Tagger:
@@ -47,6 +61,10 @@ class Tagger:
         self._languages = (self.lists.native, self.lists.foreign)
         self._identifier = Identifier(self.lists)
         self._judge = lru_cache(CACHED_WORDS)(self._judge_word)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle leaves out the caches."""
+        return type(self), (self.lists, self.pos_model, self.strict)
 
     @classmethod
     def fit(
@@ -85,14 +103,16 @@ class Tagger:
 
     def tag(self, sentence: Sequence[str]) -> list[Tags]:
         """(P, L, C) for each token."""
-        if not sentence:
-            return []
-        readings, languages, locations = zip(*self._judge_all(sentence), strict=True)
-        if self.pos_model:
-            tags = self.pos_model.tag(self._clue_giver.clues(sentence))
-        else:
-            tags = pos.apply_rules(readings)
-        return list(zip(tags, languages, locations, strict=True))
+        return self._advance(_START, sentence)[0] if sentence else []
+
+    def start(self) -> TaggerState:
+        """The state at the start of a sentence."""
+        return _START
+
+    def step(self, state: TaggerState, word: str) -> tuple[Tags, TaggerState]:
+        """The tags that `tag` gives the next token of a sentence, and the state after it."""
+        (tags,), after = self._advance(state, (word,))
+        return tags, TaggerState(*after)
 
     def tag_corpus(self, corpus: Corpus, fold: Callable[[str], str] = str) -> Corpus:
         """Add those of P, L and C that the corpus lacks, then fold its words."""
@@ -108,9 +128,10 @@ class Tagger:
 
     def clues(self, sentence: Sequence[str]) -> list[Clue]:
         """What a trained POS model is told about each token."""
-        readings = [reading for reading, _, _ in self._judge_all(sentence)]
-        guesses = zip(readings, pos.apply_rules(readings), strict=True)
-        return [Clue(reading.word, reading.kind, guess) for reading, guess in guesses]
+        judged, _ = self._judge_all(sentence, NO_LEANING, inside=False)
+        readings = [reading for reading, _, _ in judged]
+        guesses, _ = pos.apply_rules(readings, pos.NO_LAST_WORD)
+        return _clues(readings, guesses)
 
     def without_pos(self) -> list[str]:
         """The labels of the languages whose words get X, for want of a lexicon or a POS model."""
@@ -146,13 +167,32 @@ class Tagger:
         lists = self.lists
         return Tagger(Lists(names=lists.names, non_switching=lists.non_switching | lists.switching))
 
-    def _places(self, sentence: Sequence[str]) -> tuple[Sequence[str], list[int], Iterator[bool]]:
-        """The tokens, their languages, and whether each is inside the sentence."""
-        sides = self._identifier.sides(sentence)
-        return sentence, sides, chain([False], repeat(True))
+    def _advance(
+        self, state: TaggerState, words: Sequence[str]
+    ) -> tuple[list[Tags], tuple[bool, Leaning, pos.LastWord, History, Leaning]]:
+        """The tags of one or more tokens, and the fields of the state after them.
 
-    def _judge_all(self, sentence: Sequence[str]) -> Iterator[tuple[pos.Reading, str, str]]:
-        return map(self._judge, *self._places(sentence))
+        A whole sentence needs no state after it, so it does not pay for making one.
+        """
+        inside, leaning, last_word, history, clue_leaning = state
+        judged, leaning = self._judge_all(words, leaning, inside)
+        readings, languages, locations = zip(*judged, strict=True)
+        if self.pos_model and self._clue_giver is not self:
+            judged, clue_leaning = self._clue_giver._judge_all(words, clue_leaning, inside)
+            readings = tuple(reading for reading, _, _ in judged)
+        parts_of_speech, last_word = pos.apply_rules(readings, last_word)
+        if self.pos_model:
+            clues = _clues(readings, parts_of_speech)
+            parts_of_speech, history = self.pos_model.tag(clues, history)
+        tags = list(zip(parts_of_speech, languages, locations, strict=True))
+        return tags, (True, leaning, last_word, history, clue_leaning)
+
+    def _judge_all(
+        self, words: Sequence[str], leaning: Leaning, inside: bool
+    ) -> tuple[Iterator[tuple[pos.Reading, str, str]], Leaning]:
+        """Each token's reading, L and C. `inside` says whether a token came before these."""
+        sides, leaning = self._identifier.sides(words, leaning)
+        return map(self._judge, words, sides, chain((inside,), _ALWAYS)), leaning
 
     def _judge_word(self, word: str, side: int, inside: bool) -> tuple[pos.Reading, str, str]:
         key, lists = key_of(word), self.lists
@@ -176,7 +216,10 @@ class Tagger:
 
     def _learn(self, sentences: Iterable[Sequence[str]]) -> Lists:
         """A word is a name if most of its uses say so. A sentence's first capital says nothing."""
-        uses = Counter(chain.from_iterable(zip(*self._places(x), strict=False) for x in sentences))
+        uses: Counter[tuple[str, int, bool]] = Counter()
+        for words in sentences:
+            sides, _ = self._identifier.sides(words, NO_LEANING)
+            uses.update(zip(words, sides, chain((False,), _ALWAYS), strict=False))
         votes: Counter[str] = Counter()
         seen: tuple[set[str], ...] = (set(), set())
         for (word, side, inside), number in uses.items():
@@ -193,6 +236,11 @@ class Tagger:
             switching=frozenset(seen[FOREIGN] - names),
             non_switching=frozenset(seen[NATIVE] | (seen[FOREIGN] & names)),
         )
+
+
+def _clues(readings: Iterable[pos.Reading], guesses: Iterable[str]) -> list[Clue]:
+    pairs = zip(readings, guesses, strict=True)
+    return [Clue(reading.word, reading.kind, guess) for reading, guess in pairs]
 
 
 def train_pos(treebanks: Iterable[Corpus]) -> PosModel:
