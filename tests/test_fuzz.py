@@ -115,7 +115,7 @@ def test_a_damaged_journal_is_refused_or_resumes(space, tmp_path):
     texts = [flmopt.read_corpus(STORED / f"{name}.txt") for name in ("train", "dev")]
     stored = json.loads((STORED / space / "result.json").read_bytes())["settings"]
     options = {name: stored[name] for name in ("space", "population", "max_size", "generations")}
-    lines = list(map(json.loads, (STORED / space / "journal.jsonl").read_bytes().splitlines()))
+    lines = list(map(json.loads, (STORED / f"{space}-journal-2.jsonl").read_bytes().splitlines()))
     for _ in range(ROUNDS // 2):
         at = rng.randrange(len(lines))
         journal = [damaged_json(x, rng) if i == at else x for i, x in enumerate(lines)]

@@ -1,4 +1,4 @@
-"""Version 1 files, from generated text. Every release must open them, so never rewrite them."""
+"""Stored files, from generated text. Every release must open them, so never rewrite them."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ import blog_server
 import pytest
 
 import flmopt
+from flmopt.evolution.loop import Evolution
 
 STORED = Path(__file__).parent / "stored"
 serve = blog_server.serve
@@ -27,13 +28,39 @@ def test_a_model_and_its_spec_give_the_recorded_perplexity(run):
         assert model.perplexity(dev) == pytest.approx(result["best"]["dev_ppl"], rel=1e-6)
 
 
-def test_a_journal_replays_to_the_recorded_result(run, tmp_path):
-    folder, train, dev, result = run
-    shutil.copy(folder / "journal.jsonl", tmp_path)
+def resume(run, output):
+    _, train, dev, result = run
     settings = {name: result["settings"][name] for name in ("space", "population", "max_size")}
-    resumed = flmopt.search(train, dev, output=tmp_path, resume=True, generations=2, **settings)
-    assert resumed.summary["evaluations"] == result["evaluations"]
-    assert resumed.summary["best"]["dev_ppl"] == pytest.approx(result["best"]["dev_ppl"], rel=1e-3)
+    return flmopt.search(train, dev, output=output, resume=True, generations=2, **settings)
+
+
+def test_a_version_1_journal_goes_on_from_best_json(run, tmp_path, caplog):
+    folder, train, _, result = run
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    with pytest.raises(flmopt.SearchError, match=r"changed \(dev\)"):
+        resume((folder, train, train, result), tmp_path)
+    resumed = resume(run, tmp_path)
+    assert "goes on from best.json" in caplog.text
+    assert resumed.history["nodes"][0] == result["best"]["nodes"]
+    assert resumed.summary["best"]["dev_ppl"] <= 1.001 * result["best"]["dev_ppl"]
+    assert (tmp_path / "journal.jsonl").read_bytes() == (folder / "journal.jsonl").read_bytes()
+    assert resume(run, tmp_path).history.equals(resumed.history)
+
+
+def test_a_version_1_journal_alone_is_searched_again(run, tmp_path, caplog):
+    shutil.copy(run[0] / "journal.jsonl", tmp_path)
+    resumed = resume(run, tmp_path)
+    assert "runs again" in caplog.text
+    assert resumed.history.equals(resume(run, tmp_path / "fresh").history)
+
+
+def test_a_version_2_journal_gives_its_winner_without_breeding(run, tmp_path, monkeypatch):
+    folder, _, _, result = run
+    shutil.copy(STORED / f"{folder.name}-journal-2.jsonl", tmp_path / "journal.jsonl")
+    monkeypatch.delattr(Evolution, "step")
+    resumed = resume(run, tmp_path).summary
+    assert resumed["evaluations"] == result["evaluations"]
+    assert resumed["best"]["dev_ppl"] == pytest.approx(result["best"]["dev_ppl"], rel=1e-3)
 
 
 @pytest.mark.parametrize(("name", "ppl"), [("network", 35.89979), ("mixed", 35.04000)])

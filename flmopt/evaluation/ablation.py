@@ -212,7 +212,7 @@ def _evolve(task: Task, space: _SeededSpace, evaluations: int) -> Evolution[Mixt
     evolution = Evolution(space, task.settings)
     with workers(task, space, None) as score:
 
-        def within_budget(genomes: list[MixtureGenome], keys: list[bytes]) -> list[Outcome | None]:
+        def within_budget(genomes: list[MixtureGenome]) -> list[Outcome | None]:
             outcomes = score(genomes[: evaluations - len(evolution.history)])
             return outcomes + [None] * (len(genomes) - len(outcomes))
 

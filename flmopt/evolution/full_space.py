@@ -1,6 +1,5 @@
 """The space of mixtures of tuned graphs and products."""
 
-import base64
 import hashlib
 import io
 import math
@@ -13,6 +12,11 @@ from flmopt.corpus.corpus import WORD
 from flmopt.evolution.cross_validation import CrossValidation, in_two_halves
 from flmopt.evolution.evaluator import DevEvaluator, default_memory, perplexity_of
 from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses
+from flmopt.evolution.genome_json import (
+    mixture_genome_from_json,
+    mixture_genome_to_json,
+    structure_digest,
+)
 from flmopt.evolution.mixture_genome import (
     INHERITED,
     TUNED,
@@ -23,6 +27,7 @@ from flmopt.evolution.mixture_genome import (
     member_of,
     new_genes,
 )
+from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.sampler import ContextSampler
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome
@@ -31,7 +36,6 @@ from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
 from flmopt.lm.gate import Gate
 from flmopt.lm.mixture import RULES, Part, tables_of
-from flmopt.lm.tuning import LARGEST
 from flmopt.model.describe import describe_member
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
@@ -85,7 +89,9 @@ class FullSpace:
         return teams + [(new_genes(sampler.word_graph(n)),) for n in (order, 3, 2, 1)]
 
     def key(self, genome: MixtureGenome) -> bytes:
-        members = sorted(b"".join(gene.digest for gene in player) for player in genome)
+        members = sorted(
+            b"".join(structure_digest(gene.part) for gene in player) for player in genome
+        )
         return hashlib.sha256(b"+".join(members)).digest()
 
     def describe(self, genome: MixtureGenome) -> str:
@@ -113,20 +119,22 @@ class FullSpace:
         fitness = self._task.settings.charged(ppl, megabytes)
         fitness *= 1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK))
         pairs = zip(sum(genome, ()), sum(team, ()), strict=True)
-        tuned = base64.b64encode(b"".join(new.data for old, new in pairs if old.state != TUNED))
+        tuned = b"".join(new.data for old, new in pairs if old.state != TUNED)
         nodes = sum(len(part.contexts) for part in parts)
-        return Outcome(ppl, fitness, nodes, megabytes, tuned.decode())
+        return Outcome(ppl, fitness, nodes, megabytes, tuned)
 
     def adopt(self, genome: MixtureGenome, outcome: Outcome) -> MixtureGenome:
-        tuned = base64.b64decode(outcome.tuned)
-        size = sum(len(gene.data) for player in genome for gene in player if gene.state != TUNED)
-        if len(tuned) != size or not (np.abs(np.frombuffer(tuned, "<f4")) <= LARGEST).all():
-            raise ValueError("these are not the genome's parameters")
-        data = io.BytesIO(tuned)
+        data = io.BytesIO(outcome.tuned)
         return tuple(
             tuple(g if g.state == TUNED else Gene(g.part, data.read(len(g.data)), TUNED) for g in p)
             for p in genome
         )
+
+    def to_json(self, genome: MixtureGenome, pieces: Pieces, tuned: bool) -> Any:
+        return mixture_genome_to_json(genome, pieces, tuned)
+
+    def from_json(self, data: Any, pieces: Pieces) -> MixtureGenome:
+        return mixture_genome_from_json(data, pieces)
 
     def finish(self, genome: MixtureGenome) -> tuple[Model, dict[str, Any]]:
         derived = [factor.recipe for factor in self._task.derived]

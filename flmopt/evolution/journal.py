@@ -1,75 +1,141 @@
-"""A run's journal: its identity, then each generation's outcomes on one line.
+"""A run's journal: its identity, then one line for each generation.
 
-Breeding is a function of the seed and the outcomes so far, so replaying the outcomes rebuilds the
-search exactly. A line that a kill has torn is dropped, and that generation is scored again.
+A line holds the generation's genomes with their outcomes, and names the survivors. That is the
+whole state of a search, so resuming runs no genetic operator. A line that a kill has torn is
+dropped, and that generation is bred and scored again.
 """
 
-import json
+import logging
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from flmopt.errors import SearchError
-from flmopt.evolution.space import Outcome, Space
+from flmopt.errors import SearchError, SpecError
+from flmopt.evolution.loop import Generation
+from flmopt.evolution.pieces import Pieces, compact_json
+from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.files import parse_json, write_text
+from flmopt.files.folder import JOURNAL
+from flmopt.model.specs import AnySpec, read_spec, spec_from_json, spec_to_json
 from flmopt.version import __version__
 
-FORMAT, VERSION = "flmopt-journal", 1
+FORMAT, VERSION = "flmopt-journal", 2
+_BESIDE_VERSION_1 = "journal-2.jsonl"
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError, SpecError
+
+log = logging.getLogger("flmopt")
 
 
 class Journal:
-    def __init__(self, path: Path, identity: dict[str, Any]) -> None:
-        self.path = path
+    def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
+        self.path = folder / JOURNAL
+        self.starts: list[AnySpec] = []  # the winner of a run with a version 1 journal
+        self.earlier = 0  # the generations in that journal
         self._header = {"format": FORMAT, "version": VERSION, "flmopt": __version__, **identity}
         self._lines: list[bytes] = []
-        if path.exists():
-            *lines, torn = path.read_bytes().split(b"\n")
-            self._check(lines[0] if lines else b"")
-            self._lines = lines[1:]
-            os.truncate(path, path.stat().st_size - len(torn))
+        self._pieces = Pieces()
+        if self.path.exists() and self._open() == 1:
+            self._succeed_version_1(folder)
 
     def __len__(self) -> int:
+        """The number of generations that it had when it was opened."""
         return len(self._lines)
 
-    def recall(
-        self, generation: int, space: Space[Any], genomes: Sequence[Any], keys: Sequence[bytes]
-    ) -> list[Outcome | None]:
-        with suppress(ValueError, LookupError, TypeError):
-            entry = parse_json(self._lines[generation].decode())
-            if entry["candidates"] == _checksum(keys):
-                rows = zip(entry["outcomes"], genomes, strict=True)
-                return [None if row is None else _outcome(row, space, x) for row, x in rows]
+    def generations(self, space: Space[Any]) -> Iterator[Generation[Any]]:
+        candidates = 0
+        for number, line in enumerate(self._lines):
+            try:
+                generation = self._parse(line, number, space)
+                candidates += len(generation.genomes)
+                if not all(0 <= survivor < candidates for survivor in generation.survivors):
+                    raise ValueError("a survivor is no candidate")
+            except _DAMAGE:
+                raise SearchError(
+                    f"{self.path}:{number + 2}: damaged. Delete this line and all after it, then "
+                    "resume."
+                ) from None
+            yield generation
+        self._pieces.forget_decoded()
+
+    def begin(self) -> None:
+        """Write the header, which lets the folder be resumed."""
+        if not self.path.exists():
+            starts = {"continues": list(map(spec_to_json, self.starts))}
+            write_text(self.path, [compact_json(self._header | starts), "\n"])
+
+    def append(self, generation: Generation[Any], space: Space[Any]) -> None:
+        self.begin()
+        known, survivors = len(self._pieces.texts), set(generation.survivors)
+        candidates = []
+        pairs = zip(generation.genomes, generation.outcomes, strict=True)
+        for number, (genome, outcome) in enumerate(pairs, generation.first):
+            figures = {name: getattr(outcome, name) for name in FIGURES} if outcome else {}
+            stored = space.to_json(genome, self._pieces, tuned=number in survivors)
+            candidates.append({"genome": stored, **figures})
+        fields = {
+            "generation": str(generation.number),
+            "first": str(generation.first),
+            "pieces": f"[{','.join(self._pieces.texts[known:])}]",
+            "candidates": compact_json(candidates),
+            "survivors": compact_json(generation.survivors),
+        }
+        body = ",".join(f'"{name}":{text}' for name, text in fields.items())
+        with self.path.open("ab") as file:
+            file.write(f'{{{body},"crc":{_checksum(f"{{{body}}}")}}}\n'.encode())
+
+    def _parse(self, line: bytes, number: int, space: Space[Any]) -> Generation[Any]:
+        entry = parse_json(line.decode())
+        if entry.pop("crc") != _checksum(compact_json(entry)) or entry["generation"] != number:
+            raise ValueError("the line was changed or moved")
+        self._pieces.extend(map(compact_json, entry["pieces"]))
+        rows = entry["candidates"]
+        genomes = [space.from_json(row["genome"], self._pieces) for row in rows]
+        outcomes = [Outcome(*map(row.get, FIGURES)) if "fitness" in row else None for row in rows]
+        return Generation(number, entry["first"], genomes, outcomes, entry["survivors"])
+
+    def _open(self) -> int:
+        """Read the file and check its identity. Returns its format version."""
+        *lines, torn = self.path.read_bytes().split(b"\n")
+        version = self._check(lines[0] if lines else b"")
+        self._lines = lines[1:]
+        if version == VERSION:
+            os.truncate(self.path, self.path.stat().st_size - len(torn))
+        return version
+
+    def _succeed_version_1(self, folder: Path) -> None:
+        """Version 1 has no genomes. The file stays as it is, and a new journal lies beside it."""
+        self.earlier, self._lines, self.path = len(self), [], folder / _BESIDE_VERSION_1
+        if self.path.exists():
+            self._open()
+            return
+        plan = "There is no best.json, so the search runs again with the recorded settings."
+        if (folder / "best.json").exists():
+            self.starts = [read_spec(folder / "best.json")]
+            plan = "The search goes on from best.json."
+        log.warning("%s has a version 1 journal, which holds no models. %s", folder, plan)
+
+    def _check(self, line: bytes) -> int:
+        with suppress(*_DAMAGE):
+            stored = parse_json(line.decode())
+            if stored["format"] == FORMAT and stored["version"] in (1, VERSION):
+                self._refuse_changes(stored)
+                self.starts = list(map(spec_from_json, stored.get("continues", [])))
+                return int(stored["version"])
         raise SearchError(
-            f"{self.path}:{generation + 2}: damaged, or written by a version of flmopt that "
-            "breeds other candidates. Delete this line and all after it, then resume."
+            f"{self.path}: not a journal of format version 1 or {VERSION}. Upgrade flmopt, or "
+            "start again in another folder."
         )
 
-    def record(self, keys: Sequence[bytes], outcomes: Sequence[Outcome | None]) -> None:
-        if not self.path.exists():
-            write_text(self.path, [json.dumps(self._header), "\n"])
-        line = json.dumps({"candidates": _checksum(keys), "outcomes": outcomes})
-        with self.path.open("ab") as file:
-            file.write(line.encode() + b"\n")
-
-    def _check(self, line: bytes) -> None:
-        try:
-            stored = parse_json(line.decode())
-            if (stored["format"], stored["version"]) != (FORMAT, VERSION):
-                raise ValueError
-            changed = [
-                name
-                for group in ("digests", "settings")
-                for name, value in self._header[group].items()
-                if stored[group].get(name, value) != value
-            ]
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise SearchError(
-                f"{self.path}: not a journal of format version {VERSION}. Upgrade flmopt, or "
-                "start again in another folder."
-            ) from None
+    def _refuse_changes(self, stored: Any) -> None:
+        changed = [
+            name
+            for group in ("digests", "settings")
+            for name, value in self._header[group].items()
+            if stored[group].get(name, value) != value
+        ]
         if changed:
             raise SearchError(
                 f"{self.path.parent}: cannot resume, because the data or settings have changed "
@@ -77,13 +143,5 @@ class Journal:
             )
 
 
-def _outcome(row: Any, space: Space[Any], genome: Any) -> Outcome:
-    outcome = Outcome(*row)
-    if not all(0 < figure < 1e300 for figure in outcome[:-1]):
-        raise ValueError
-    space.adopt(genome, outcome)  # raises if its parameters do not fit
-    return outcome
-
-
-def _checksum(keys: Sequence[bytes]) -> int:
-    return zlib.crc32(b"".join(keys))
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())

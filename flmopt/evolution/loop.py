@@ -8,9 +8,11 @@ from typing import Any, Generic, NamedTuple
 from deap import algorithms, base, tools
 
 from flmopt.evolution.settings import SearchSettings
-from flmopt.evolution.space import Genome, Outcome, Space
+from flmopt.evolution.space import FIGURES, Genome, Outcome, Space
 
 _ATTEMPTS = 10  # rounds of breeding in which to find new candidates
+_OFFSPRING_PER_PARENT = 3
+_MAX_CROSSOVER = 0.9  # crossover alone soon has nothing new to give
 
 
 class Fitness(base.Fitness):  # type: ignore[misc]
@@ -24,11 +26,20 @@ class Share(base.Fitness):  # type: ignore[misc]
 
 
 class Individual(Generic[Genome]):
-    def __init__(self, genome: Genome, outcome: Outcome | None = None) -> None:
-        self.genome = genome
-        self.outcome = outcome
+    def __init__(self, genome: Genome, outcome: Outcome | None = None, number: int = -1) -> None:
+        self.genome, self.outcome, self.number = genome, outcome, number
         self.fitness = Fitness((outcome.fitness,) if outcome else ())
         self.share = Share((1 / outcome.fitness,) if outcome else ())
+
+
+class Generation(NamedTuple, Generic[Genome]):
+    """What one generation adds to a search. Candidates are numbered through the whole search."""
+
+    number: int
+    first: int  # the number of its first candidate
+    genomes: list[Genome]
+    outcomes: Sequence[Outcome | None]
+    survivors: list[int]  # the next generation's parents, the best first
 
 
 class Record(NamedTuple):
@@ -38,13 +49,14 @@ class Record(NamedTuple):
 
 
 class Evolution(Generic[Genome]):
-    """A generation's randomness follows from the seed and its number, so it can be replayed."""
+    """A generation's randomness follows from the seed and its number, so none needs storing."""
 
     def __init__(self, space: Space[Genome], settings: SearchSettings) -> None:
         self.space, self.settings = space, settings
         self.generation = -1  # the last that was completed; 0 is the initial population
         self.parents: list[Individual[Genome]] = []
         self.history: list[dict[str, Any]] = []
+        self._candidates = 0
         self._seen: set[bytes] = set()
         self._toolbox = base.Toolbox()
         self._toolbox.register("clone", lambda parent: Individual(parent.genome))
@@ -59,35 +71,59 @@ class Evolution(Generic[Genome]):
     def record(self) -> Record:
         return Record(self.best, self.generation, self.history)
 
-    def step(self, score: Callable[[list[Genome], list[bytes]], Sequence[Outcome | None]]) -> bool:
-        """Breed, score and select one generation. False if there is no new model left to find."""
+    def step(
+        self, score: Callable[[list[Genome]], Sequence[Outcome | None]]
+    ) -> Generation[Genome] | None:
+        """Breed, score and select one generation. None if there is no new model left to find."""
         number = self.generation + 1
         with _seeded(f"{self.settings.seed}/{number}"):
-            bred = self._breed() if number else dict(self._unseen(self.space.initial()))
-        if not (genomes := list(bred.values())):
-            return False
-        offspring, rows = [], []
-        for genome, outcome in zip(genomes, score(genomes, list(bred)), strict=True):
-            if outcome:
-                offspring.append(Individual(self.space.adopt(genome, outcome), outcome))
-                figures = dict(zip(outcome._fields[:-1], outcome[:-1], strict=True))
-                rows.append({"generation": number, **figures, "model": self.space.describe(genome)})
-        parents = tools.selBest(self.parents + offspring, max(2, self.space.population // 3))
-        self.parents, self.history, self.generation = parents, self.history + rows, number
-        return True
+            bred = self._breed() if number else list(self._unseen(self.space.initial()))
+        if not bred:
+            return None
+        outcomes = score(bred)
+        pairs = zip(bred, outcomes, strict=True)
+        genomes = [self.space.adopt(g, outcome) if outcome else g for g, outcome in pairs]
+        generation = Generation(number, self._candidates, genomes, outcomes, [])
+        places = max(2, self.space.population // _OFFSPRING_PER_PARENT)
+        best = tools.selBest(self.parents + _individuals(generation), places)
+        generation = generation._replace(survivors=[individual.number for individual in best])
+        self._complete(generation)
+        return generation
 
-    def _breed(self) -> dict[bytes, Genome]:
-        genomes: dict[bytes, Genome] = {}
+    def restore(self, generation: Generation[Genome]) -> None:
+        """Take up the next generation from a journal."""
+        self._seen.update(map(self.space.key, generation.genomes))
+        self._complete(generation)
+
+    def _complete(self, generation: Generation[Genome]) -> None:
+        offspring = _individuals(generation)
+        rows = [self._row(generation.number, individual) for individual in offspring]
+        living = {individual.number: individual for individual in self.parents + offspring}
+        self.parents = [living[number] for number in generation.survivors]
+        self.history, self.generation = self.history + rows, generation.number
+        self._candidates += len(generation.genomes)
+
+    def _row(self, generation: int, individual: Individual[Genome]) -> dict[str, Any]:
+        assert individual.outcome
+        figures = {name: getattr(individual.outcome, name) for name in FIGURES}
+        return {
+            "generation": generation,
+            **figures,
+            "model": self.space.describe(individual.genome),
+        }
+
+    def _breed(self) -> list[Genome]:
+        genomes: list[Genome] = []
         for _ in range(_ATTEMPTS):
             if not (wanted := self.space.population - len(genomes)):
                 break
-            genomes.update(self._unseen(self._offspring(wanted)))
+            genomes += self._unseen(self._offspring(wanted))
         return genomes
 
     def _offspring(self, count: int) -> list[Genome]:
         if self.settings.strategy == "random":
             return [self.space.draw(self.parents[0].genome) for _ in range(count)]
-        select, size, rate = self.settings.selection, max(2, count), self.settings.crossover_rate
+        select, size = self.settings.selection, max(2, count)
         if select == "tournament":
             pool = tools.selTournament(self.parents, size, self.settings.tournament)
         else:
@@ -95,15 +131,20 @@ class Evolution(Generic[Genome]):
                 tools.selRoulette if select == "roulette" else tools.selStochasticUniversalSampling
             )
             pool = wheel(self.parents, size, fit_attr="share")
-        # Crossover alone soon has nothing new to give, so a tenth at least are mutants.
-        bred = algorithms.varOr(pool, self._toolbox, count, min(rate, 0.9), 1 - min(rate, 0.9))
+        rate = min(self.settings.crossover_rate, _MAX_CROSSOVER)
+        bred = algorithms.varOr(pool, self._toolbox, count, rate, 1 - rate)
         return [individual.genome for individual in bred]
 
-    def _unseen(self, genomes: list[Genome]) -> Iterator[tuple[bytes, Genome]]:
+    def _unseen(self, genomes: list[Genome]) -> Iterator[Genome]:
         for genome in genomes:
             if (key := self.space.key(genome)) not in self._seen:
                 self._seen.add(key)
-                yield key, genome
+                yield genome
+
+
+def _individuals(generation: Generation[Genome]) -> list[Individual[Genome]]:
+    pairs = enumerate(zip(generation.genomes, generation.outcomes, strict=True), generation.first)
+    return [Individual(genome, outcome, number) for number, (genome, outcome) in pairs if outcome]
 
 
 @contextmanager

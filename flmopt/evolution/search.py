@@ -6,6 +6,7 @@ import time as clock
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,10 +20,10 @@ from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
 from flmopt.evolution.result import Compared, SearchResult
 from flmopt.evolution.settings import SearchSettings, Task
-from flmopt.evolution.space import Outcome
 from flmopt.evolution.workers import Score, space_of, workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike, together
+from flmopt.files.folder import claim
 from flmopt.lm.backoff.spec import Spec, ngram
 from flmopt.lm.events import Rules
 from flmopt.model.encoder import Encoder, held_out_events
@@ -77,15 +78,19 @@ def find_best(
     chosen = SearchSettings(names, **settings)
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
-    with nullcontext() if output is None else result.claim(output, resume) as folder:
-        journal = Journal(folder / result.JOURNAL, task.identity(test)) if folder else None
-        if journal and generations is not None:
-            _refuse_shortening(journal, generations)
+    identity = task.identity(test)
+    with nullcontext() if output is None else claim(output, resume) as folder:
+        journal = Journal(folder, identity) if folder else None
+        recorded = 0
+        if journal is not None:
+            recorded = max(len(journal), journal.earlier) - 1
+            _refuse_shortening(journal.path.parent, recorded, generations)
+            task = replace(task, starts=[*journal.starts, *task.starts])
         baseline = _baseline(task)
         task = replace(task, derived=fit_recipes(factor_pool.recipes(task), train, jobs))
         evolution = Evolution(space_of(task), chosen)
         if generations is None and time is None:
-            generations = max(evolution.space.generations, len(journal or ()) - 1)
+            generations = max(evolution.space.generations, recorded)
         with workers(task, evolution.space, scheduler) as score:
             run = _Run(evolution, score, journal, started, progress)
             interrupted = run.until(generations, time)
@@ -96,7 +101,7 @@ def find_best(
             model, baseline = model.behind(frontend), baseline.behind(frontend)
         texts = {"dev": dev} | ({} if test is None else {"test": test})
         scores = {name: Compared(baseline.score(c), model.score(c)) for name, c in texts.items()}
-        summary = _summary(task.identity(test), scores, model, baseline, record)
+        summary = _summary(identity, scores, model, baseline, record)
         summary["best"] |= extras
         summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
         history = pd.DataFrame(record.history)
@@ -117,42 +122,34 @@ class _Run(NamedTuple):
 
     def until(self, generations: int | None, seconds: float | None) -> bool:
         """Evolve to the end of the budget or of the space. Returns whether Ctrl-C came first."""
-        evolution, recorded = self.evolution, len(self.journal or ())
+        evolution = self.evolution
+        if self.journal is not None:
+            recorded = self.journal.generations(evolution.space)
+            for generation in islice(recorded, None if generations is None else generations + 1):
+                evolution.restore(generation)
         try:
             while generations is None or evolution.generation < generations:
-                if not evolution.step(self._outcomes):
+                if not (bred := evolution.step(self.score)):
                     break
                 if not evolution.parents:
                     raise SearchError(
                         "No model is within the size cap and has valid discounts. Raise "
                         "--max-size, or allow wbdiscount."
                     )
+                if self.journal is not None:
+                    self.journal.append(bred, evolution.space)
                 elapsed, best = clock.monotonic() - self.started, evolution.best.dev_ppl
                 if self.progress:
                     count = len(evolution.history)
                     self.progress(Progress(evolution.generation, generations, count, best, elapsed))
-                if elapsed >= (seconds or math.inf) and not self._recorded(
-                    evolution.generation + 1
-                ):
+                if elapsed >= (seconds or math.inf):
                     break
         except KeyboardInterrupt:
-            if not evolution.parents or evolution.generation + 1 < recorded:
-                raise  # the folder may hold a better result than this replay has reached
+            if not evolution.parents:
+                raise
             log.warning("Interrupted. Finishing with the best model so far.")
             return True
         return False
-
-    def _recorded(self, generation: int) -> bool:
-        return self.journal is not None and generation < len(self.journal)
-
-    def _outcomes(self, genomes: list[Any], keys: list[bytes]) -> list[Outcome | None]:
-        generation = self.evolution.generation + 1
-        if self.journal is not None and self._recorded(generation):
-            return self.journal.recall(generation, self.evolution.space, genomes, keys)
-        outcomes = self.score(genomes)
-        if self.journal is not None and (generation or any(outcomes)):
-            self.journal.record(keys, outcomes)
-        return outcomes
 
 
 def _check_budget(generations: int | None, *positive: float | None) -> None:
@@ -160,11 +157,11 @@ def _check_budget(generations: int | None, *positive: float | None) -> None:
         raise SearchError("Generations must be 0 or more; time, jobs and memory must be above 0.")
 
 
-def _refuse_shortening(journal: Journal, generations: int) -> None:
-    if len(journal) - 1 > generations and (journal.path.parent / "result.json").exists():
+def _refuse_shortening(folder: Path, recorded: int, generations: int | None) -> None:
+    if generations is not None and recorded > generations and (folder / "result.json").exists():
         raise SearchError(
-            f"{journal.path.parent}: holds the result of a longer run. Give --generations "
-            f"{len(journal) - 1} or more, or use another folder."
+            f"{folder}: holds the result of a longer run. Give --generations {recorded} or more, "
+            "or use another folder."
         )
 
 

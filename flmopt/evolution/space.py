@@ -4,10 +4,13 @@ import random
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from flmopt.evolution.pieces import Pieces
 from flmopt.model.model import Model
 
 Genome = TypeVar("Genome")
 Item = TypeVar("Item")
+
+FIGURES = "dev_ppl", "fitness", "nodes", "megabytes"  # what is recorded of an outcome
 
 
 class Outcome(NamedTuple):
@@ -15,7 +18,7 @@ class Outcome(NamedTuple):
     fitness: float  # dev perplexity with a small charge for size; lower is better
     nodes: int
     megabytes: float
-    tuned: str = ""  # the parameters that scoring has set, in base 64
+    tuned: bytes = b""  # the parameters that scoring has set
 
 
 class Space(Protocol[Genome]):
@@ -50,6 +53,14 @@ class Space(Protocol[Genome]):
 
     def adopt(self, genome: Genome, outcome: Outcome) -> Genome:
         """The genome with what scoring has tuned, for its offspring to inherit."""
+        ...
+
+    def to_json(self, genome: Genome, pieces: Pieces, tuned: bool) -> Any:
+        """The genome for the journal. What scoring has tuned is needed only if `tuned`."""
+        ...
+
+    def from_json(self, data: Any, pieces: Pieces) -> Genome:
+        """If it was written with `tuned`, a genome that breeds exactly as the original does."""
         ...
 
     def finish(self, genome: Genome) -> tuple[Model, dict[str, Any]]:

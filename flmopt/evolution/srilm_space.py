@@ -5,6 +5,8 @@ from typing import Any
 from flmopt.errors import SearchError
 from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.factor_pool import parent_pool
+from flmopt.evolution.genome_json import graph_from_json, graph_to_json
+from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome
 from flmopt.evolution.srilm_genome import GraphOperators
@@ -87,6 +89,12 @@ class SrilmSpace:
 
     def adopt(self, genome: Spec, outcome: Outcome) -> Spec:
         return genome
+
+    def to_json(self, genome: Spec, pieces: Pieces, tuned: bool) -> Any:
+        return graph_to_json(genome, pieces)
+
+    def from_json(self, data: Any, pieces: Pieces) -> Spec:
+        return graph_from_json(data, pieces)
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
         return self._evaluator.model(genome, self._task.jobs), {}

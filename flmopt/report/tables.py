@@ -12,8 +12,8 @@ import pandas as pd
 from flmopt.errors import SearchError
 from flmopt.evaluation.ablation import FACTORS, NAMES, Ablation, Row
 from flmopt.evaluation.compare import Pages
-from flmopt.evolution import result
 from flmopt.files import PathLike, together, write_json, write_text
+from flmopt.files.folder import claim as claim_folder
 from flmopt.model.specs import write_spec
 from flmopt.report.drawing import draw
 from flmopt.report.findings import findings
@@ -37,7 +37,7 @@ class PrintedTable(NamedTuple):
 @contextmanager
 def claim(output: PathLike) -> Iterator[Path]:
     """Hold a folder for one study. One that has an earlier study or search is refused."""
-    with result.claim(output, resume=False) as folder:
+    with claim_folder(output, resume=False) as folder:
         yield _unused(folder)
 
 

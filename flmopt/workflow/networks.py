@@ -8,8 +8,8 @@ from typing import Any
 
 from flmopt.corpus.corpus import Corpus
 from flmopt.evaluation.compare import paired_change
-from flmopt.evolution.result import claim
 from flmopt.files import PathLike, write_json
+from flmopt.files.folder import claim
 from flmopt.model.base import LanguageModel
 from flmopt.model.neural import interpolate, train_network
 from flmopt.neural.settings import Epoch

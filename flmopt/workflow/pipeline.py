@@ -10,10 +10,11 @@ from flmopt.corpus.documents import Documents, read_documents
 from flmopt.corpus.factored import write_corpus
 from flmopt.corpus.split import split_corpus
 from flmopt.errors import CorpusError, SearchError
-from flmopt.evolution.result import JOURNAL, SearchResult
+from flmopt.evolution.result import SearchResult
 from flmopt.factors.lists import has_lists
 from flmopt.factors.tagger import Tagger
 from flmopt.files import PathLike, write_text
+from flmopt.files.folder import JOURNAL
 from flmopt.model.frontend import Frontend
 from flmopt.workflow.reported import search
 
