@@ -75,7 +75,7 @@ def test_the_code_switched_column_is_chosen_and_announced(write, caplog):
         ('{"text": "a"}\n{"text": "b', "a.jsonl", None, "a.jsonl:2: not one JSON"),
         ('{"body": "a"}\n', "a.txt", None, "a.txt:1: .* fields are body"),
         ("W-a:P-N\n", "a.txt", "text", "no column"),
-        ("W-a:P-N W-b:P-N c\n", "a.txt", None, "others have none"),
+        ("W-a:P-N W-b:P-N c\n", "a.txt", None, "'c' has no factors"),
         ("", "a.csv", None, "no words"),
         ("text,n\n", "a.csv", None, "no words"),
         ("?!\n", "a.txt", None, "no words"),

@@ -9,22 +9,19 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import (
-    INPUT,
-    OUTPUT,
-    echo_json,
+from flmopt.cli.options import OUTPUT, echo_json, json_option
+from flmopt.cli.reading import (
+    TEXT,
     encoding_option,
-    json_option,
-    protect_inputs,
-    read_as,
 )
 from flmopt.crawl.settings import CrawlSettings
+from flmopt.files import protect_inputs
 
 
 @click.command()
 @click.argument("urls", metavar="URL...", nargs=-1)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="One JSON line for each page.")
-@click.option("--sites", type=INPUT, help="A file of start addresses, one a line.")
+@click.option("--sites", type=TEXT, help="A file of start addresses, one a line.")
 @click.option("--code-switched", is_flag=True, help="Keep sentences with Devanagari and Latin.")
 @click.option(
     "--max-pages", default=CrawlSettings.max_pages, help="Addresses to visit on each site."
@@ -45,7 +42,6 @@ def crawl(
     urls: tuple[str, ...],
     output: Path,
     sites: Path | None,
-    encoding: str,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -57,7 +53,6 @@ def crawl(
     from flmopt.crawl.sites import crawl_sites
 
     protect_inputs(output, [sites])
-    read_as(encoding, sites)
     if files := [url for url in urls if os.path.isfile(url)]:  # noqa: PTH113 (Path raises on long names)
         raise click.UsageError(f"{files[0]} is a file. Give a list of addresses with --sites.")
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # the summary has its complaints

@@ -6,10 +6,15 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT, encoding_option, protect_inputs, read_as, with_options
-from flmopt.files import path_in_text, together, write_text
+from flmopt.cli.options import INPUT, OUTPUT, with_options, write_or_echo
+from flmopt.cli.reading import (
+    TEXT,
+    Callback,
+    reading_options,
+)
+from flmopt.files import protect_inputs
 
-_SHARED = [
+_SHARED: list[Callable[[Callback], Callback]] = [
     click.option("-factor-file", "factor_file", type=INPUT, required=True, help="The .flm file."),
     click.option("-unk", "unk", is_flag=True, help="Score unknown values as <unk>."),
     click.option("-nonull", "nonull", is_flag=True, help="A missing factor is unknown."),
@@ -20,12 +25,12 @@ _SHARED = [
         help="Use one <s> only.",
     ),
     click.option("-tolower", "tolower", is_flag=True, help="Lower the case of all values."),
-    click.option("-vocab", "vocab", type=INPUT, help="Values such as W-cat, one a line."),
+    click.option("-vocab", "vocab", type=TEXT, help="Values such as W-cat, one a line."),
     click.option("-write-vocab", "write_vocab", type=OUTPUT, help="Write the values here."),
     click.option(
         "-debug", "debug", type=click.IntRange(0, 2), default=0, help="1 prints sentences, 2 words."
     ),
-    encoding_option("the text and -vocab"),
+    reading_options("the text"),
 ]
 
 
@@ -50,57 +55,25 @@ def _command(function: Callable[..., None]) -> click.Command:
 
 
 @_command
-@click.option("-text", "text", type=INPUT, required=True, help="The training text.")
+@click.option("-text", "text", type=TEXT, required=True, help="The training text.")
 @click.option("-lm", "lm", is_flag=True, help="Store each model under its file name in the spec.")
 @click.option("-write-counts", "write_counts", is_flag=True, help="Write the raw counts as text.")
-@together()
 def fngram_count(
-    text: Path,
-    lm: bool,
-    write_counts: bool,
-    write_vocab: Path | None,
-    debug: int,
-    encoding: str,
-    **options: Any,
+    text: Path, lm: bool, write_counts: bool, write_vocab: Path | None, debug: int, **flags: Any
 ) -> None:
     """Train the models of a .flm file, as SRILM's command does."""
-    from flmopt.model.model import Model, count
-    from flmopt.srilm import fngram
+    from flmopt.srilm.fngram import Flags
+    from flmopt.workflow.srilm import count_models
 
-    flags = fngram.Flags(**options)
-    read_as(encoding, text, flags.vocab)
-    specs, corpus, numberings = flags.specs(), flags.read(text), []
-    vocabulary = flags.vocabulary(corpus.factors)
-    for output in (
-        write_vocab,
-        *(path_in_text(f) for s in specs for f in (s.lm_file, s.count_file)),
-    ):
-        protect_inputs(output, [text, flags.factor_file, flags.vocab])
-    if lm and len({spec.lm_file for spec in specs}) < len(specs):
-        raise click.ClickException(f"{flags.factor_file}: two models have one file. Rename one.")
-    corpus.require(factor for spec in specs for factor in spec.factors)
-    for spec in specs:
-        encoder, counts = count(spec, corpus, vocabulary)
-        numberings.append(encoder.numbering)
-        if write_counts:
-            write_text(
-                path_in_text(spec.count_file), fngram.count_lines(spec, encoder.numbering, counts)
-            )
-        if lm:
-            model = Model.take(spec, encoder, counts, corpus)
-            model.save(path_in_text(spec.lm_file))
-            if nodes := model.fallbacks:
-                click.echo(f"{spec.lm_file}: fixed discounts at {' '.join(nodes)}", err=True)
-    if write_vocab:
-        write_text(write_vocab, fngram.vocabulary_lines(numberings))
+    corpus = count_models(Flags(**flags), text, lm, write_counts, write_vocab)
     if debug:
         click.echo(f"{len(corpus)} sentences, {corpus.words} words", err=True)
 
 
 @_command
-@click.option("-ppl", "ppl", type=INPUT, help="The text to score.")
+@click.option("-ppl", "ppl", type=TEXT, help="The text to score.")
 @click.option("-skipoovs", "skipoovs", is_flag=True, help="Skip events with an unknown parent.")
-@click.option("-rescore", "rescore", type=INPUT, help="Lines of 'ascore lscore nwords words'.")
+@click.option("-rescore", "rescore", type=TEXT, help="Lines of 'ascore lscore nwords words'.")
 @click.option("-rescore-lmw", "lmw", default=8.0, help="The language models' weight.")
 @click.option("-rescore-wtw", "wtw", default=0.0, help="Added for each word.")
 def fngram(
@@ -111,27 +84,13 @@ def fngram(
     wtw: float,
     write_vocab: Path | None,
     debug: int,
-    encoding: str,
     **options: Any,
 ) -> None:
     """Score text with the models of a .flm file, as SRILM's command does."""
-    from flmopt.decoding.rescore import fngram_lines
-    from flmopt.srilm import fngram
+    from flmopt.srilm.fngram import Flags
+    from flmopt.workflow.srilm import apply_models
 
-    flags = fngram.Flags(**options)
+    flags = Flags(**options)
     protect_inputs(write_vocab, [ppl, rescore, flags.factor_file, flags.vocab])
-    read_as(encoding, ppl, rescore, flags.vocab)
-    specs = flags.specs()
-    models = [flags.model(spec) for spec in specs]
-    if write_vocab:
-        write_text(write_vocab, fngram.vocabulary_lines([m.encoder.numbering for m in models]))
-    if ppl:
-        corpus = flags.read(ppl)
-        scores = [fngram.logprobs_of(model, corpus, skipoovs) for model in models]
-        if debug:
-            click.echo("\n".join(fngram.sentence_lines(specs, corpus, scores, debug == 2)))
-        for index, logprobs in enumerate(scores):
-            click.echo(f"Perplexity on file: {ppl}\nLanguage model: {index}")
-            click.echo(fngram.totals(logprobs, len(corpus)))
-    if rescore:
-        click.echo("\n".join(fngram_lines(models, flags, rescore, lmw, wtw)))
+    lines = apply_models(flags, ppl, skipoovs, debug, rescore, lmw, wtw, write_vocab)
+    write_or_echo((line + "\n" for line in lines), None)

@@ -6,8 +6,12 @@ from typing import Any
 
 import click
 
-import flmopt
-from flmopt.cli.options import INPUT, Command, echo_json, json_option, reader_options, vocab_option
+from flmopt.cli.options import INPUT, Command, echo_json, json_option
+from flmopt.cli.reading import (
+    TEXT,
+    reading_options,
+    vocab_option,
+)
 from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, NetworkSettings, require_torch
 
 
@@ -18,9 +22,9 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 
 
 @click.command()
-@click.option("--train", type=INPUT, required=True, help="The text that is learnt.")
-@click.option("--dev", type=INPUT, required=True, help="The text that stops the training.")
-@click.option("--test", type=INPUT, help="The text that the result is reported on.")
+@click.option("--train", type=TEXT, required=True, help="The text that is learnt.")
+@click.option("--dev", type=TEXT, required=True, help="The text that stops the training.")
+@click.option("--test", type=TEXT, help="The text that the result is reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="A new folder.")
 @click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
 @click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")
@@ -45,26 +49,14 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 )
 @click.option("--device", type=click.Choice(DEVICES), default="auto", help="auto prefers a GPU.")
 @vocab_option
-@reader_options
+@reading_options()
 @json_option
-def lstm(
-    output: Path,
-    mix: Path | None,
-    vocab: Path | None,
-    format: str,
-    encoding: str,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def lstm(output: Path, as_json: bool, **options: Any) -> None:
     """Train an LSTM or a simple RNN, alone or mixed with a count model."""
     require_torch()
-    from flmopt.workflow.networks import network_run
+    from flmopt.workflow.networks import network_from_files
 
-    paths = {split: options.pop(split) for split in ("train", "dev", "test")}
-    texts = {split: flmopt.read_corpus(p, format, encoding) for split, p in paths.items() if p}
-    counted = flmopt.load(mix) if mix else None
-    options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
-    summary = network_run(texts, counted, output, **options)
+    summary = network_from_files(output=output, **options)
     if as_json:
         echo_json(summary)
     else:

@@ -1,33 +1,26 @@
 """`flmopt train` and `flmopt ppl`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 import flmopt
-from flmopt.cli.options import (
-    INPUT,
-    OUTPUT,
-    echo_json,
-    json_option,
-    protect_inputs,
-    reader_options,
-    vocab_option,
-)
-from flmopt.files import write_text
+from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option
+from flmopt.cli.reading import TEXT, reading_options, vocab_option
+from flmopt.corpus.formats import Reading
+from flmopt.files import protect_inputs
 
 
 @click.command()
 @click.argument("spec_file", metavar="SPEC", type=INPUT)
-@click.argument("text", type=INPUT)
+@click.argument("text", type=TEXT)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The model file to write.")
 @click.option("--model", "number", type=click.IntRange(1), help="Which of the file's models.")
 @click.option("--unk", is_flag=True, help="Score unknown words as <unk>.")
 @click.option("--no-virtual-begin-sentence", "one_begin", is_flag=True, help="Use one <s> only.")
 @vocab_option
-@reader_options
+@reading_options()
 def train(
     spec_file: Path,
     text: Path,
@@ -36,10 +29,11 @@ def train(
     unk: bool,
     one_begin: bool,
     vocab: Path | None,
-    format: str,
-    encoding: str,
+    reading: Reading,
 ) -> None:
     """Train SPEC, a .flm file or a run's best.json, on TEXT."""
+    from flmopt.corpus.read import read_file
+
     protect_inputs(output, [spec_file, text, vocab])
     specs = flmopt.read_specs(spec_file) if number else [flmopt.read_spec(spec_file)]
     if (number or 1) > len(specs):
@@ -50,8 +44,8 @@ def train(
             raise click.UsageError("--unk and --no-virtual-begin-sentence are for .flm specs only.")
         virtual = spec.rules.virtual_begin and not one_begin
         spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
-    vocabulary = vocab and flmopt.read_vocabulary(vocab, encoding)
-    model = flmopt.train(spec, flmopt.read_corpus(text, format, encoding), vocabulary)
+    vocabulary = vocab and flmopt.read_vocabulary(vocab)
+    model = flmopt.train(spec, read_file(text, reading), vocabulary)
     model.save(output)
     if nodes := model.fallbacks:
         click.echo(f"Too few rare counts, so fixed discounts at: {' '.join(nodes)}", err=True)
@@ -60,27 +54,19 @@ def train(
 
 @click.command()
 @click.argument("model", type=INPUT)
-@click.argument("text", type=INPUT)
+@click.argument("text", type=TEXT)
 @json_option
 @click.option("--unk", is_flag=True, help="Give unknown words an ARPA file's <unk>.")
 @click.option("--tokens", type=OUTPUT, help="Write each token's log10 probability as JSON lines.")
-@reader_options
+@reading_options()
 def ppl(
-    model: Path,
-    text: Path,
-    as_json: bool,
-    unk: bool,
-    tokens: Path | None,
-    format: str,
-    encoding: str,
+    model: Path, text: Path, as_json: bool, unk: bool, tokens: Path | None, reading: Reading
 ) -> None:
     """Give the perplexity of MODEL on TEXT."""
+    from flmopt.workflow.models import score_file
+
     protect_inputs(tokens, [model, text])
-    loaded = flmopt.read_arpa(model, unk) if unk else flmopt.load(model)
-    scores = loaded.score(flmopt.read_corpus(text, format, encoding))
-    if tokens:
-        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in scores.by_sentence())
-        write_text(tokens, lines)
+    scores = score_file(model, text, reading, unk, tokens)
     if scores.oovs == scores.corpus.words:
         click.echo(f"{text}: no word is in the vocabulary; only sentence ends count.", err=True)
     if as_json:

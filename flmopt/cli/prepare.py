@@ -7,18 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from flmopt.cli.options import (
-    INPUT,
-    OUTPUT,
-    Command,
-    echo_json,
-    encoding_option,
-    json_option,
-    protect_inputs,
-    write_or_echo,
+from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, write_or_echo
+from flmopt.cli.reading import (
+    TEXT,
+    reading_options,
 )
-from flmopt.corpus.formats import DOCUMENTS
-from flmopt.files import decoded
+from flmopt.corpus.formats import Reading
+from flmopt.files import protect_inputs
 
 if TYPE_CHECKING:
     from flmopt.corpus.clean import Cleaning
@@ -51,15 +46,6 @@ def cleaning_options(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-def document_options(command: Command) -> Command:
-    """Add `column`, `format` and `encoding`, as `read_documents` takes them."""
-    formats = click.Choice(DOCUMENTS)
-    encoding_option("the corpus")(command)
-    click.option("--format", type=formats, default="auto", help="Of the corpus.")(command)
-    text = "The text's column or JSON field."
-    return click.option("--column", type=decoded, metavar="NAME", help=text)(command)
-
-
 def _parse_ratio(_: click.Context, __: click.Parameter, text: str) -> tuple[float, ...]:
     try:
         train, test, dev = map(float, text.split(":"))
@@ -74,23 +60,23 @@ ratio_option = click.option(
 
 
 @click.command()
-@click.argument("corpus", type=INPUT)
+@click.argument("corpus", type=TEXT)
 @click.option("-o", "--output", type=OUTPUT, help="Write here, and not to standard output.")
 @cleaning_options
-@document_options
-def clean(corpus: Path, output: Path | None, cleaning: "Cleaning", **reading: Any) -> None:
+@reading_options("the corpus")
+def clean(corpus: Path, output: Path | None, reading: Reading, cleaning: "Cleaning") -> None:
     """Turn raw text, crawl output or a table's column into one clean sentence a line."""
-    from flmopt.corpus.documents import read_documents
+    from flmopt.workflow.text import clean_file
 
     protect_inputs(output, [corpus])
-    documents = read_documents(corpus, cleaning, **reading)
+    documents = clean_file(corpus, reading, cleaning)
     write_or_echo(documents.lines(), output)
     text = documents.corpus
     click.echo(f"{len(text):,} sentences, {text.words:,} words.", err=True)
 
 
 @click.command()
-@click.argument("corpus", type=INPUT)
+@click.argument("corpus", type=TEXT)
 @click.option(
     "-o",
     "--output",
@@ -99,30 +85,19 @@ def clean(corpus: Path, output: Path | None, cleaning: "Cleaning", **reading: An
     help="The folder for train.txt, test.txt and dev.txt.",
 )
 @ratio_option
-@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed, the same split.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Fixes the random split.")
 @json_option
 @cleaning_options
-@document_options
-def split(
-    corpus: Path,
-    output: Path,
-    ratio: tuple[float, ...],
-    seed: int,
-    as_json: bool,
-    cleaning: "Cleaning",
-    **reading: Any,
-) -> None:
+@reading_options("the corpus")
+def split(corpus: Path, as_json: bool, **options: Any) -> None:
     """Clean CORPUS, remove duplicates, and split it with no near-copy shared.
 
     The files are ready for `flmopt search`. For `flmopt tag`, add --keep-case: capitals help the
     taggers, which fold the words afterwards.
     """
-    from flmopt.corpus.documents import read_documents
-    from flmopt.corpus.split import split_corpus, split_paths, write_split
+    from flmopt.workflow.text import split_file
 
-    paths = split_paths(output)
-    result = split_corpus(read_documents(corpus, cleaning, **reading), seed, ratio)
-    write_split(result, output)
+    result, paths = split_file(corpus, **options)
     summary = result.summary()
     if as_json:
         echo_json(summary)

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-import flmopt
 from flmopt.cli.options import (
     INPUT,
     OUTPUT,
@@ -14,16 +13,20 @@ from flmopt.cli.options import (
     echo_json,
     jobs_option,
     json_option,
-    protect_inputs,
-    reader_options,
+)
+from flmopt.cli.reading import (
+    TEXT,
+    reading_options,
     vocab_option,
 )
+from flmopt.corpus.formats import Reading
+from flmopt.files import protect_inputs
 
 
 @click.command()
-@click.option("--train", type=INPUT, required=True, help="The text that is counted.")
-@click.option("--dev", type=INPUT, required=True, help="The text that chooses each model.")
-@click.option("--test", type=INPUT, required=True, help="The text that the rows are reported on.")
+@click.option("--train", type=TEXT, required=True, help="The text that is counted.")
+@click.option("--dev", type=TEXT, required=True, help="The text that chooses each model.")
+@click.option("--test", type=TEXT, required=True, help="The text that the rows are reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="The tables' folder.")
 @click.option("--factors", help="The factors to study. By default those of P,L,C that are there.")
 @click.option("--model", "models", type=INPUT, multiple=True, help="List this model too.")
@@ -36,35 +39,18 @@ from flmopt.cli.options import (
 @click.option(
     "--block",
     type=click.IntRange(1),
-    help="Resample runs of this many test sentences, if neighbours come from one page.",
+    help="Resample runs of this many test sentences, and not the documents.",
 )
 @jobs_option
 @vocab_option
-@reader_options
+@reading_options()
 @json_option
-def ablate(
-    output: Path,
-    models: tuple[Path, ...],
-    block: int | None,
-    vocab: Path | None,
-    format: str,
-    encoding: str,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def ablate(output: Path, as_json: bool, **options: Any) -> None:
     """Measure what each factor adds, alone and together, and write the tables."""
-    from flmopt.evaluation import ablation
     from flmopt.report import tables
+    from flmopt.workflow.study import study_files
 
-    paths = [options.pop(split) for split in ("train", "dev", "test")]
-    train, dev, test = (flmopt.read_corpus(path, format, encoding) for path in paths)
-    options["models"] = {str(path): flmopt.load(path) for path in models}
-    options["vocabulary"] = vocab and flmopt.read_vocabulary(vocab, encoding)
-    pages = [number // block for number in range(len(test))] if block else None
-    with tables.claim(output) as folder:
-        click.echo(f"Studying {train.words:,} words.", err=True)
-        study = ablation.ablate(train, dev, test, progress=_report_row, **options)
-        found = tables.write_tables(study, folder, command=command_line(), pages=pages)
+    found = study_files(output=output, command=command_line(), **options)
     if as_json:
         echo_json(found)
     else:
@@ -74,23 +60,15 @@ def ablate(
         sys.exit(130)
 
 
-def _report_row(row: Any) -> None:
-    click.echo(f"dev {row.dev.ppl:8.2f}  {row.name}", err=True)
-
-
 @click.command()
 @click.argument("source", metavar="SPEC_OR_MODEL", type=INPUT)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="FILE.svg or FILE.dot.")
-@click.option("--text", type=INPUT, help="Show a model's mean weights on this text.")
-@reader_options
-def draw(source: Path, output: Path, text: Path | None, format: str, encoding: str) -> None:
+@click.option("--text", type=TEXT, help="Show a model's mean weights on this text.")
+@reading_options()
+def draw(source: Path, output: Path, text: Path | None, reading: Reading) -> None:
     """Draw the backoff graphs of a .flm file, a run's best.json or a model."""
-    from flmopt.model.arpa.file import is_arpa
-    from flmopt.model.storage import is_archive
-    from flmopt.report import drawing
+    from flmopt.workflow.models import draw_file
 
     protect_inputs(output, [source, text])
-    is_model = is_archive(source) or is_arpa(source)
-    subject = flmopt.load(source) if is_model else flmopt.read_spec(source)
-    drawing.draw(subject, flmopt.read_corpus(text, format, encoding) if text else None).save(output)
+    draw_file(source, output, text, reading)
     click.echo(f"Wrote {output}.", err=True)

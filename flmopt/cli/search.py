@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import asdict
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,24 @@ from flmopt.cli.options import (
     echo_json,
     jobs_option,
     json_option,
-    reader_options,
-    vocab_option,
     with_options,
 )
-from flmopt.cli.prepare import cleaning_options, document_options, ratio_option
+from flmopt.cli.prepare import cleaning_options, ratio_option
+from flmopt.cli.reading import (
+    TEXT,
+    Callback,
+    reading_options,
+    vocab_option,
+)
+from flmopt.corpus.formats import Reading
 
 _SECONDS_BETWEEN_LINES = 5
 
 
 _OPTIONS = [
-    click.option("--train", type=INPUT, help="The text that is counted."),
-    click.option("--dev", type=INPUT, help="The text that chooses the model."),
-    click.option("--test", type=INPUT, help="The text that the result is reported on."),
+    click.option("--train", type=TEXT, help="The text that is counted."),
+    click.option("--dev", type=TEXT, help="The text that chooses the model."),
+    click.option("--test", type=TEXT, help="The text that the result is reported on."),
     click.option(
         "-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder."
     ),
@@ -73,50 +79,64 @@ def _search_options(command: Command) -> Command:
     return with_options(command, _OPTIONS)
 
 
+def _gaflm_options(command: Callback) -> Callback:
+    """Add GA-FLM's parameter files, whose settings stand in for options that were not typed."""
+
+    @wraps(command)
+    def wrapper(*, ga_params: Path | None, flm_params: Path | None, **options: Any) -> None:
+        if files := [path for path in (ga_params, flm_params) if path]:
+            source = click.get_current_context().get_parameter_source
+            default = click.core.ParameterSource.DEFAULT
+            typed = {name: value for name, value in options.items() if source(name) != default}
+            options |= flmopt.read_gaflm(*files) | typed
+        command(**options)
+
+    added = [
+        click.option("--ga-params", type=INPUT, help="GA-FLM's GA-PARAMS file."),
+        click.option("--flm-params", type=INPUT, help="GA-FLM's FLM-PARAMS file."),
+    ]
+    return with_options(wrapper, added)
+
+
 @click.command()
 @_search_options
-@click.option("--ga-params", type=INPUT, help="GA-FLM's GA-PARAMS file.")
-@click.option("--flm-params", type=INPUT, help="GA-FLM's FLM-PARAMS file.")
-@reader_options
-def search(ga_params: Path | None, flm_params: Path | None, format: str, **options: Any) -> None:
+@_gaflm_options
+@reading_options()
+def search(
+    train: Path | None, dev: Path | None, test: Path | None, reading: Reading, **options: Any
+) -> None:
     """Search for the best model of a corpus that is already split."""
-    if files := [path for path in (ga_params, flm_params) if path]:
-        source = click.get_current_context().get_parameter_source
-        typed = {
-            n: v for n, v in options.items() if source(n) != click.core.ParameterSource.DEFAULT
-        }
-        options |= flmopt.read_gaflm(*files) | typed
-    train, dev, test, encoding = map(options.pop, ("train", "dev", "test", "encoding"))
+    from flmopt.corpus.read import read_file
+
     if not (train and dev):
         raise click.UsageError("Give --train and --dev, or --flm-params.")
-    corpora = [flmopt.read_corpus(path, format, encoding) for path in (train, dev, test) if path]
-    _carry_out(partial(flmopt.search, *corpora), encoding, **options)
+    corpora = [read_file(path, reading) for path in (train, dev, test) if path]
+    _carry_out(partial(flmopt.search, *corpora), **options)
 
 
 @click.command()
-@click.argument("corpus", type=INPUT, required=False)
+@click.argument("corpus", type=TEXT, required=False)
 @_search_options
 @ratio_option
 @click.option("--lists", type=click.Path(exists=True, file_okay=False), help="The tagger's lists.")
 @click.option("--pos-model", type=INPUT, help="A model from `flmopt tagger`.")
 @click.option("--strict", is_flag=True, help="L and C are unk for any unlisted word.")
 @cleaning_options
-@document_options
-def run(corpus: Path | None, encoding: str, **options: Any) -> None:
+@reading_options("the corpus")
+def run(corpus: Path | None, reading: Reading, **options: Any) -> None:
     """Clean, split, tag and search CORPUS, or the split in --train, --dev and --test."""
-    _carry_out(partial(flmopt.run, corpus, encoding=encoding), encoding, **options)
+    _carry_out(partial(flmopt.run, corpus, **asdict(reading)), **options)
 
 
 def _carry_out(
     job: Callable[..., Any],
-    encoding: str,
     starts: tuple[Path, ...],
     vocab: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
     specs = [spec for path in starts for spec in flmopt.read_specs(path)]
-    words = vocab and flmopt.read_vocabulary(vocab, encoding)
+    words = vocab and flmopt.read_vocabulary(vocab)
     options["command"] = command_line()
     with _progress() as report:
         result = job(starts=specs, vocabulary=words, progress=report, **options)

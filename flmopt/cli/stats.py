@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, echo_json, json_option
-from flmopt.cli.prepare import document_options
-from flmopt.corpus.formats import CORPORA
+from flmopt.cli.options import echo_json, json_option
+from flmopt.cli.reading import (
+    TEXT,
+    reading_options,
+)
 
 _INDICES = {
     "mixed_share": ("Mixed sentences", ".2%"),
@@ -21,7 +23,7 @@ _INDICES = {
 
 
 @click.command()
-@click.argument("corpus", type=INPUT)
+@click.argument("corpus", type=TEXT)
 @click.option(
     "--neutral",
     metavar="LABELS",
@@ -29,27 +31,12 @@ _INDICES = {
 )
 @click.option("--factor", help="The factor that holds the language, if not L.")
 @json_option
-@document_options
-def stats(
-    corpus: Path,
-    neutral: str | None,
-    factor: str | None,
-    as_json: bool,
-    column: str | None,
-    format: str,
-    encoding: str,
-) -> None:
+@reading_options("the corpus")
+def stats(corpus: Path, as_json: bool, **options: Any) -> None:
     """Give the size of CORPUS and measure its code-switching."""
-    from flmopt.corpus.documents import find_format, read_documents
-    from flmopt.corpus.read import read_corpus
-    from flmopt.corpus.stats import NEUTRAL, corpus_stats
+    from flmopt.workflow.text import measure_file
 
-    if find_format(corpus, column, format, encoding) in CORPORA:
-        text = read_corpus(corpus, format, encoding)
-    else:
-        text = read_documents(corpus, None, column, format, encoding).folded()
-    labels = NEUTRAL if neutral is None else [label.strip() for label in neutral.split(",")]
-    figures = corpus_stats(text, labels, factor)
+    figures = measure_file(corpus, **options)
     if figures["languages_from"] == "script":
         click.echo(
             f"{corpus}: no factor L, so scripts stand for languages. `flmopt tag` adds L.", err=True

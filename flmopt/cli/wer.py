@@ -9,10 +9,13 @@ import click
 from flmopt.cli.options import (
     INPUT,
     echo_json,
-    encoding_option,
     interval_text,
     json_option,
     pronunciations_option,
+)
+from flmopt.cli.reading import (
+    TEXT,
+    encoding_option,
 )
 from flmopt.corpus.formats import TRANSCRIPTS
 
@@ -20,8 +23,8 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 
 
 @click.command()
-@click.argument("reference", metavar="REF", type=INPUT)
-@click.argument("hypothesis", metavar="HYP", type=INPUT)
+@click.argument("reference", metavar="REF", type=TEXT)
+@click.argument("hypothesis", metavar="HYP", type=TEXT)
 @click.option(
     "--format", type=click.Choice(TRANSCRIPTS), default="plain", help="Of the transcripts."
 )
@@ -32,7 +35,7 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
     default="error",
     help="What becomes of an id without a hypothesis.",
 )
-@click.option("--against", type=INPUT, help="A second system, to compare by a paired bootstrap.")
+@click.option("--against", type=TEXT, help="A second system, to compare by a paired bootstrap.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the bootstrap.")
 @click.option("--alignments", is_flag=True, help="Show each utterance's alignment.")
 @click.option("--by-language", is_flag=True, help="Give the rate in each language too.")
@@ -56,7 +59,6 @@ def wer(
     reference: Path,
     hypothesis: Path,
     format: str,
-    encoding: str,
     missing: str,
     against: Path | None,
     seed: int,
@@ -66,16 +68,10 @@ def wer(
 ) -> None:
     """Give the error rate of the transcripts in HYP against those in REF."""
     from flmopt.evaluation.scoring import Scoring
-    from flmopt.evaluation.transcripts import read_paired
 
-    scoring = Scoring(**rules)
-    first, summary = scoring.score(*read_paired(reference, hypothesis, format, encoding, missing))
-    if against:
-        second, other = scoring.score(*read_paired(reference, against, format, encoding, missing))
-        change = {"difference": second.rate - first.rate, "interval": first.interval(second, seed)}
-        summary["against"] = other | change
-    if alignments:
-        summary["alignments"] = dict(first.alignments())
+    summary = Scoring(**rules).score_files(
+        reference, hypothesis, against, format, missing, seed, alignments
+    )
     if as_json:
         echo_json(summary)
     else:

@@ -4,9 +4,10 @@ import operator
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import regex
 
 from flmopt.corpus.corpus import BEGIN, END, Corpus
@@ -56,7 +57,11 @@ class Cleaning:
     def apply(self, corpus: Corpus, keep_lines: bool = False) -> Corpus:
         """The words of a corpus, cleaned. Unless lines are kept, a sentence may become several."""
         lines = map(" ".join, corpus.sentences())
-        groups = [[self.tokens(line)] if keep_lines else self.sentences(line) for line in lines]
+        if keep_lines:
+            groups = [[self.tokens(line)] for line in lines]
+        else:  # a block of code may span the lines of a document
+            sizes = np.diff(np.flatnonzero(corpus.document_starts), append=len(corpus)).tolist()
+            groups = [group for size in sizes for group in self.by_line(islice(lines, size))]
         cleaned = make_corpus(chain.from_iterable(groups), corpus.name, "plain")
         if corpus.documents is None:
             return cleaned

@@ -108,7 +108,7 @@ class Corpus:
         """Whether each sentence is the first of its document. One that stands alone is."""
         if self.documents is None:
             return np.ones(len(self), bool)
-        return np.diff(self.documents, prepend=self.documents[:1] - 1) != 0
+        return np.diff(self.documents, prepend=self.documents[:1] - 1).astype(bool)
 
     @cached_property
     def documents_digest(self) -> str | None:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.bootstrap import ratio_interval
+from flmopt.corpus.corpus import Corpus
 from flmopt.errors import CorpusError
 from flmopt.model.comparable import require_comparable
 from flmopt.model.scores import Scores
 
 Change = tuple[float, float, float]  # as a share, with the ends of its 95% interval
-Pages = Sequence[int] | None  # each sentence's page
+Pages = Sequence[int] | None  # each sentence's page; with None, its document
 
 
 def paired_change(
@@ -24,12 +25,13 @@ def paired_change(
 ) -> Change:
     """The relative change in perplexity from `base` to `other`: -0.1 is 10% lower.
 
-    The interval comes from resampling the pages, if there are several, and otherwise the sentences.
-    Its ends are NaN for a single sentence. `where` picks among the words and sentence ends.
+    The interval comes from resampling the pages, which by default are the corpus's documents. With
+    fewer than two it resamples the sentences, and its ends are NaN for a single sentence.
+    `where` picks among the words and sentence ends.
     """
     require_comparable(base, other)
     scored = ~np.isnan(base.logprobs) & (True if where is None else where)
-    units = np.repeat(_units(base, pages), base.corpus.lengths + 1)[scored]
+    units = np.repeat(_units(base.corpus, pages), base.corpus.lengths + 1)[scored]
     units = np.unique(units, return_inverse=True)[1]
     with np.errstate(invalid="ignore", over="ignore"):  # an unsmoothed model has zeros
         losses = np.bincount(units, (base.logprobs - other.logprobs)[scored])
@@ -38,16 +40,21 @@ def paired_change(
     return float(change), float(low), float(high)
 
 
-def resampled(pages: Pages) -> str:
-    """What the intervals treat as independent."""
-    return "pages" if pages is not None and len(set(pages)) > 1 else "sentences"
+def resampled(corpus: Corpus, pages: Pages = None) -> str:
+    """What the intervals on this corpus treat as independent."""
+    return "sentences" if _several_pages(corpus, pages) is None else "pages"
 
 
-def _units(scores: Scores, pages: Pages) -> NDArray[np.intp]:
-    corpus = scores.corpus
+def _units(corpus: Corpus, pages: Pages) -> NDArray[np.integer]:
+    units = _several_pages(corpus, pages)
+    return np.arange(len(corpus)) if units is None else units
+
+
+def _several_pages(corpus: Corpus, pages: Pages) -> NDArray[np.integer] | None:
     if pages is not None and len(pages) != len(corpus):
         raise CorpusError(
             f"{corpus.name}: has {len(corpus)} sentences, and {len(pages)} page numbers were "
             "given. Give one for each sentence."
         )
-    return np.asarray(pages) if resampled(pages) == "pages" else np.arange(len(corpus))
+    units = corpus.documents if pages is None else np.asarray(pages)
+    return units if units is not None and (units != units[:1]).any() else None

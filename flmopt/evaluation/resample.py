@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.errors import CorpusError
 from flmopt.evolution.evaluator import DevEvaluator, perplexity_of
+from flmopt.factors.syllables import Syllabifier
+from flmopt.files import PathLike
 from flmopt.kernels import Floats
 from flmopt.lm.backoff import solver
 from flmopt.lm.backoff.spec import Spec, ngram
@@ -43,6 +46,12 @@ class Resampled:
     per_unit: Spread
     per_word: Spread
     oov_rate: float  # the mean percentage of held-out units that `per_unit` skips
+
+
+def syllable_units(pronunciations: PathLike | None = None) -> dict[str, Split]:
+    """The `units` that `flmopt resample` compares with words."""
+    split = Syllabifier(pronunciations).split
+    return {"syllables": split, "syllables with boundaries": partial(split, boundaries=True)}
 
 
 def resample(

@@ -9,6 +9,7 @@ import regex
 
 from flmopt.corpus.clean import Cleaning, read_spelling
 from flmopt.errors import CorpusError
+from flmopt.evaluation.transcripts import read_paired
 from flmopt.evaluation.wer import ErrorRate, Utterances, error_rate
 from flmopt.factors.concepts import read_concepts
 from flmopt.factors.lists import read_lists
@@ -59,6 +60,30 @@ class Scoring:
             result, respelt = self._score(references, hypotheses, self._respelt, labels)
             summary = respelt | {"without_spelling": summary}
         return result, summary
+
+    def score_files(
+        self,
+        reference: PathLike,
+        hypothesis: PathLike,
+        against: PathLike | None,
+        format: str,
+        missing: str,
+        seed: int,
+        alignments: bool,
+    ) -> dict[str, Any]:
+        """The summary, with that of a second system `against` it and the alignments if asked."""
+        first, summary = self.score(*read_paired(reference, hypothesis, format, missing=missing))
+        if against:
+            second, other = self.score(*read_paired(reference, against, format, missing=missing))
+            interval = first.interval(second, seed)
+            summary["against"] = {
+                **other,
+                "difference": second.rate - first.rate,
+                "interval": interval,
+            }
+        if alignments:
+            summary["alignments"] = dict(first.alignments())
+        return summary
 
     def _score(
         self,

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from flmopt.corpus.corpus import BEGIN, END
 from flmopt.corpus.formats import TRANSCRIPTS
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, encodings, read_lines
 
 log = logging.getLogger("flmopt")
 
@@ -26,9 +26,14 @@ def read_transcripts(path: PathLike, format: str = "plain", encoding: str = "utf
     """
     if format not in TRANSCRIPTS:
         raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(TRANSCRIPTS)}.")
+    with encodings({path: encoding}):
+        return _read(path, format)
+
+
+def _read(path: PathLike, format: str) -> Transcripts:
     transcripts: Transcripts = {}
     lines: dict[str, int] = {}
-    for number, line in read_lines(path, CorpusError, encoding):
+    for number, line in read_lines(path, CorpusError):
         if format != "plain" and (not line.strip() or line.lstrip().startswith(";;")):
             continue
         key, symbols = _parse(line, format, path, number)
@@ -167,4 +172,4 @@ def _have_ids(said: list[list[str]], heard: list[list[str]]) -> bool:
 
 
 def _some(keys: Collection[str]) -> str:
-    return ", ".join(list(keys)[:5]) + ", …" * (len(keys) > 5)
+    return ", ".join(list(keys)[:5]) + (", …" if len(keys) > 5 else "")

@@ -12,7 +12,7 @@ import numpy as np
 from flmopt.corpus.corpus import Column, Corpus
 from flmopt.errors import CorpusError
 from flmopt.factors.syllables import BOUNDARY, Syllabifier, phones_of
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, encodings, read_lines
 
 log = logging.getLogger("flmopt")
 
@@ -101,7 +101,9 @@ class Concepts:
 def read_concepts(path: PathLike, encoding: str = "utf-8") -> Concepts:
     """Read lines such as `WANT: i need, i would like`. A line that starts with `#` is a comment."""
     phrases: list[Phrase] = []
-    for number, line in read_lines(path, CorpusError, encoding):
+    with encodings({path: encoding}):
+        lines = list(read_lines(path, CorpusError))
+    for number, line in lines:
         if (line := line.strip()) and not line.startswith("#"):
             phrases += _parse(line, f"{path}:{number}")
     if not phrases:

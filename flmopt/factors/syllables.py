@@ -14,7 +14,7 @@ import regex
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
 from flmopt.errors import CorpusError
 from flmopt.factors import spoken
-from flmopt.files import PathLike, read_lines
+from flmopt.files import PathLike, encodings, read_lines
 
 FIRST, LAST = "SF", "SL"  # the factors
 BOUNDARY = "#"  # ends the last syllable of a word
@@ -186,7 +186,9 @@ def _cmudict() -> dict[str, str]:
 
 def _read_pronunciations(path: PathLike, encoding: str) -> dict[str, str]:
     entries: dict[str, str] = {}
-    for number, line in read_lines(path, CorpusError, encoding):
+    with encodings({path: encoding}):
+        lines = list(read_lines(path, CorpusError))
+    for number, line in lines:
         word, *fields = regex.sub(r"^\s*;;;.*|\s#.*", "", line).split() or [""]
         phones = [field.lower().rstrip("012") for field in fields]
         if word and not phones_of("_".join(phones)):

@@ -8,13 +8,13 @@ from operator import add
 
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD
-from flmopt.corpus.documents import Documents, find_format, read_documents
+from flmopt.corpus.documents import Documents, documents_of
 from flmopt.corpus.factored import format_token, write_corpus
-from flmopt.corpus.formats import TAGGED
+from flmopt.corpus.formats.file import CorpusFile
 from flmopt.errors import CorpusError
 from flmopt.factors.lexicon import CACHED_WORDS
 from flmopt.factors.tagger import FACTORS, Tagger, Tags
-from flmopt.files import PathLike, read_lines, write_text
+from flmopt.files import PathLike, write_text
 
 _BATCH = 20_000  # tokens
 
@@ -23,32 +23,29 @@ _BATCH = 20_000  # tokens
 class Source:
     """A text to tag, and how to read it: as `read_documents` does, or as tokens between spaces."""
 
-    path: PathLike
+    file: CorpusFile
     cleaning: Cleaning
     pretokenized: bool = False
-    column: str | None = None
-    format: str = "auto"
-    encoding: str = "utf-8"
 
     @cached_property
     def documents(self) -> Documents | None:
         """The whole text, unless it is plain."""
-        format = find_format(self.path, self.column, self.format, self.encoding)
-        if format == "plain":
+        format = self.file.format
+        if format.name == "plain":
             return None
-        if self.pretokenized and format not in TAGGED:
+        if self.pretokenized and not format.tagged:
             raise CorpusError(
-                f"{self.path}: read as {format}, but --pretokenized is for plain text. Leave it "
-                "out, or add --format plain."
+                f"{self.file.name}: read as {format.name}, but --pretokenized is for plain text. "
+                "Leave it out, or add --format plain."
             )
-        return read_documents(self.path, self.cleaning, self.column, format, self.encoding)
+        return documents_of(self.file, self.cleaning)
 
     def sentences(self) -> Iterator[list[str]]:
         """The sentences with their letter case. Pretokenized text has one for each line."""
         if self.documents:
             yield from self.documents.corpus.sentences()
             return
-        lines = (line for _, line in read_lines(self.path, CorpusError, self.encoding))
+        lines = (line for _, line in self.file.lines())
         empty = True
         for group in (
             ([x.split()] for x in lines) if self.pretokenized else self.cleaning.by_line(lines)
@@ -56,7 +53,7 @@ class Source:
             empty = empty and not any(group)
             yield from group
         if empty:
-            raise CorpusError(f"{self.path}: has no words to tag. Check the file.")
+            raise CorpusError(f"{self.file.name}: has no words to tag. Check the file.")
 
 
 def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:

@@ -9,7 +9,15 @@ from flmopt.files.reading import (
     read_lines,
     read_settings,
 )
-from flmopt.files.writing import atomic, json_text, together, write_bytes, write_json, write_text
+from flmopt.files.writing import (
+    atomic,
+    json_text,
+    protect_inputs,
+    together,
+    write_bytes,
+    write_json,
+    write_text,
+)
 
 __all__ = [
     "PathLike",
@@ -20,6 +28,7 @@ __all__ = [
     "lines_of",
     "parse_json",
     "path_in_text",
+    "protect_inputs",
     "read_blocks",
     "read_lines",
     "read_settings",

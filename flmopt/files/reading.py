@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+import os
 import shlex
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,8 +32,12 @@ _ENCODINGS: ContextVar[tuple[tuple[Path, str], ...]] = ContextVar("encodings", d
 
 @contextmanager
 def encodings(by_path: Mapping[PathLike, str]) -> Iterator[None]:
-    """Have every reader take these files, or the files in these folders, in these encodings."""
-    named = ((Path(path).resolve(), encoding) for path, encoding in by_path.items())
+    """Have every reader take these files, or the files in these folders, in these encodings.
+
+    This is the only way that an encoding reaches a reader: an `encoding` argument opens such a
+    block. Where a file is named twice, the outer block wins.
+    """
+    named = ((_place(path), encoding) for path, encoding in by_path.items())
     token = _ENCODINGS.set((*_ENCODINGS.get(), *named))
     try:
         yield
@@ -41,10 +46,10 @@ def encodings(by_path: Mapping[PathLike, str]) -> Iterator[None]:
 
 
 def read_lines(
-    path: PathLike, error: type[FlmoptError], encoding: str = "utf-8", limit: int = MAX_FILE
+    path: PathLike, error: type[FlmoptError], limit: int = MAX_FILE
 ) -> Iterator[tuple[int, str]]:
     """The numbered lines of a file in NFC, each with its newline."""
-    return lines_of(read_blocks(path, error, encoding, limit))
+    return lines_of(read_blocks(path, error, limit))
 
 
 def lines_of(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -60,10 +65,10 @@ def read_settings(path: PathLike, error: type[FlmoptError]) -> str:
 
 
 def read_blocks(
-    path: PathLike, error: type[FlmoptError], encoding: str = "utf-8", limit: int = MAX_FILE
+    path: PathLike, error: type[FlmoptError], limit: int = MAX_FILE
 ) -> Iterator[tuple[int, str]]:
     """Runs of whole lines, each with the number of its first. They are not yet in NFC."""
-    number, encoding = 1, _named_encoding(path) or encoding
+    number, encoding = 1, _encoding_of(path)
     try:
         with (gzip.open if is_gzip(path) else open)(
             path, "rt", encoding=encoding, errors=_AS_NUL
@@ -114,11 +119,13 @@ def expansion_limit(compressed: int) -> int:
     return max(MAX_EXPANSION * compressed, FREE_EXPANSION)
 
 
-def _named_encoding(path: PathLike) -> str | None:
-    if not (named := _ENCODINGS.get()):
-        return None
-    place = Path(path).resolve()
-    return next((name for own, name in named if own in (place, place.parent)), None)
+def _place(path: PathLike) -> Path:
+    return Path(os.path.realpath(path))  # unlike `resolve`, this leaves a loop of links to `open`
+
+
+def _encoding_of(path: PathLike) -> str:
+    place = _place(path)
+    return next((name for own, name in _ENCODINGS.get() if own in (place, place.parent)), "utf-8")
 
 
 def _blocks(file: IO[str], path: Path, limit: int, error: type[FlmoptError]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
+from flmopt.errors import FlmoptError
 from flmopt.files.names import PathLike, is_gzip
 
 _DRAFTS: ContextVar[dict[Path, Path] | None] = ContextVar("drafts", default=None)
@@ -51,6 +52,11 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
         yield file
         file.flush()
         os.fsync(file.fileno())
+
+
+def protect_inputs(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
+        raise FlmoptError(f"{output}: is also an input. Write to another file.")
 
 
 def write_text(path: PathLike, pieces: Iterable[str]) -> None:

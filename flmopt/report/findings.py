@@ -34,7 +34,7 @@ def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
             for base, other in _pairs(ablation.rows)
         ],
         "dependence": dependence(ablation.train, ablation.dev, ablation.summary["factors"]),
-        "resampled": resampled(pages),
+        "resampled": resampled(words.test.corpus, pages),
         "oovs": {"dev": words.dev.oovs, "test": words.test.oovs},
         "signature": words.test.signature,
         **ablation.summary,

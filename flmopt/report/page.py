@@ -40,7 +40,7 @@ def write_report(
         "report.html",
         summary=result.summary,
         totals=totals,
-        unit=resampled(units[split]),
+        unit=resampled(scores[split].best.corpus, units[split]),
         child=wording.noun(model.child),
         divisions=breakdown.by_language(*scores[split], units[split]),
         words=breakdown.notable_words(*scores[split]),

@@ -9,7 +9,8 @@ import numpy as np
 
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, WORD, Corpus
 from flmopt.corpus.factored import format_token
-from flmopt.corpus.read import read_corpus
+from flmopt.corpus.formats import Reading
+from flmopt.corpus.read import read_file
 from flmopt.errors import CorpusError, ModelError, SpecError
 from flmopt.files import PathLike, path_in_text, read_lines
 from flmopt.kernels import Floats
@@ -34,6 +35,7 @@ class Flags:
     no_virtual_begin_sentence: bool
     tolower: bool
     vocab: Path | None
+    reading: Reading
 
     def specs(self) -> list[Spec]:
         rules = Rules(not self.no_virtual_begin_sentence, self.unk, not self.nonull)
@@ -43,7 +45,7 @@ class Flags:
         return [replace(spec, rules=rules) for spec in specs if isinstance(spec, Spec)]
 
     def read(self, path: PathLike) -> Corpus:
-        return self.fold(read_corpus(path))
+        return self.fold(read_file(path, self.reading))
 
     def fold(self, corpus: Corpus) -> Corpus:
         for factor in corpus.factors if self.tolower else ():

@@ -79,7 +79,8 @@ def _read(path: PathLike, options: dict[str, Any]) -> list[str]:
             break
         name = known.get(_key(written), written)
         if name not in _SETTINGS:
-            unused += [name] * bool(value.strip('"'))
+            if value.strip('"'):
+                unused.append(name)
         elif value:
             try:
                 options[_SETTINGS[name][0]] = _SETTINGS[name][1](value)

@@ -1,1 +1,1 @@
-"""Whole jobs: a search with its report, and the way from raw text to a result."""
+"""Whole jobs, from files to results. A command of the command line calls one of them."""

@@ -7,10 +7,13 @@ from dataclasses import asdict
 from typing import Any
 
 from flmopt.corpus.corpus import Corpus
+from flmopt.corpus.formats import Reading
+from flmopt.corpus.read import read_file, read_vocabulary
 from flmopt.evaluation.compare import paired_change
 from flmopt.files import PathLike, write_json
 from flmopt.files.folder import claim
 from flmopt.model.base import LanguageModel
+from flmopt.model.loading import load
 from flmopt.model.neural import interpolate, train_network
 from flmopt.neural.settings import Epoch
 from flmopt.neural.training import choose_device
@@ -19,6 +22,22 @@ from flmopt.version import __version__
 FORMAT, VERSION = "flmopt-lstm-result", 1
 
 log = logging.getLogger("flmopt")
+
+
+def network_from_files(
+    train: PathLike,
+    dev: PathLike,
+    test: PathLike | None,
+    reading: Reading,
+    mix: PathLike | None,
+    vocab: PathLike | None,
+    **options: Any,
+) -> dict[str, Any]:
+    """`network_run` on the files of a split, with the count model in the file `mix`."""
+    paths = {"train": train, "dev": dev, "test": test}
+    texts = {split: read_file(path, reading) for split, path in paths.items() if path}
+    vocabulary = read_vocabulary(vocab) if vocab else None
+    return network_run(texts, load(mix) if mix else None, vocabulary=vocabulary, **options)
 
 
 def network_run(

@@ -17,6 +17,7 @@ from flmopt.files import PathLike, write_text
 from flmopt.files.folder import JOURNAL
 from flmopt.model.frontend import Frontend
 from flmopt.workflow.reported import search
+from flmopt.workflow.tagging import warn_without_pos
 
 _STAGES = ("clean.txt", "split", "lists", "tagged")
 
@@ -34,6 +35,7 @@ def run(
     column: str | None = None,
     format: str = "auto",
     encoding: str = "utf-8",
+    documents: str = "auto",
     ratio: Sequence[float] = (12, 2, 1),
     lists: PathLike | None = None,
     pos_model: PathLike | None = None,
@@ -51,7 +53,7 @@ def run(
         raise CorpusError("Give either one corpus, or --train and --dev with or without --test.")
     if output is not None and not Path(output, JOURNAL).exists():
         _refuse_earlier_stages(Path(output))
-    reading = cleaning, column, format, encoding
+    reading = cleaning, column, format, encoding, documents
     whole = read_documents(corpus, *reading) if corpus else None
     if whole:
         parts = _split(whole, abs(options.get("seed", 0)), ratio)
@@ -110,8 +112,7 @@ def _tagger(
     if not train.tagged:
         text = train.corpus.sentences()
         tagger = Tagger.fit(text, lists=lists, pos_model=pos_model, strict=strict)
-        if labels := tagger.without_pos():
-            log.warning("Words of %s all get the POS X. Give --pos-model.", " and ".join(labels))
+        warn_without_pos(tagger)
         return tagger
     if lists or pos_model or strict:
         raise CorpusError(f"{train.corpus.name}: has its own tags. Leave the tagger's options out.")

@@ -2,7 +2,6 @@
 
 import csv
 import logging
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,6 +9,7 @@ from statistics import fmean
 
 import regex
 
+from flmopt.corpus.formats.file import CorpusFile, Passage, plain_name
 from flmopt.corpus.tokens import is_word, scan
 from flmopt.errors import CorpusError
 from flmopt.files.reading import MAX_LINE
@@ -29,7 +29,13 @@ _HINDI = regex.compile(  # its own script, or a common romanised word that Engli
 log = logging.getLogger(__name__)
 
 
-def read_column(
+def passages(file: CorpusFile) -> Iterator[Passage]:
+    lines = [line for _, line in file.lines()]
+    cells = _read_column(lines, file.name, file.reading.column, tabs=file.format.name == "tsv")
+    return (Passage.of(text, f"line {number}") for number, text in cells)
+
+
+def _read_column(
     lines: Sequence[str], name: str, column: str | None, tabs: bool
 ) -> list[tuple[int, str]]:
     """Each row's line number and its cell in the column, which is chosen if none is named."""
@@ -110,14 +116,10 @@ def _is_filled(cells: Sequence[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def same_name(one: str, other: str) -> bool:
-    """Whether two names differ only in letter case, spacing or Unicode form."""
-    first, second = (unicodedata.normalize("NFKC", x).casefold().split() for x in (one, other))
-    return first == second
-
-
 def _named(header: Sequence[str], column: str | None) -> list[int]:
-    return [i for i, cell in enumerate(header) if column is not None and same_name(cell, column)]
+    if column is None:
+        return []
+    return [place for place, cell in enumerate(header) if plain_name(cell) == plain_name(column)]
 
 
 def _find(header: Sequence[str], column: str, name: str) -> int:

@@ -1,0 +1,87 @@
+"""The options that say how files are read. A command gets one `reading`, and no encoding."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from flmopt.cli.options import with_options
+from flmopt.corpus.formats import DOCUMENT_RULES, FORMATS, Reading
+from flmopt.files import decoded, encodings
+
+Callback = Callable[..., None]
+
+
+class MainText(click.Path):
+    """The type of the inputs whose encoding the bare `--encoding NAME` gives."""
+
+
+TEXT = MainText(exists=True, dir_okay=False, path_type=Path)
+
+vocab_option = click.option(
+    "--vocab", type=TEXT, help="Predict these words: the first field of each line."
+)
+
+
+def encoding_option(of: str) -> Callable[[Callback], Callback]:
+    """Run the command inside `flmopt.encodings`. `of` names its main text in the help."""
+
+    def decorate(command: Callback) -> Callback:
+        @wraps(command)
+        def wrapper(*, encoding: str, **options: Any) -> None:
+            with encodings(dict.fromkeys(_main_texts(options), encoding)):
+                command(**options)
+
+        text = f"Of {of}, or as FILE=NAME of any file or folder. By default UTF-8. May be repeated."
+        return click.option(
+            "--encoding", metavar="NAME", multiple=True, callback=_take_encodings, help=text
+        )(wrapper)
+
+    return decorate
+
+
+def reading_options(
+    of: str = "the corpora", more_formats: Sequence[str] = ()
+) -> Callable[[Callback], Callback]:
+    """Add `--format`, `--column`, `--documents` and `--encoding`."""
+    formats = click.Choice(["auto", *FORMATS, *more_formats])
+    added = [
+        click.option("--format", type=formats, default="auto", help=f"Of {of}."),
+        click.option(
+            "--column", type=decoded, metavar="NAME", help="The text's column or JSON field."
+        ),
+        click.option(
+            "--documents",
+            type=click.Choice(DOCUMENT_RULES),
+            default="auto",
+            help="Which sentences belong together. auto takes JSON records and '# newdoc'.",
+        ),
+    ]
+
+    def decorate(command: Callback) -> Callback:
+        @wraps(command)
+        def wrapper(*, format: str, column: str | None, documents: str, **options: Any) -> None:
+            command(reading=Reading(format, column, documents), **options)
+
+        return with_options(encoding_option(of)(wrapper), added)
+
+    return decorate
+
+
+def _take_encodings(ctx: click.Context, _: click.Parameter, given: Sequence[str]) -> str:
+    """Each FILE=NAME holds from now on, so it comes before the bare NAME, which is returned."""
+    by_path = {path: name for path, _, name in (text.rpartition("=") for text in given)}
+    encoding = by_path.pop("", "utf-8")
+    if missing := [path for path in by_path if not os.path.exists(path)]:  # noqa: PTH110
+        raise click.BadParameter(f"there is no file '{missing[0]}'.")
+    ctx.with_resource(encodings({Path(path): name for path, name in by_path.items()}))
+    return encoding
+
+
+def _main_texts(options: dict[str, Any]) -> list[Path]:
+    parameters = click.get_current_context().command.params
+    values = [options[x.name] for x in parameters if x.name and isinstance(x.type, MainText)]
+    return [path for x in values if x for path in (x if isinstance(x, tuple) else [x])]

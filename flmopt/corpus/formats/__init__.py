@@ -1,0 +1,54 @@
+"""The formats of corpus files. A new one is a module in this package and a line in `FORMATS`.
+
+The module of an untagged format has `passages(file)`, which yields its text as `Passage`s. That of
+a tagged format has `tokens(file)`, which yields runs of tokens for `TokenLines`, and
+`parse(lines, guessed)`, which gives the factors of each distinct token. A format that is known by
+its content also has `recognises(head)`.
+
+Modules are imported on first use, so that the command line's help need not wait for them.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    module: str
+    suffixes: tuple[str, ...] = ()
+    by_content: bool = False  # its first lines can show it
+    tagged: bool = False  # its tokens have factors, so it is never cleaned
+    has_columns: bool = False  # --column chooses its text
+    by_line: bool = False  # it has no structure but lines, so a blank one can end a document
+
+    @property
+    def reader(self) -> ModuleType:
+        return import_module(f"{__name__}.{self.module}")
+
+
+FORMATS = {  # they are asked in this order whether they recognise a file
+    format.name: format
+    for format in (
+        Format("plain", "plain", by_line=True),
+        Format("jsonl", "jsonl", (".jsonl",), by_content=True, has_columns=True),
+        Format("csv", "table", (".csv",), has_columns=True),
+        Format("tsv", "table", (".tsv",), has_columns=True),
+        Format("conllu", "conllu", (".conllu",), by_content=True, tagged=True),
+        Format("factored", "factored", by_content=True, tagged=True, by_line=True),
+    )
+}
+DOCUMENT_RULES = ("auto", "none", "file", "blank-lines")
+
+WITH_IDS = ("kaldi", "trn")
+TRANSCRIPTS = ("plain", *WITH_IDS)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about corpus files: `--format`, `--column` and `--documents`."""
+
+    format: str = "auto"
+    column: str | None = None
+    documents: str = "auto"

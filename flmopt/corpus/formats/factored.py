@@ -1,0 +1,42 @@
+"""Files of SRILM's factored text. `flmopt.corpus.factored` has the syntax of a token."""
+
+from collections.abc import Iterator, Sequence
+
+from flmopt.corpus.corpus import BEGIN, END, Token
+from flmopt.corpus.factored import factor_names, is_factored, parse_token
+from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.formats.lines import TokenLines, split_block
+
+_SAMPLE = 200  # tokens of a line
+_NEARLY_ALL = 0.9
+
+
+def recognises(head: Sequence[str]) -> bool:
+    words = [x for line in head for x in line.split()[:_SAMPLE] if x not in (BEGIN, END)]
+    return 2 * sum(map(is_factored, words)) > len(words)
+
+
+def nearly_all_factored(types: Sequence[str]) -> bool:
+    """Whether it would be a silent mistake to take these distinct tokens for plain words."""
+    return sum(map(is_factored, types)) > _NEARLY_ALL * len(types)
+
+
+def tokens(file: CorpusFile) -> Iterator[list[str]]:
+    return (split_block(block) for _, block in file.blocks())
+
+
+def parse(lines: TokenLines, guessed: bool) -> list[Token]:
+    """A word without tags is a mistake, unless the user named the format."""
+    names, parsed = factor_names(lines.types), list[Token]()
+    for type_id, text in enumerate(lines.types):
+        if guessed and not is_factored(text):
+            raise lines.error(
+                type_id,
+                f"'{text}' has no factors, but many other tokens do. Mend it, or name --format "
+                "factored to read it as a word without tags, or --format plain.",
+            )
+        try:
+            parsed.append(parse_token(text, names))
+        except ValueError as cause:
+            raise lines.error(type_id, f"{cause}, or use --format plain.") from None
+    return parsed

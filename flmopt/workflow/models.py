@@ -1,0 +1,51 @@
+"""Jobs on a saved model: scoring a file, exporting it as ARPA, and drawing it."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flmopt.corpus.corpus import WORD
+from flmopt.corpus.formats import Reading
+from flmopt.corpus.read import read_file
+from flmopt.files import write_text
+from flmopt.model.arpa.file import is_arpa, read_arpa
+from flmopt.model.loading import load
+from flmopt.model.scores import Scores
+from flmopt.model.specs import read_spec
+from flmopt.model.storage import is_archive
+
+
+def score_file(model: Path, text: Path, reading: Reading, unk: bool, tokens: Path | None) -> Scores:
+    """With `tokens`, each sentence's log probabilities are written there as a JSON line."""
+    loaded = read_arpa(model, unk) if unk else load(model)
+    scores = loaded.score(read_file(text, reading))
+    if tokens:
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in scores.by_sentence())
+        write_text(tokens, lines)
+    return scores
+
+
+def export_model(
+    model_file: Path, arpa: Path, order: int | None, text: Path | None, reading: Reading
+) -> dict[str, Any]:
+    """Write an ARPA file. Says whether it is exact and, with a text, what perplexity it keeps."""
+    from flmopt.model.arpa.export import chain_order, write_arpa
+
+    model = load(model_file)
+    scores = model.score(read_file(text, reading)) if text else None
+    write_arpa(model, arpa, order)
+    exact = (own := chain_order(model)) is not None and own <= (order or own)
+    if scores is None:
+        return {"exact": exact, "model_ppl": None, "arpa_ppl": None}
+    words = replace(scores.corpus, columns={WORD: scores.corpus.columns[WORD]})
+    kept = read_arpa(arpa, unk=model.encoder.numbering.rules.unk).perplexity(words)
+    return {"exact": exact, "model_ppl": scores.ppl, "arpa_ppl": kept}
+
+
+def draw_file(source: Path, output: Path, text: Path | None, reading: Reading) -> None:
+    """`source` is a spec or a model."""
+    from flmopt.report.drawing import draw
+
+    subject = load(source) if is_archive(source) or is_arpa(source) else read_spec(source)
+    draw(subject, read_file(text, reading) if text else None).save(output)

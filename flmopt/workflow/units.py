@@ -1,0 +1,80 @@
+"""Writing a text again, line for line, as syllables or as concepts."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from flmopt.corpus.corpus import Corpus
+from flmopt.corpus.factored import format_lines
+from flmopt.corpus.formats import WITH_IDS, Reading
+from flmopt.corpus.read import read_file
+from flmopt.errors import CorpusError
+from flmopt.evaluation.transcripts import format_transcripts, read_transcripts
+from flmopt.factors.concepts import read_concepts
+from flmopt.factors.syllables import Syllabifier, dictionary_lines
+from flmopt.files import write_text
+
+log = logging.getLogger("flmopt")
+
+
+def syllabify_file(
+    text: Path,
+    reading: Reading,
+    dictionary: Path | None,
+    pronunciations: Path | None,
+    boundaries: bool,
+    factors: bool,
+) -> tuple[Iterable[str], Mapping[str, Counter[str]]]:
+    """The new lines, and the words that each source of pronunciations gave."""
+    syllabifier = Syllabifier(pronunciations)
+    split = partial(syllabifier.split, boundaries=boundaries)
+    source = _Source(text, reading)
+    lines = source.tagged(syllabifier.tag) if factors else source.converted(split)
+    counts = Counter(chain.from_iterable(source.lines.values()))
+    if dictionary:
+        write_text(dictionary, dictionary_lines(split(counts)))
+    return lines, syllabifier.sources(counts)
+
+
+def find_concepts(
+    classes: Path,
+    text: Path,
+    reading: Reading,
+    pronunciations: Path | None,
+    unit: str,
+    factors: bool,
+) -> tuple[Iterable[str], list[bool]]:
+    """The new lines, and whether each line of the text has a phrase."""
+    source = _Source(text, reading)
+    concepts = read_concepts(classes).for_text(source.lines.values(), unit, pronunciations)
+    lines = source.tagged(concepts.tag) if factors else source.converted(concepts.apply)
+    return lines, [concepts.apply(line) != line for line in source.lines.values()]
+
+
+class _Source:
+    """A corpus or a file of transcripts."""
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.format = reading.format if reading.format in WITH_IDS else "plain"
+        self.lines: Mapping[str, list[str]]
+        if reading.format in WITH_IDS:
+            self.corpus, self.lines = None, read_transcripts(path, reading.format)
+        else:  # a blank line may be an empty hypothesis, so it stays
+            self.corpus = read_file(path, reading, keep_lines=True)
+            self.lines = {str(n): words for n, words in enumerate(self.corpus.sentences(), 1)}
+
+    def converted(self, convert: Callable[[list[str]], list[str]]) -> Iterable[str]:
+        return format_transcripts({k: convert(v) for k, v in self.lines.items()}, self.format)
+
+    def tagged(self, tag: Callable[[Corpus], Corpus]) -> Iterable[str]:
+        if self.corpus is None:
+            raise CorpusError("--factors writes a corpus. Give it text without ids.")
+        corpus = self.corpus.select(self.corpus.lengths > 0, self.corpus.name)
+        tagged = tag(corpus)
+        for name, column in corpus.columns.items():
+            if tagged.columns[name] is not column:
+                log.warning("%s: its factor %s is replaced.", corpus.name, name)
+        return format_lines(tagged)
