@@ -24,7 +24,7 @@ _MODULES = {
     "evaluation.ablation": ["ablate"],
     "srilm.gaflm": ["read_gaflm"],
     "evolution.result": ["SearchResult"],
-    "evolution.search": ["Progress"],
+    "evolution.run": ["Progress"],
     "factors.concepts": ["Concepts", "read_concepts"],
     "factors.syllables": ["Syllabifier"],
     "factors.pos_model": ["PosModel"],

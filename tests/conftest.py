@@ -1,4 +1,6 @@
+import itertools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,25 @@ def cli():
         return result.stderr if fails else result.stdout
 
     return run
+
+
+@pytest.fixture
+def ctrl_c(monkeypatch):
+    """Sends SIGINT in a function's nth call, which like numba cannot pass on KeyboardInterrupt."""
+
+    def press(owner, name, call):
+        function, calls = getattr(owner, name), itertools.count(1)
+
+        def pressed(*arguments):
+            try:
+                if next(calls) == call:
+                    signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt as cause:
+                raise SystemError("returned a result with an exception set") from cause
+            return function(*arguments)
+
+        monkeypatch.setattr(owner, name, pressed)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield press
+    signal.signal(signal.SIGINT, before)

@@ -6,6 +6,7 @@ import pytest
 
 import flmopt
 from flmopt.evaluation.ablation import FACTORS, ORDERS, ablate
+from flmopt.evolution.full_space import FullSpace
 from flmopt.report import tables
 
 QUICK = {"evaluations": 30, "seeds": 2, "default_search": False}
@@ -79,6 +80,13 @@ def test_ctrl_c_keeps_the_finished_rows(corpora, tmp_path):
     found = tables.write_tables(ablate(*corpora, progress=interrupt, **QUICK), tmp_path)
     assert [row["name"] for row in found["rows"][4:]] == ["Words", "Words + POS"]
     assert "interrupted" in (tmp_path / "ablation.html").read_text()
+
+
+def test_ctrl_c_inside_a_kernel_keeps_the_finished_rows(corpora, ctrl_c):
+    ctrl_c(FullSpace, "finish", 3)
+    found = ablate(*corpora, jobs=1, **QUICK)
+    assert [row.name for row in found.rows[4:]] == ["Words"]
+    assert found.summary["interrupted"]
 
 
 def test_mistakes_are_refused_before_any_search(corpora):

@@ -10,8 +10,12 @@ import time
 import pytest
 
 import flmopt
+from flmopt.evolution import search
+from flmopt.evolution.full_space import FullSpace
 from flmopt.evolution.settings import Task
+from flmopt.factors import derived
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
 RUN = {"generations": 30, "population": 8}
 OPTIONS = [f"--{name}={value}" for name, value in RUN.items()]
 
@@ -25,7 +29,9 @@ def outputs(folder):
 def start(files, folder, generations):
     """A search in a process of its own, once its journal has some generations."""
     command = [sys.executable, "-m", "flmopt", "search", *files, *OPTIONS, "-o", folder]
-    process = subprocess.Popen([*command, "--generations=100000"], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [*command, "--generations=100000", "--jobs=1"], stdout=subprocess.DEVNULL
+    )
     journal = folder / "journal.jsonl"
     while not journal.exists() or journal.read_bytes().count(b"\n") <= generations:
         assert process.poll() is None
@@ -48,6 +54,37 @@ def test_a_stopped_search_resumes_to_the_same_end(cli, files, tmp_path, stop):
     cli("search", *files, *OPTIONS, "-o", tmp_path / "stopped", "--resume")
     cli("search", *files, *OPTIONS, "-o", tmp_path / "whole")
     assert outputs(tmp_path / "stopped") == outputs(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "call"),
+    [
+        (search, "_baseline", 1),
+        (derived, "cluster", 1),
+        (FullSpace, "evaluate", 3),
+        (FullSpace, "evaluate", 20),
+        (FullSpace, "finish", 1),
+    ],
+)
+def test_ctrl_c_at_any_stage_gives_a_model(splits, tmp_path, ctrl_c, owner, name, call):
+    options = {"generations": 2, "population": 8, "jobs": 1}
+    ctrl_c(owner, name, call)
+    stopped = flmopt.search(*splits, output=tmp_path / "stopped", **options)
+    assert stopped.summary["interrupted"]
+    assert stopped.summary["best"]["dev_ppl"] < stopped.summary["baseline"]["dev_ppl"]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    flmopt.search(*splits, output=tmp_path / "stopped", resume=True, **options)
+    flmopt.search(*splits, output=tmp_path / "whole", **options)
+    assert outputs(tmp_path / "stopped") == outputs(tmp_path / "whole")
+
+
+def test_ctrl_c_before_the_journal_is_read_leaves_the_result(splits, tmp_path, ctrl_c):
+    flmopt.search(*splits, output=tmp_path, generations=1)
+    before = outputs(tmp_path)
+    ctrl_c(search, "_baseline", 1)
+    with pytest.raises(KeyboardInterrupt):
+        flmopt.search(*splits, output=tmp_path, resume=True)
+    assert outputs(tmp_path) == before
 
 
 @pytest.mark.parametrize("space", ["full", "srilm"])
@@ -88,9 +125,8 @@ def test_a_cluster_gives_the_local_result_though_its_workers_die(splits, space, 
     monkeypatch.setattr(Task, "__getstate__", lambda x: sent.append(1) or vars(x), raising=False)
     distributed = pytest.importorskip("distributed")
     options = {"space": space, "generations": 6, "population": 8}
-    loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         victims = set(client.run(os.getpid).values())
@@ -107,3 +143,19 @@ def test_a_cluster_gives_the_local_result_though_its_workers_die(splits, space, 
     local = flmopt.search(*splits, **options)
     assert remote.history.equals(local.history)
     assert remote.model.spec == local.model.spec
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_cluster_that_has_or_is_left_with_one_thread(splits, workers):
+    distributed = pytest.importorskip("distributed")
+    options = {"generations": 3, "population": 4}
+    size = {"n_workers": workers, "threads_per_worker": 1, "processes": False}
+    with distributed.LocalCluster(protocol="tcp://", **size, **LOOPBACK) as cluster:
+        remote = flmopt.search(
+            *splits,
+            scheduler=cluster.scheduler_address,
+            progress=lambda _: cluster.scale(1),
+            **options,
+        )
+        assert len(cluster.workers) == 1
+    assert remote.history.equals(flmopt.search(*splits, **options).history)

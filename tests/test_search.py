@@ -1,10 +1,13 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 from generate import TRIGRAM, tagged_corpus
 
 import flmopt
+from flmopt.evolution import search
+from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.srilm_genome import MAX_NODES
 from flmopt.evolution.workers import space_of
@@ -75,8 +78,36 @@ def test_the_random_control_starts_from_the_same_population(result, splits, spac
 
 def test_a_timed_run_records_the_generations_that_repeat_it(splits, space):
     timed = flmopt.search(*splits, space=space, time=0.3, population=12)
-    generations = timed.summary["generations"]
-    assert_same(timed, flmopt.search(*splits, space=space, generations=generations, population=12))
+    assert_same(timed, flmopt.search(*splits, **timed.summary["settings"]))
+
+
+def test_a_time_too_short_for_the_text_narrows_the_search(splits, space, tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "_LEAST_FIRST_SECONDS", 0)
+    timed = flmopt.search(*splits, space=space, time=1e-6, output=tmp_path)
+    settings = timed.summary["settings"]
+    assert len(timed.history) == settings["first_models"] == 1
+    assert timed.history["nodes"][0] == 3  # the trigram
+    assert not timed.task.derived or "classes" not in settings["factors"]
+    assert_same(timed, flmopt.search(*splits, **settings))
+    longer = flmopt.search(*splits, space=space, generations=1, output=tmp_path, resume=True)
+    assert_same(longer, flmopt.search(*splits, **settings | {"generations": 1}))
+
+
+@pytest.mark.parametrize("limit", [{"single_graph": True}, {"max_size": 0.08}])
+def test_the_random_control_scores_as_many_models(splits, limit):
+    options = {"generations": 5, "population": 12, **limit}
+    genetic, control = (flmopt.search(*splits, strategy=s, **options) for s in ("ga", "random"))
+    assert len(control.history) == len(genetic.history) > 5 * 12
+
+
+def test_parameters_tuned_on_dev_do_not_enter_the_cross_validation(splits):
+    tuned = flmopt.search(*splits, **SMALL).model.spec
+    defaults = [value for prior in tuned.priors for value in prior.mean]
+    first, second = (
+        flmopt.search(*splits, starts=[spec], generations=0, first_models=2).history
+        for spec in (tuned, replace(tuned, parameters=tuple(defaults)))
+    )
+    assert first.equals(second)
 
 
 def test_named_factors_and_the_order_are_limits(splits, space):
@@ -123,12 +154,13 @@ def test_a_space_with_few_models_ends_early(splits, space):
 def test_operators_always_give_valid_graphs(splits):
     space = space_of(Task(*splits[:2], None, [], SearchSettings(space="srilm", order=10)))
     random.seed(0)
-    pool = space.initial()
+    pool, pieces = space.initial(), Pieces()
     for _ in range(1500):
         first, second = random.sample(pool, 2)
         child = space.mutate(first) if random.random() < 0.7 else space.mate(first, second)
         assert child.graph[0].mask == 0
         assert len(child.graph) == len(child.nodes) <= MAX_NODES
+        assert space.from_json(space.to_json(child, pieces, tuned=True), pieces) == child
         assert spec_from_json(json.loads(json.dumps(spec_to_json(child)))).tables == child.tables
         pool[random.randrange(len(pool))] = child
 

@@ -42,7 +42,7 @@ def test_a_version_1_journal_goes_on_from_best_json(run, tmp_path, caplog):
     resumed = resume(run, tmp_path)
     assert "goes on from best.json" in caplog.text
     assert resumed.history["nodes"][0] == result["best"]["nodes"]
-    assert resumed.summary["best"]["dev_ppl"] <= 1.001 * result["best"]["dev_ppl"]
+    assert resumed.summary["best"]["dev_ppl"] <= 1.000001 * result["best"]["dev_ppl"]
     assert (tmp_path / "journal.jsonl").read_bytes() == (folder / "journal.jsonl").read_bytes()
     assert resume(run, tmp_path).history.equals(resumed.history)
 

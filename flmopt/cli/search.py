@@ -54,10 +54,9 @@ _OPTIONS = [
         help="random is the control.",
     ),
     click.option("--generations", type=int, help="By default, from the size of the data."),
-    click.option(
-        "--time", type=float, metavar="SECONDS", help="End with the generation then running."
-    ),
+    click.option("--time", type=float, metavar="SECONDS", help="Search for about this long."),
     click.option("--population", type=int, help="New candidates in each generation."),
+    click.option("--first-models", type=int, help="Score only this many of the first population."),
     click.option("--seed", default=0, help="The same seed, the same result."),
     click.option("--start", "starts", type=INPUT, multiple=True, help="Start from this spec too."),
     click.option(
@@ -199,6 +198,16 @@ def _table(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Cross-validated on dev as members leave: {', '.join(smaller)}."
     yield (
         f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner's counts "
-        f"take {best['megabytes']:.1f} MB. --seed {summary['seed']} --generations "
-        f"{summary['generations']} repeats the run."
+        f"take {best['megabytes']:.1f} MB. {_repeating(summary)} repeats the run."
     )
+
+
+def _repeating(summary: dict[str, Any]) -> str:
+    """The options that take the place of --time, which may also have narrowed the search."""
+    settings = summary["settings"]
+    options = [f"--seed {summary['seed']}"]
+    if settings["factors"]:
+        options.append(f"--factors {','.join(settings['factors'])}")
+    if settings["first_models"]:
+        options.append(f"--first-models {settings['first_models']}")
+    return " ".join([*options, f"--generations {summary['generations']}"])

@@ -21,6 +21,7 @@ from flmopt.evolution.result import SearchResult
 from flmopt.evolution.search import find_best
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import Outcome
+from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
 from flmopt.evolution.workers import workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.lm.backoff.spec import ngram
@@ -87,20 +88,23 @@ def ablate(
     task = Task(train, dev, vocabulary, [], SearchSettings(), jobs=jobs)
     for corpus in (dev, test) if default_search else ():  # it would fail only at the end
         corpus.require(factor_pool.supplied_factors(task))
-    study = _Study(task, test, chosen, range(seed, seed + seeds), evaluations)
-    rows = [study.ngram(order) for order in range(2, ORDER + 1)]
-    extras = [_extra(name, model, rows[0], dev, test) for name, model in (models or {}).items()]
-    summary, found = study.summary(), None
-    summary["interrupted"] = _collect(study.rows(), rows, progress)
+    with stop_on_ctrl_c() as stop:
+        study = _Study(task, test, chosen, range(seed, seed + seeds), evaluations, stop)
+        rows = [study.ngram(order) for order in range(2, ORDER + 1)]
+        extras = [_extra(name, model, rows[0], dev, test) for name, model in (models or {}).items()]
+        summary, found = study.summary(), None
+        summary["interrupted"] = _collect(study.rows(), rows, progress) or stop.interrupted
     del study
     gc.collect()  # its caches, which cycles hold, would stay beside those of the search
     if default_search and not summary["interrupted"]:
+        summary["interrupted"] = True
         with suppress(KeyboardInterrupt):
             found = find_best(train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs)
-            name = _DEFAULT + ", interrupted" * found.summary["interrupted"]
-            row = _extra(name, found.model, rows[0], dev, test)
-            rows.append(replace(row, group=SEARCH, evaluations=len(found.history)))
-        summary["interrupted"] = rows[-1].name != _DEFAULT
+            summary["interrupted"] = found.summary["interrupted"]
+    if found:
+        name = f"{_DEFAULT}, interrupted" if summary["interrupted"] else _DEFAULT
+        scores = found.scores["dev"].best, found.scores["test"].best
+        rows.append(Row(SEARCH, name, *scores, evaluations=len(found.history)))
     summary["seconds"] = round(time.monotonic() - started, 2)
     return Ablation(rows + extras, train, dev, test, summary, found)
 
@@ -111,9 +115,9 @@ def _collect(coming: Iterator[Row], rows: list[Row], progress: Callable[[Row], N
         for row in coming:
             rows.append(row)
             progress(row)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Stopped):
         if rows[-1].group == NGRAMS:
-            raise
+            raise KeyboardInterrupt from None
         return True
     return False
 
@@ -122,16 +126,22 @@ class _Study:
     """Its rows share one evaluator, and so their counts."""
 
     def __init__(
-        self, task: Task, test: Corpus, factors: Factors, seeds: range, evaluations: int | None
+        self,
+        task: Task,
+        test: Corpus,
+        factors: Factors,
+        seeds: range,
+        evaluations: int | None,
+        stop: Stop,
     ) -> None:
         if not seeds or any(n is not None and n < 1 for n in (evaluations, task.jobs)):
             raise SearchError("Evaluations, seeds and jobs must be 1 or more.")
         task = replace(task, settings=SearchSettings((WORD, *factors), single_graph=True))
         recipes = factor_pool.recipes(task)
         self._task = replace(task, derived=fit_recipes(recipes, task.train, task.jobs))
-        self._evaluator = FullSpace(self._task).evaluator
+        self._evaluator = FullSpace(self._task, stop).evaluator
         held_out_events(self._evaluator.encoder, test)
-        self._test, self._factors, self._seeds = test, factors, seeds
+        self._test, self._factors, self._seeds, self._stop = test, factors, seeds, stop
         self._evaluations = evaluations or _budget(task.train, task.dev)
 
     def summary(self) -> dict[str, Any]:
@@ -172,8 +182,9 @@ class _Study:
         for index, seed in enumerate(self._seeds):
             settings = SearchSettings((WORD, *factors), order, seed=seed, single_graph=True)
             task = replace(self._task, settings=settings)
-            space = _SeededSpace(task, self._evaluator, [by_seed[index] for by_seed in starts])
-            evolution = _evolve(task, space, self._evaluations)
+            own_starts = [by_seed[index] for by_seed in starts]
+            space = _SeededSpace(task, self._stop, self._evaluator, own_starts)
+            evolution = _evolve(task, space, self._evaluations, self._stop)
             genomes.append(evolution.parents[0].genome)
             model = space.finish(genomes[-1])[0]
             finished.append((evolution.best.fitness, model, len(evolution.history)))
@@ -187,17 +198,18 @@ class _Study:
 
 
 class _SeededSpace(FullSpace):
-    """Starts from genomes. A finished spec has seen both halves of dev, and would look too good."""
+    """Starts from genomes, which keep the parameters that they have for each half of dev."""
 
-    def __init__(self, task: Task, evaluator: DevEvaluator, starts: list[MixtureGenome]) -> None:
-        super().__init__(task, evaluator)
+    def __init__(
+        self, task: Task, stop: Stop, evaluator: DevEvaluator, starts: list[MixtureGenome]
+    ) -> None:
+        super().__init__(task, stop, evaluator)
         self._starts, self.mutations = starts, 1
-        self._mutate_once, self.mutate = self.mutate, self._mutate
 
-    def _mutate(self, team: MixtureGenome) -> MixtureGenome:
+    def mutate(self, genome: MixtureGenome) -> MixtureGenome:
         for _ in range(self.mutations):
-            team = self._mutate_once(team)
-        return team
+            genome = super().mutate(genome)
+        return genome
 
     def initial(self) -> list[MixtureGenome]:
         genomes: list[MixtureGenome] = []
@@ -207,13 +219,15 @@ class _SeededSpace(FullSpace):
         return genomes + super().initial()
 
 
-def _evolve(task: Task, space: _SeededSpace, evaluations: int) -> Evolution[MixtureGenome]:
+def _evolve(
+    task: Task, space: _SeededSpace, evaluations: int, stop: Stop
+) -> Evolution[MixtureGenome]:
     """Score exactly this many graphs, unless even long leaps find no new ones."""
     evolution = Evolution(space, task.settings)
-    with workers(task, space, None) as score:
+    with workers(task, space, None, stop) as pool:
 
         def within_budget(genomes: list[MixtureGenome]) -> list[Outcome | None]:
-            outcomes = score(genomes[: evaluations - len(evolution.history)])
+            outcomes = pool.score(genomes[: evaluations - len(evolution.history)])
             return outcomes + [None] * (len(genomes) - len(outcomes))
 
         while len(evolution.history) < evaluations and space.mutations <= _MAX_MUTATIONS:

@@ -1,6 +1,7 @@
 """The factors that a search may use: those of the corpus, and those that flmopt derives."""
 
 import re
+from dataclasses import replace
 
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import SearchError
@@ -24,6 +25,7 @@ _CLASSES = {
     500: (("suffix.2", "prefix.5"), True),
 }
 _TAG_HINTS = 3
+_LEAST_WORDS_PER_CLASS = 4
 
 
 def uses(task: Task, group: str) -> bool:
@@ -41,6 +43,15 @@ def supplied_factors(task: Task) -> list[str]:
         raise SearchError("The srilm space has no derived factors. Name the corpus's own only.")
     task.train.require(name for name in named if name not in GROUPS)
     return [factor for factor in columns if factor in named]
+
+
+def without_classes(task: Task) -> Task:
+    """The same task, as if its factors were named and the induced classes left out."""
+    if not uses(task, CLASSES):
+        return task
+    named = task.settings.factors or (*supplied_factors(task), *GROUPS)
+    factors = tuple(sorted({*named} - {CLASSES})) or (WORD,)
+    return replace(task, settings=replace(task.settings, factors=factors))
 
 
 def parent_pool(task: Task) -> list[Parent]:
@@ -70,12 +81,13 @@ def recipes(task: Task) -> list[Recipe]:
     sizes = {name: len(column.values) for name, column in task.train.columns.items()}
     tags = sorted((f for f in supplied_factors(task) if f != WORD), key=sizes.__getitem__)
     usual = [f"usual.{tag}" for tag in tags]
-    names = usual + [*_AFFIXES] * uses(task, AFFIXES) + [TRIGGER] * uses(task, SENTENCE)
-    chosen = {name: Recipe(name) for name in names}
+    affixes = _AFFIXES if uses(task, AFFIXES) else ()
+    triggers = [TRIGGER] if uses(task, SENTENCE) else []
+    chosen = {name: Recipe(name) for name in (*usual, *affixes, *triggers)}
     for size, (hints, tagged) in _CLASSES.items():
-        if uses(task, CLASSES) and 4 * size <= sizes[WORD]:
+        if uses(task, CLASSES) and _LEAST_WORDS_PER_CLASS * size <= sizes[WORD]:
             name = f"class.{size}"
-            chosen[name] = Recipe(name, (*hints, *usual[: _TAG_HINTS * tagged]))
+            chosen[name] = Recipe(name, (*hints, *usual[:_TAG_HINTS]) if tagged else hints)
     for start in task.starts:
         chosen |= {r.name: r for r in start.recipes} if isinstance(start, Mixture) else {}
     return list(chosen.values())

@@ -6,8 +6,6 @@ import math
 import random
 from typing import Any
 
-import numpy as np
-
 from flmopt.corpus.corpus import WORD
 from flmopt.evolution.cross_validation import CrossValidation, in_two_halves
 from flmopt.evolution.evaluator import DevEvaluator, default_memory, perplexity_of
@@ -21,6 +19,7 @@ from flmopt.evolution.mixture_genome import (
     INHERITED,
     TUNED,
     Gene,
+    MemberGenes,
     MixtureGenome,
     MixtureOperators,
     genome_of,
@@ -30,7 +29,8 @@ from flmopt.evolution.mixture_genome import (
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.sampler import ContextSampler
 from flmopt.evolution.settings import Task
-from flmopt.evolution.space import Outcome
+from flmopt.evolution.space import Outcome, TableCounter
+from flmopt.evolution.stop import Stop
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
@@ -46,11 +46,16 @@ _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
 _MAX_WORK = 850  # so that the winner scores text quickly
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
+_EXCESS_CHARGE = 10  # how many times more the work above _MAX_WORK is charged
 _LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
+_POPULATION = 24
+_FIRST_CLASSES = 60  # the first members predict classes of about this many values
+_START_ROUNDS = 4  # of tuning, for a user's mixture to regain what its parameters held
+_MAX_DRAWN_CONTEXTS = 24
 
 
 class FullSpace:
-    def __init__(self, task: Task, evaluator: DevEvaluator | None = None) -> None:
+    def __init__(self, task: Task, stop: Stop, evaluator: DevEvaluator | None = None) -> None:
         """`evaluator` is that of an earlier space on the same data, with at least these factors."""
         self._task, settings = task, task.settings
         factors = supplied_factors(task) + [recipe.name for recipe in recipes(task)]
@@ -67,58 +72,75 @@ class FullSpace:
         plain = settings.single_graph
         self._gate = Gate(() if plain else words, uses(task, SENTENCE) and not plain)
         self._validation = CrossValidation(self.evaluator.queries, self._gate)
-        self.population = settings.population or 24
+        self.population = settings.population or _POPULATION
         self.generations = _budget(task.train.words, len(dev))
-        self.mutate, self.mate = self._operators.mutate, self._operators.mate
-        self.draw = self._operators.offer
+        self._counter = TableCounter(evaluator, stop)
 
     def initial(self) -> list[MixtureGenome]:
-        """The user's specs, and random teams of all sizes, so that some fit any cap."""
-        sampler, player, order = self._sampler, self._operators.player, self._task.settings.order
-        teams = [self._team_from(spec) for spec in self._task.starts]
+        """The user's specs, and random mixtures of all sizes, so that some fit any cap."""
+        settings = self._task.settings
+        genomes = [self._tuned_afresh(self._genome_from(spec)) for spec in self._task.starts]
         for _ in range(2):
-            targets = sorted(sampler.targets, key=lambda t: abs(math.log(sampler.sizes[t] / 60)))[
-                :5
-            ]
-            random.shuffle(targets)
-            players = [player(Product, target) for target in targets[:3]]
-            players += [player(Graph, target) for target in [*targets[3:4], None]]
-            size = 1 if self._task.settings.single_graph else len(players)
-            teams += [genome_of(players[:n]) for n in (size, size // 2 + 1, 1)]
-            teams.append((players[-1],))
-        return teams + [(new_genes(sampler.word_graph(n)),) for n in (order, 3, 2, 1)]
+            members = self._first_members()
+            size = 1 if settings.single_graph else len(members)
+            genomes += [genome_of(members[:n]) for n in (size, size // 2 + 1, 1)]
+            genomes.append((members[-1],))
+        return genomes + [self._ngram(order) for order in (settings.order, 3, 2, 1)]
+
+    def essential(self) -> list[MixtureGenome]:
+        return [*map(self._genome_from, self._task.starts), self._ngram(3)]
+
+    def draw(self, best: MixtureGenome) -> MixtureGenome:
+        """Offer a random member to the best mixture.
+
+        The first population's members are of few shapes, and large. So for a single graph, and
+        under a size cap, the member's contexts are varied and their number is random too.
+        """
+        settings = self._task.settings
+        if not (settings.single_graph or settings.max_size):
+            return self._operators.offer(best)
+        member = tuple(self._scrambled(gene.part) for gene in self._operators.player())
+        most = 0 if settings.single_graph else len(best)
+        return genome_of([*random.sample(best, random.randint(0, most)), new_genes(member)])
+
+    def mutate(self, genome: MixtureGenome) -> MixtureGenome:
+        return self._operators.mutate(genome)
+
+    def mate(self, first: MixtureGenome, second: MixtureGenome) -> MixtureGenome:
+        return self._operators.mate(first, second)
 
     def key(self, genome: MixtureGenome) -> bytes:
         members = sorted(
-            b"".join(structure_digest(gene.part) for gene in player) for player in genome
+            b"".join(structure_digest(gene.part) for gene in member) for member in genome
         )
         return hashlib.sha256(b"+".join(members)).digest()
 
     def describe(self, genome: MixtureGenome) -> str:
-        members = " + ".join(describe_member(member_of(player)) for player in genome)
+        members = " + ".join(describe_member(member_of(member)) for member in genome)
         return f"{members} #{self.key(genome).hex()[:10]}"
 
     def effort(self, genome: MixtureGenome) -> int:
-        changed = (gene for player in genome for gene in player if gene.state != TUNED)
+        changed = (gene for member in genome for gene in member if gene.state != TUNED)
         return sum(
             len(gene.part.contexts) * (1 if gene.state == INHERITED else 5) for gene in changed
         )
 
     def evaluate(self, genome: MixtureGenome) -> Outcome | None:
-        parts, queries = [gene.part for player in genome for gene in player], self.evaluator.queries
+        parts, queries = [gene.part for member in genome for gene in member], self.evaluator.queries
+        tables = tables_of(list(map(member_of, genome)), self._gate)
+        self._counter.count(tables)
         works = [queries.memo.get(self._work, part) for part in parts]
         if max(works) > _MAX_PART_WORK:
             return None
-        tables = tables_of(list(map(member_of, genome)), self._gate)
         work = sum(works) + _LOOKUP_WORK * len(tables)
         megabytes, cap = self.evaluator.megabytes(tables), self._task.settings.max_size
         if cap and megabytes > cap:
             return None
-        team = self._validation.tune(genome)
-        ppl = perplexity_of(self._validation.judge(team)[0])
+        after = self._validation.tune(genome)
+        ppl = perplexity_of(self._validation.judge(after)[0])
         fitness = self._task.settings.charged(ppl, megabytes)
-        fitness *= 1 + _CHARGE * (work + 10 * max(0, work - _MAX_WORK))
-        pairs = zip(sum(genome, ()), sum(team, ()), strict=True)
+        fitness *= 1 + _CHARGE * (work + _EXCESS_CHARGE * max(0, work - _MAX_WORK))
+        pairs = zip(sum(genome, ()), sum(after, ()), strict=True)
         tuned = b"".join(new.data for old, new in pairs if old.state != TUNED)
         nodes = sum(len(part.contexts) for part in parts)
         return Outcome(ppl, fitness, nodes, megabytes, tuned)
@@ -144,27 +166,54 @@ class FullSpace:
     def _work(self, part: Part) -> float:
         return part.work(self.evaluator.queries)
 
-    def _by_size(self, team: MixtureGenome) -> list[dict[str, float]]:
+    def _by_size(self, genome: MixtureGenome) -> list[dict[str, float]]:
         """What a smaller model costs: members leave one by one, the least missed first."""
-        rows, choices = [], [team]
+        rows, choices = [], [genome]
         while choices[0]:
-            scored = [(self.evaluate(choice), choice) for choice in choices]
-            outcome, team = min(((o, t) for o, t in scored if o), key=lambda item: item[0].dev_ppl)
+            scored = [(outcome, g) for g in choices if (outcome := self.evaluate(g))]
+            best, genome = min(scored, key=lambda pair: pair[0].dev_ppl)
             rows.append(
-                {"members": len(team), "megabytes": outcome.megabytes, "dev_ppl": outcome.dev_ppl}
+                {"members": len(genome), "megabytes": best.megabytes, "dev_ppl": best.dev_ppl}
             )
-            choices = [team[:i] + team[i + 1 :] for i in range(len(team))]
+            choices = [genome[:i] + genome[i + 1 :] for i in range(len(genome))]
         return rows
 
-    def _team_from(self, spec: AnySpec) -> MixtureGenome:
+    def _ngram(self, order: int) -> MixtureGenome:
+        return (new_genes(self._sampler.word_graph(order)),)
+
+    def _first_members(self) -> list[MemberGenes]:
+        """Three products and a graph that each predict another class, and a graph of the word."""
+        sizes, draw = self._sampler.sizes, self._operators.player
+        ranked = sorted(
+            self._sampler.targets, key=lambda target: abs(math.log(sizes[target] / _FIRST_CLASSES))
+        )
+        targets = ranked[:5]
+        random.shuffle(targets)
+        products = [draw(Product, target) for target in targets[:3]]
+        return products + [draw(Graph, target) for target in [*targets[3:4], None]]
+
+    def _scrambled(self, part: Part) -> Part:
+        count = round(_MAX_DRAWN_CONTEXTS ** random.triangular(0, 1, 0))  # mostly few
+        contexts = [
+            random.choice([context, self._sampler.vary(context, type(part))])
+            for context in random.choices(part.contexts, k=count)
+        ]
+        return self._sampler.part(type(part), part.child, part.given, contexts)
+
+    def _genome_from(self, spec: AnySpec) -> MixtureGenome:
+        """The spec's structure alone. Its parameters may have seen both halves of dev."""
         if isinstance(spec, Spec):
             contexts = [spec.members(node.mask) for node in spec.graph]
             return (new_genes((self._sampler.part(Graph, WORD, None, contexts),)),)
-        pieces = iter(spec.split(np.array(spec.parameters)))
-        return genome_of(
-            tuple(Gene.of(part, next(pieces), INHERITED) for part in member)
-            for member in spec.members
-        )
+        return genome_of(map(new_genes, spec.members))
+
+    def _tuned_afresh(self, genome: MixtureGenome) -> MixtureGenome:
+        for _ in range(_START_ROUNDS):
+            genome = tuple(
+                tuple(Gene(gene.part, gene.data, INHERITED) for gene in member)
+                for member in self._validation.tune(genome)
+            )
+        return genome
 
 
 def _budget(train_words: int, dev_events: int) -> int:

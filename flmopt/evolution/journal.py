@@ -10,12 +10,14 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SearchError, SpecError
 from flmopt.evolution.loop import Generation
 from flmopt.evolution.pieces import Pieces, compact_json
+from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.files import parse_json, write_text
 from flmopt.files.folder import JOURNAL
@@ -32,9 +34,10 @@ log = logging.getLogger("flmopt")
 class Journal:
     def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
         self.path = folder / JOURNAL
-        self.starts: list[AnySpec] = []  # the winner of a run with a version 1 journal
-        self.earlier = 0  # the generations in that journal
+        self.earlier_winners: list[AnySpec] = []  # of a run with a version 1 journal
+        self._earlier_generations = 0
         self._header = {"format": FORMAT, "version": VERSION, "flmopt": __version__, **identity}
+        self._narrowed: dict[str, Any] = {}  # the settings that a short time has changed
         self._lines: list[bytes] = []
         self._pieces = Pieces()
         if self.path.exists() and self._open() == 1:
@@ -43,6 +46,15 @@ class Journal:
     def __len__(self) -> int:
         """The number of generations that it had when it was opened."""
         return len(self._lines)
+
+    @property
+    def last_generation(self) -> int:
+        return max(len(self), self._earlier_generations) - 1
+
+    def continued(self, task: Task) -> Task:
+        """The task as the recorded run had it."""
+        settings = replace(task.settings, **self._narrowed)
+        return replace(task, starts=[*self.earlier_winners, *task.starts], settings=settings)
 
     def generations(self, space: Space[Any]) -> Iterator[Generation[Any]]:
         candidates = 0
@@ -62,12 +74,20 @@ class Journal:
 
     def begin(self) -> None:
         """Write the header, which lets the folder be resumed."""
-        if not self.path.exists():
-            starts = {"continues": list(map(spec_to_json, self.starts))}
-            write_text(self.path, [compact_json(self._header | starts), "\n"])
+        added = {
+            "continues": list(map(spec_to_json, self.earlier_winners)),
+            "narrowed": self._narrowed,
+        }
+        write_text(self.path, [compact_json(self._header | added), "\n"])
 
-    def append(self, generation: Generation[Any], space: Space[Any]) -> None:
-        self.begin()
+    def append(
+        self, generation: Generation[Any], space: Space[Any], settings: SearchSettings
+    ) -> None:
+        """`settings` are those in force, which a short time may have narrowed."""
+        if generation.number == 0:
+            asked, in_force = self._header["settings"], settings.to_json()
+            self._narrowed = {name: v for name, v in in_force.items() if v != asked[name]}
+            self.begin()
         known, survivors = len(self._pieces.texts), set(generation.survivors)
         candidates = []
         pairs = zip(generation.genomes, generation.outcomes, strict=True)
@@ -101,19 +121,22 @@ class Journal:
         *lines, torn = self.path.read_bytes().split(b"\n")
         version = self._check(lines[0] if lines else b"")
         self._lines = lines[1:]
+        if not self._lines:
+            self._narrowed = {}
         if version == VERSION:
             os.truncate(self.path, self.path.stat().st_size - len(torn))
         return version
 
     def _succeed_version_1(self, folder: Path) -> None:
         """Version 1 has no genomes. The file stays as it is, and a new journal lies beside it."""
-        self.earlier, self._lines, self.path = len(self), [], folder / _BESIDE_VERSION_1
+        self._earlier_generations = len(self)
+        self._lines, self.path = [], folder / _BESIDE_VERSION_1
         if self.path.exists():
             self._open()
             return
         plan = "There is no best.json, so the search runs again with the recorded settings."
         if (folder / "best.json").exists():
-            self.starts = [read_spec(folder / "best.json")]
+            self.earlier_winners = [read_spec(folder / "best.json")]
             plan = "The search goes on from best.json."
         log.warning("%s has a version 1 journal, which holds no models. %s", folder, plan)
 
@@ -121,8 +144,11 @@ class Journal:
         with suppress(*_DAMAGE):
             stored = parse_json(line.decode())
             if stored["format"] == FORMAT and stored["version"] in (1, VERSION):
+                narrowed = stored.get("narrowed", {})
+                self._narrowed = {k: tuple(v) if k == "factors" else v for k, v in narrowed.items()}
+                SearchSettings(**self._narrowed)  # raises if they are damaged
                 self._refuse_changes(stored)
-                self.starts = list(map(spec_from_json, stored.get("continues", [])))
+                self.earlier_winners = list(map(spec_from_json, stored.get("continues", [])))
                 return int(stored["version"])
         raise SearchError(
             f"{self.path}: not a journal of format version 1 or {VERSION}. Upgrade flmopt, or "
@@ -130,12 +156,13 @@ class Journal:
         )
 
     def _refuse_changes(self, stored: Any) -> None:
-        changed = [
-            name
-            for group in ("digests", "settings")
-            for name, value in self._header[group].items()
-            if stored[group].get(name, value) != value
-        ]
+        """A setting may have the value that was first asked for, or the narrowed one."""
+        changed = []
+        for group in ("digests", "settings"):
+            in_force = stored[group] | stored.get("narrowed", {})
+            for name, value in self._header[group].items():
+                if value not in (stored[group].get(name, value), in_force.get(name, value)):
+                    changed.append(name)
         if changed:
             raise SearchError(
                 f"{self.path.parent}: cannot resume, because the data or settings have changed "

@@ -11,8 +11,11 @@ from flmopt.evolution.settings import SearchSettings
 from flmopt.evolution.space import FIGURES, Genome, Outcome, Space
 
 _ATTEMPTS = 10  # rounds of breeding in which to find new candidates
+_CAPPED_ROUNDS = 100  # of breeding and scoring, in which to fill a generation under a size cap
 _OFFSPRING_PER_PARENT = 3
 _MAX_CROSSOVER = 0.9  # crossover alone soon has nothing new to give
+
+Score = Callable[[list[Genome]], Sequence[Outcome | None]]
 
 
 class Fitness(base.Fitness):  # type: ignore[misc]
@@ -46,6 +49,7 @@ class Record(NamedTuple):
     best: Outcome
     generation: int
     history: list[dict[str, Any]]
+    settings: SearchSettings
 
 
 class Evolution(Generic[Genome]):
@@ -69,18 +73,19 @@ class Evolution(Generic[Genome]):
         return self.parents[0].outcome
 
     def record(self) -> Record:
-        return Record(self.best, self.generation, self.history)
+        return Record(self.best, self.generation, self.history, self.settings)
 
-    def step(
-        self, score: Callable[[list[Genome]], Sequence[Outcome | None]]
-    ) -> Generation[Genome] | None:
+    def step(self, score: Score[Genome]) -> Generation[Genome] | None:
         """Breed, score and select one generation. None if there is no new model left to find."""
         number = self.generation + 1
-        with _seeded(f"{self.settings.seed}/{number}"):
-            bred = self._breed() if number else list(self._unseen(self.space.initial()))
+        if number:
+            bred, outcomes = self._new_candidates(number, score)
+        else:
+            with _seeded(f"{self.settings.seed}/0"):
+                bred = list(self._unseen(self.space.initial()))
+            outcomes = list(score(bred))
         if not bred:
             return None
-        outcomes = score(bred)
         pairs = zip(bred, outcomes, strict=True)
         genomes = [self.space.adopt(g, outcome) if outcome else g for g, outcome in pairs]
         generation = Generation(number, self._candidates, genomes, outcomes, [])
@@ -112,12 +117,26 @@ class Evolution(Generic[Genome]):
             "model": self.space.describe(individual.genome),
         }
 
-    def _breed(self) -> list[Genome]:
+    def _new_candidates(
+        self, number: int, score: Score[Genome]
+    ) -> tuple[list[Genome], list[Outcome | None]]:
+        """Candidates over a size cap are replaced, so that every strategy scores as many."""
+        genomes, outcomes = list[Genome](), list[Outcome | None]()
+        for turn in range(_CAPPED_ROUNDS if self.settings.max_size else 1):
+            wanted = self.space.population - sum(map(bool, outcomes))
+            with _seeded(f"{self.settings.seed}/{number}" + (f"/{turn}" if turn else "")):
+                bred = self._breed(wanted)
+            if not bred:
+                break
+            genomes += bred
+            outcomes += score(bred)
+        return genomes, outcomes
+
+    def _breed(self, count: int) -> list[Genome]:
         genomes: list[Genome] = []
         for _ in range(_ATTEMPTS):
-            if not (wanted := self.space.population - len(genomes)):
-                break
-            genomes += self._unseen(self._offspring(wanted))
+            if len(genomes) < count:
+                genomes += self._unseen(self._offspring(count - len(genomes)))
         return genomes
 
     def _offspring(self, count: int) -> list[Genome]:

@@ -1,5 +1,6 @@
 """What a search found, and the files that record it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,12 +8,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from flmopt.corpus.corpus import Corpus
+from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
 from flmopt.lm.backoff.spec import Spec
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec
+from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-result", 1
 
@@ -42,3 +45,42 @@ class SearchResult:
             write_spec(self.model.spec, folder / "best.flm")
         write_text(folder / "history.csv", [self.history.to_csv(index=False, lineterminator="\n")])
         write_json(folder / "result.json", self.summary)
+
+
+def summarise(
+    identity: dict[str, Any],
+    scores: Mapping[str, Compared],
+    model: Model,
+    baseline: Model,
+    record: Record,
+) -> dict[str, Any]:
+    """The content of result.json."""
+    assert isinstance(baseline.spec, Spec)
+    best = record.best
+    identity["settings"]["generations"] = record.generation
+    supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
+    sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
+    return {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "version": __version__,
+        "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes},
+        "baseline": {
+            **_figures({k: v.baseline for k, v in scores.items()}),
+            "order": len(baseline.spec.nodes),
+        },
+        "evaluations": len(record.history),
+        "generations": record.generation,
+        "seed": identity["settings"]["seed"],
+        **identity,
+    }
+
+
+def _figures(scores: Mapping[str, Scores]) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for name in ("dev", "test"):
+        totals = scores[name].summary() if name in scores else {}
+        figures |= {
+            f"{name}_{key}": totals.get(key) for key in ("ppl", "words", "oovs", "signature")
+        }
+    return figures

@@ -3,45 +3,44 @@
 import logging
 import math
 import time as clock
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from flmopt.corpus.corpus import Corpus, named_factors
 from flmopt.errors import SearchError
-from flmopt.evolution import factor_pool, result
+from flmopt.evolution import factor_pool
 from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
-from flmopt.evolution.result import Compared, SearchResult
+from flmopt.evolution.result import Compared, SearchResult, summarise
+from flmopt.evolution.run import Budget, Progress, Run
 from flmopt.evolution.settings import SearchSettings, Task
-from flmopt.evolution.workers import Score, space_of, workers
+from flmopt.evolution.space import FIGURES, Outcome
+from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
+from flmopt.evolution.workers import space_of, workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike, together
 from flmopt.files.folder import claim
-from flmopt.lm.backoff.spec import Spec, ngram
+from flmopt.lm.backoff.spec import ngram
 from flmopt.lm.events import Rules
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
-from flmopt.model.scores import Scores
+from flmopt.model.model import train as train_model
 from flmopt.model.specs import AnySpec
-from flmopt.version import __version__
+from flmopt.threads import thread_map
+
+_BASELINE_ORDERS = range(2, 6)
+_CLASS_SECONDS_PER_WORD = 4e-6  # of training text, to induce all sizes and make some use of them
+_FIRST_GRACE = 1.3  # the share of the time that a first population may take where the text is small
+_LEAST_FIRST_SECONDS = 2.0  # about what it takes to start the program
 
 log = logging.getLogger("flmopt")
-
-
-class Progress(NamedTuple):
-    generation: int
-    generations: int | None  # None when only the clock ends the search
-    evaluations: int
-    dev_ppl: float
-    seconds: float
 
 
 def find_best(
@@ -79,77 +78,93 @@ def find_best(
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
     identity = task.identity(test)
-    with nullcontext() if output is None else claim(output, resume) as folder:
+    held = nullcontext() if output is None else claim(output, resume)
+    with held as folder, stop_on_ctrl_c() as stop:
         journal = Journal(folder, identity) if folder else None
-        recorded = 0
         if journal is not None:
-            recorded = max(len(journal), journal.earlier) - 1
-            _refuse_shortening(journal.path.parent, recorded, generations)
-            task = replace(task, starts=[*journal.starts, *task.starts])
+            _refuse_shortening(journal, generations)
+            task = journal.continued(task)
+        log.info("Training the baseline on %s words.", f"{train.words:,}")
         baseline = _baseline(task)
-        task = replace(task, derived=fit_recipes(factor_pool.recipes(task), train, jobs))
-        evolution = Evolution(space_of(task), chosen)
-        if generations is None and time is None:
-            generations = max(evolution.space.generations, recorded)
-        with workers(task, evolution.space, scheduler) as score:
-            run = _Run(evolution, score, journal, started, progress)
-            interrupted = run.until(generations, time)
-        model, extras = evolution.space.finish(evolution.parents[0].genome)
-        record = evolution.record()
-        del evolution, run, score  # and with them the caches, before scoring and the report
+        budget = _budget(started, generations, time)
+        task = _with_derived_factors(task, budget, journal, stop)
+        model, record, extras = _evolve(task, budget, journal, stop, scheduler, progress)
+        task = replace(task, settings=record.settings)
+        identity["settings"] = task.settings.to_json()
         if frontend:
             model, baseline = model.behind(frontend), baseline.behind(frontend)
         texts = {"dev": dev} | ({} if test is None else {"test": test})
         scores = {name: Compared(baseline.score(c), model.score(c)) for name, c in texts.items()}
-        summary = _summary(identity, scores, model, baseline, record)
+        summary = summarise(identity, scores, model, baseline, record)
         summary["best"] |= extras
-        summary |= {"interrupted": interrupted, "seconds": round(clock.monotonic() - started, 2)}
+        summary["interrupted"] = stop.interrupted
+        summary["seconds"] = round(clock.monotonic() - started, 2)
         history = pd.DataFrame(record.history)
         found = SearchResult(model, baseline, history, summary, task, test, scores)
         if folder:
             with together():
                 for write in (*writers, SearchResult.write):
                     write(found, folder)
-        return found
+    if stop.interrupted and not summary["interrupted"]:
+        raise KeyboardInterrupt  # it came while the files were being written
+    return found
 
 
-class _Run(NamedTuple):
-    evolution: Evolution[Any]
-    score: Score
-    journal: Journal | None
-    started: float
-    progress: Callable[[Progress], None] | None
+def _budget(started: float, generations: int | None, seconds: float | None) -> Budget:
+    """Call it once the baseline is trained, which shows how long finishing a model will take."""
+    if seconds is None:
+        return Budget(started, generations)
+    grace = _FIRST_GRACE * seconds - (clock.monotonic() - started)
+    return Budget(started, generations, seconds, max(seconds, grace, _LEAST_FIRST_SECONDS))
 
-    def until(self, generations: int | None, seconds: float | None) -> bool:
-        """Evolve to the end of the budget or of the space. Returns whether Ctrl-C came first."""
-        evolution = self.evolution
-        if self.journal is not None:
-            recorded = self.journal.generations(evolution.space)
-            for generation in islice(recorded, None if generations is None else generations + 1):
-                evolution.restore(generation)
-        try:
-            while generations is None or evolution.generation < generations:
-                if not (bred := evolution.step(self.score)):
-                    break
-                if not evolution.parents:
-                    raise SearchError(
-                        "No model is within the size cap and has valid discounts. Raise "
-                        "--max-size, or allow wbdiscount."
-                    )
-                if self.journal is not None:
-                    self.journal.append(bred, evolution.space)
-                elapsed, best = clock.monotonic() - self.started, evolution.best.dev_ppl
-                if self.progress:
-                    count = len(evolution.history)
-                    self.progress(Progress(evolution.generation, generations, count, best, elapsed))
-                if elapsed >= (seconds or math.inf):
-                    break
-        except KeyboardInterrupt:
-            if not evolution.parents:
-                raise
-            log.warning("Interrupted. Finishing with the best model so far.")
-            return True
-        return False
+
+def _with_derived_factors(task: Task, budget: Budget, journal: Journal | None, stop: Stop) -> Task:
+    """Fit the derived factors. A new search goes without classes if it has no time for them."""
+    is_new = journal is None or not len(journal)
+    if factor_pool.uses(task, factor_pool.CLASSES):
+        if is_new and _CLASS_SECONDS_PER_WORD * task.train.words > budget.first_seconds:
+            log.info("The time is too short to induce word classes.")
+            task = factor_pool.without_classes(task)
+        else:
+            log.info("Inducing word classes.")
+    try:
+        derived = fit_recipes(factor_pool.recipes(task), task.train, task.jobs, stop.check)
+    except Stopped:
+        if not is_new:
+            raise KeyboardInterrupt from None  # the journal's models need all their factors
+        task = factor_pool.without_classes(task)
+        derived = fit_recipes(factor_pool.recipes(task), task.train, task.jobs)
+    return replace(task, derived=derived)
+
+
+def _evolve(
+    task: Task,
+    budget: Budget,
+    journal: Journal | None,
+    stop: Stop,
+    scheduler: str | None,
+    progress: Callable[[Progress], None] | None,
+) -> tuple[Model, Record, dict[str, Any]]:
+    """The winner, the search's record, and the space's additions to result.json."""
+    space = space_of(task, stop)
+    evolution = Evolution(space, task.settings)
+    if budget.generations is None and budget.seconds == math.inf:
+        recorded = 0 if journal is None else journal.last_generation
+        budget = budget._replace(generations=max(space.generations, recorded))
+    with workers(task, space, scheduler, stop) as pool:
+        Run(evolution, pool, journal, stop, budget, progress).to_the_end()
+    if stop.interrupted:
+        log.warning("Interrupted. Finishing with the best model so far; Ctrl-C again discards it.")
+    with stop.deferred():
+        model, extras = space.finish(evolution.parents[0].genome)
+    record = evolution.record()
+    # A start's parameters are tuned afresh, so going on from it can end a little worse than it.
+    for spec in [] if journal is None else journal.earlier_winners:
+        earlier = train_model(spec, task.train, task.vocabulary)
+        if earlier.perplexity(task.dev) < model.perplexity(task.dev):
+            first = Outcome(*(record.history[0][name] for name in FIGURES))
+            return earlier, record._replace(best=first), {}
+    return model, record, extras
 
 
 def _check_budget(generations: int | None, *positive: float | None) -> None:
@@ -157,7 +172,8 @@ def _check_budget(generations: int | None, *positive: float | None) -> None:
         raise SearchError("Generations must be 0 or more; time, jobs and memory must be above 0.")
 
 
-def _refuse_shortening(folder: Path, recorded: int, generations: int | None) -> None:
+def _refuse_shortening(journal: Journal, generations: int | None) -> None:
+    folder, recorded = journal.path.parent, journal.last_generation
     if generations is not None and recorded > generations and (folder / "result.json").exists():
         raise SearchError(
             f"{folder}: holds the result of a longer run. Give --generations {recorded} or more, "
@@ -184,47 +200,10 @@ def _check_data(task: Task, test: Corpus | None) -> None:
 
 def _baseline(task: Task) -> Model:
     child = task.settings.child
-    specs = [ngram(order, child=child) for order in range(2, 6)]
+    specs = [ngram(order, child=child) for order in _BASELINE_ORDERS]
     encoder = Encoder.fit(task.train, [child], specs[0].rules, task.vocabulary)
     evaluator = DevEvaluator(
         encoder, task.train, held_out_events(encoder, task.dev, child), task.memory
     )
-    return evaluator.model(min(specs, key=evaluator.perplexity), task.jobs)
-
-
-def _summary(
-    identity: dict[str, Any],
-    scores: Mapping[str, Compared],
-    model: Model,
-    baseline: Model,
-    record: Record,
-) -> dict[str, Any]:
-    assert isinstance(baseline.spec, Spec)
-    best = record.best
-    identity["settings"]["generations"] = record.generation
-    supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
-    sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
-    return {
-        "format": result.FORMAT,
-        "format_version": result.VERSION,
-        "version": __version__,
-        "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes},
-        "baseline": {
-            **_figures({k: v.baseline for k, v in scores.items()}),
-            "order": len(baseline.spec.nodes),
-        },
-        "evaluations": len(record.history),
-        "generations": record.generation,
-        "seed": identity["settings"]["seed"],
-        **identity,
-    }
-
-
-def _figures(scores: Mapping[str, Scores]) -> dict[str, Any]:
-    figures: dict[str, Any] = {}
-    for name in ("dev", "test"):
-        totals = scores[name].summary() if name in scores else {}
-        figures |= {
-            f"{name}_{key}": totals.get(key) for key in ("ppl", "words", "oovs", "signature")
-        }
-    return figures
+    perplexities = thread_map(evaluator.perplexity, specs, task.jobs)
+    return evaluator.model(specs[perplexities.index(min(perplexities))], task.jobs)

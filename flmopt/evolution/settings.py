@@ -30,6 +30,7 @@ class SearchSettings:
     strategy: str = "ga"
     seed: int = 0
     population: int | None = None
+    first_models: int | None = None  # how many of the first population are scored
     max_size: float | None = None  # megabytes
     single_graph: bool = False
     size_penalty: float = 0.0  # the percentage of perplexity that a doubling of size must save
@@ -49,6 +50,9 @@ class SearchSettings:
     def charged(self, dev_ppl: float, megabytes: float) -> float:
         return float(dev_ppl * (1 + self.size_penalty / 100) ** math.log2(megabytes))
 
+    def to_json(self) -> dict[str, Any]:
+        return dict(json.loads(json.dumps(asdict(self))))
+
     def __post_init__(self) -> None:
         for valid, remedy in (
             (self.space in ("full", "srilm"), "The space must be full or srilm."),
@@ -63,10 +67,14 @@ class SearchSettings:
                 self.population is None or 2 <= self.population <= MAX_POPULATION,
                 f"The population must be 2 to {MAX_POPULATION}.",
             ),
+            (self.first_models is None or self.first_models >= 1, "Score 1 or more first models."),
             (self.selection in ("tournament", "roulette", "sus"), "Unknown kind of selection."),
             (self.crossover in ("uniform", "1-point", "2-point", "hybrid"), "Unknown crossover."),
             (1 <= self.tournament <= MAX_POPULATION, "A tournament needs 1 or more models."),
-            (0 <= self.crossover_rate <= 1 >= self.mutation_rate >= 0, "Rates must be 0 to 1."),
+            (
+                0 <= self.crossover_rate <= 1 and 0 <= self.mutation_rate <= 1,
+                "Rates must be 0 to 1.",
+            ),
             (0 <= self.size_penalty <= 100, "The size penalty must be 0 to 100."),
             (self.max_cutoff is None or self.max_cutoff >= 1, "The cutoff must be 1 or more."),
             (
@@ -99,7 +107,7 @@ class Task:
         data = {"train": self.train.digest, "dev": self.dev.digest}
         data |= {} if test is None else {"test": test.digest}
         return {
-            "settings": json.loads(json.dumps(asdict(self.settings))),
+            "settings": self.settings.to_json(),
             "digests": {**data, "vocabulary": words, "starts": starts},
         }
 

@@ -1,10 +1,13 @@
 """What the genetic algorithm needs of a space of models."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.pieces import Pieces
+from flmopt.evolution.stop import Stop
+from flmopt.lm.counts import Table
 from flmopt.model.model import Model
 
 Genome = TypeVar("Genome")
@@ -28,6 +31,10 @@ class Space(Protocol[Genome]):
     generations: int  # the default budget, from the size of the data alone
 
     def initial(self) -> list[Genome]: ...
+
+    def essential(self) -> list[Genome]:
+        """Those of `initial` that no stop may skip: the user's specs, and a sound n-gram."""
+        ...
 
     def draw(self, best: Genome) -> Genome:
         """A candidate of the random control."""
@@ -66,6 +73,25 @@ class Space(Protocol[Genome]):
     def finish(self, genome: Genome) -> tuple[Model, dict[str, Any]]:
         """The winner as a trained model, and what result.json should add about it."""
         ...
+
+
+class TableCounter:
+    """Counts new tables one by one, because a candidate's tables can take minutes together."""
+
+    def __init__(self, evaluator: DevEvaluator, stop: Stop) -> None:
+        self._evaluator, self._stop = evaluator, stop
+        self._counted: set[Table] = set()
+
+    def count(self, tables: Iterable[Table]) -> None:
+        for table in tables:
+            if table not in self._counted:
+                self._stop.check()
+                self._evaluator.megabytes([table])
+                self._counted.add(table)
+
+
+def chance(probability: float) -> bool:
+    return random.random() < probability
 
 
 def pick(weights: Mapping[Item, float]) -> Item:

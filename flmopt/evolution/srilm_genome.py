@@ -15,7 +15,7 @@ from deap import tools
 
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import SearchSettings
-from flmopt.evolution.space import pick
+from flmopt.evolution.space import chance, pick
 from flmopt.lm.backoff.spec import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node, Spec
 from flmopt.lm.events import Parent
 
@@ -38,6 +38,16 @@ _COMBINATIONS = {**_LINEAR, "prod": 0.5, "gmean": 0.3, "max": 0.5, "min": 0.2}
 # The two strategies that divide by a context's total are left out: at the start of a sentence
 # SRILM's totals include counts of <s> itself, so its figure would differ from ours.
 _STRATEGIES = {"bog_node_prob": 4, "counts_no_norm": 1, "counts_prod_card_norm": 1}
+_SMOOTHING_CHANGES = {"discount": 0.6, "cutoff": 0.3, "interpolate": 0.1}
+
+# The probabilities of the operators' choices.
+_EVEN = 0.5
+_ANOTHER_MUTATION = 0.25
+_CROSS_HEADERS = 0.3  # a crossover also mixes the two sets of parents
+_NEW_BRANCH = 0.3  # dropping a new parent is one more branch, and not the only one
+_DROPPED_FIRST = 0.2  # a new parent is dropped first, however near it is
+_NEAREST_HIGHEST = 0.7  # a reordered header has its nearest parent as the highest bit
+_TOGGLE_EDGE = 0.7  # a rewired node gains or loses one edge, and keeps its others
 
 
 class NodeGene(NamedTuple):
@@ -107,16 +117,16 @@ class GraphOperators:
 
     def mutate(self, spec: Spec) -> Spec:
         plan = pick(self._mutations)(plan_of(spec))
-        while random.random() < 0.25:
+        while chance(_ANOTHER_MUTATION):
             plan = pick(self._mutations)(plan)
         return self._with_strays(self.build(plan))
 
     def mate(self, first: Spec, second: Spec) -> Spec:
         """Crossover of the genes of shared nodes, and sometimes of the parents."""
         (header, genes), (other_header, others) = plan_of(first), plan_of(second)
-        if random.random() < 0.3:
-            header = [p for p in header if p in other_header or random.random() < 0.5]
-            header = [p for p in other_header if p not in header and random.random() < 0.5] + header
+        if chance(_CROSS_HEADERS):
+            header = [p for p in header if p in other_header or chance(_EVEN)]
+            header = [p for p in other_header if p not in header and chance(_EVEN)] + header
         kept = dict(compress(genes.items(), self._inherited(len(genes))))
         return self._with_strays(self.build(Plan(header[-MAX_PARENTS:], genes | others | kept)))
 
@@ -150,13 +160,13 @@ class GraphOperators:
         if kind == "hybrid":
             kind = random.choice(["uniform", "1-point", "2-point"])
         if kind == "uniform" or genes < 2:
-            return [random.random() < 0.5 for _ in range(genes)]
+            return [chance(_EVEN) for _ in range(genes)]
         cross = tools.cxOnePoint if kind == "1-point" else tools.cxTwoPoint
         return list(cross([True] * genes, [False] * genes)[0])
 
     def _with_strays(self, spec: Spec) -> Spec:
         rate = self._settings.mutation_rate
-        for _ in range(sum(random.random() < rate for _ in spec.nodes) if rate else 0):
+        for _ in range(sum(chance(rate) for _ in spec.nodes) if rate else 0):
             spec = self.build(pick(self._mutations)(plan_of(spec)))
         return spec
 
@@ -171,7 +181,7 @@ class GraphOperators:
         """Each node gets a twin with the new parent, which drops it when its turn comes."""
         if len(plan.header) >= MAX_PARENTS or not (new := self._unused(plan)):
             return plan
-        parallel, first, twins = random.random() < 0.3, random.random() < 0.2, {}
+        parallel, first, twins = chance(_NEW_BRANCH), chance(_DROPPED_FIRST), {}
         for node, gene in plan.genes.items():
             due = first or all(self._urgency(new) > self._urgency(p) for p in gene.drops)
             drops = gene.drops if not due else (gene.drops if parallel else frozenset()) | {new}
@@ -188,24 +198,24 @@ class GraphOperators:
 
     def _reorder(self, plan: Plan) -> Plan:
         """The header's order decides ties, the default count parents and the <s> quirk."""
-        header = sorted(plan.header, key=self._urgency, reverse=random.random() < 0.7)
+        header = sorted(plan.header, key=self._urgency, reverse=chance(_NEAREST_HIGHEST))
         return Plan(header, plan.genes)
 
     def _rewire(self, plan: Plan) -> Plan:
         def change(node: Parents, gene: NodeGene) -> NodeGene:
             drop = {random.choice(sorted(node))}
-            return gene._replace(drops=gene.drops ^ drop if random.random() < 0.7 else node & drop)
+            return gene._replace(drops=gene.drops ^ drop if chance(_TOGGLE_EDGE) else node & drop)
 
         return _edit(plan, change, lambda node, _: len(node) > 1)
 
     def _smooth(self, plan: Plan) -> Plan:
         def change(_: Parents, gene: NodeGene) -> NodeGene:
-            options, roll = gene.options, random.random()
-            if roll < 0.6:
+            options, changed = gene.options, pick(_SMOOTHING_CHANGES)
+            if changed == "discount":
                 constant, gtmax = random.randint(10, 20) / 20, random.choice([3, 5, 7])
                 options = options._replace(constant=constant, gtmax=gtmax)
                 return gene._replace(options=_with_discount(options, pick(self._discounts)))
-            if roll < 0.9:
+            if changed == "cutoff":
                 return gene._replace(options=options._replace(gtmin=pick(self._cutoffs)))
             return gene._replace(options=options._replace(interpolate=not options.interpolate))
 

@@ -8,8 +8,9 @@ from flmopt.evolution.factor_pool import parent_pool
 from flmopt.evolution.genome_json import graph_from_json, graph_to_json
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import Task
-from flmopt.evolution.space import Outcome
+from flmopt.evolution.space import Outcome, TableCounter
 from flmopt.evolution.srilm_genome import GraphOperators
+from flmopt.evolution.stop import Stop
 from flmopt.lm.backoff import solver
 from flmopt.lm.backoff.flm import format_flm
 from flmopt.lm.backoff.spec import Spec
@@ -18,11 +19,12 @@ from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
 
 _DENSE_WORK = 10**8  # steps that a candidate may spend on sums over the vocabulary
-_NODE_CHARGE = 1e-4
+_NODE_CHARGE = 1e-4  # the share of perplexity that one node must save
+_POPULATION = 96
 
 
 class SrilmSpace:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, stop: Stop) -> None:
         self._task, settings = task, task.settings
         self._pool = parent_pool(task)
         self._starts = [spec for spec in task.starts if isinstance(spec, Spec)]
@@ -35,10 +37,11 @@ class SrilmSpace:
         encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
         dev = held_out_events(encoder, task.dev, settings.child)
         self._evaluator = DevEvaluator(encoder, task.train, dev, task.memory)
+        self._counter = TableCounter(self._evaluator, stop)
         self._operators = GraphOperators(dev.sizes, self._pool, settings)
         started = (solver.dense_work(spec, self._evaluator.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
-        self.population = settings.population or 96
+        self.population = settings.population or _POPULATION
         by_time = min(max(20_000_000 // task.train.words, 20), 80)
         self.generations = min(by_time, max(len(dev) // 30, 10))  # as many as dev can support
         self.mutate, self.mate = self._operators.mutate, self._operators.mate
@@ -60,6 +63,12 @@ class SrilmSpace:
         drawn = [operators.draw() for _ in range(self.population - len(chains))]
         return self._starts + chains + drawn
 
+    def essential(self) -> list[Spec]:
+        settings = self._task.settings
+        words = [parent for parent in self._pool if parent.factor == settings.child]
+        discount = settings.discounts[0] if settings.discounts else "kndiscount"
+        return [*self._starts, self._operators.chain(words[:2], discount)]
+
     def draw(self, best: Spec) -> Spec:
         return self._operators.draw()
 
@@ -74,6 +83,7 @@ class SrilmSpace:
 
     def evaluate(self, genome: Spec) -> Outcome | None:
         evaluator, cap = self._evaluator, self._task.settings.max_size
+        self._counter.count(genome.tables)
         if solver.dense_work(genome, evaluator.queries) > self._dense_work:
             return None
         megabytes = evaluator.megabytes(genome.tables)

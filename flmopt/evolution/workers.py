@@ -1,12 +1,13 @@
-"""Scoring candidates through joblib: on this machine's threads, or on a Dask cluster."""
+"""Scoring candidates on this machine's threads, or on a Dask cluster."""
 
+import logging
 import pickle
 import threading
 import uuid
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 import joblib
 
@@ -15,42 +16,91 @@ from flmopt.evolution.full_space import FullSpace
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome, Space
 from flmopt.evolution.srilm_space import SrilmSpace
+from flmopt.evolution.stop import Stop, Stopped
 
-Score = Callable[[list[Any]], list[Outcome | None]]
+_POLL_SECONDS = 0.2  # how often a wait for the cluster looks for Ctrl-C and the deadline
 
 _remote_spaces: dict[str, Space[Any]] = {}
 _remote_lock = threading.Lock()
 
+log = logging.getLogger("flmopt")
 
-def space_of(task: Task) -> Space[Any]:
-    return FullSpace(task) if task.settings.space == "full" else SrilmSpace(task)
+# Yields the genomes' outcomes in order, and raises `Stopped` in place of the first that it lacks.
+_InOrder = Callable[[Sequence[Any]], Iterator[Outcome | None]]
+
+
+class Workers(NamedTuple):
+    space: Space[Any]
+    in_order: _InOrder
+
+    def score(self, genomes: Sequence[Any]) -> list[Outcome | None]:
+        """The slowest go first, so that no core waits for one at the end."""
+        order = sorted(range(len(genomes)), key=lambda i: -self.space.effort(genomes[i]))
+        outcomes = self.in_order([genomes[i] for i in order])
+        return [outcome for _, outcome in sorted(zip(order, outcomes, strict=True))]
+
+
+def space_of(task: Task, stop: Stop | None = None) -> Space[Any]:
+    stop = stop or Stop()
+    return FullSpace(task, stop) if task.settings.space == "full" else SrilmSpace(task, stop)
 
 
 @contextmanager
-def workers(task: Task, space: Space[Any], scheduler: str | None) -> Iterator[Score]:
-    with ExitStack() as stack:
-        if scheduler:
-            client = stack.enter_context(_connect(scheduler))
-            # The corpus is sent once, as a job. Scattered data would be lost with its worker.
-            with warnings.catch_warnings(action="ignore"):  # of the job's size
-                sent = client.submit(pickle.loads, pickle.dumps(task), pure=False)
-            stack.enter_context(joblib.parallel_config("dask", client=client))
-            parallel = joblib.Parallel(-1, batch_size=1, pre_dispatch="all")
-            call, fixed = joblib.delayed(_evaluate_remotely), (sent, uuid.uuid4().hex)
-        else:
-            parallel = joblib.Parallel(
-                task.jobs or -1, "threading", batch_size=1, pre_dispatch="all"
-            )
-            call, fixed = joblib.delayed(space.evaluate), ()  # type: ignore[assignment]
-        stack.enter_context(parallel)
+def workers(task: Task, space: Space[Any], scheduler: str | None, stop: Stop) -> Iterator[Workers]:
+    pool = _cluster(task, scheduler, stop) if scheduler else _threads(space, task.jobs, stop)
+    with pool as in_order:
+        yield Workers(space, in_order)
 
-        def score(genomes: list[Any]) -> list[Outcome | None]:
-            """The slowest go first, so that no core waits for one at the end."""
-            order = sorted(range(len(genomes)), key=lambda i: -space.effort(genomes[i]))
-            outcomes = parallel(call(*fixed, genomes[i]) for i in order)
-            return [outcome for _, outcome in sorted(zip(order, outcomes, strict=True))]
 
-        yield score
+@contextmanager
+def _threads(space: Space[Any], jobs: int | None, stop: Stop) -> Iterator[_InOrder]:
+    def attempt(genome: Any) -> Outcome | Stopped | None:
+        try:
+            stop.check()
+            return space.evaluate(genome)
+        except Stopped:
+            return Stopped()
+
+    def in_order(genomes: Sequence[Any]) -> Iterator[Outcome | None]:
+        outcomes = parallel(map(joblib.delayed(attempt), genomes))
+        for outcome in outcomes:
+            if isinstance(outcome, Stopped):
+                list(outcomes)  # wait until every thread has stopped
+                raise outcome
+            yield outcome
+
+    options = {"batch_size": 1, "pre_dispatch": "all", "return_as": "generator"}
+    with joblib.Parallel(jobs or -1, "threading", **options) as parallel:
+        yield in_order
+
+
+@contextmanager
+def _cluster(task: Task, scheduler: str, stop: Stop) -> Iterator[_InOrder]:
+    """joblib's Dask back end would not do: given one thread, it runs the jobs on this machine."""
+
+    def in_order(genomes: Sequence[Any]) -> Iterator[Outcome | None]:
+        jobs = [
+            client.submit(_evaluate_remotely, sent, search, pickle.dumps(genome), pure=False)
+            for genome in genomes
+        ]
+        for job in jobs:
+            yield _wait_for(job, stop)
+
+    with _connect(scheduler) as client:
+        if not client.nthreads():
+            log.warning("The cluster has no workers. Waiting for one.")
+        # The corpus is sent once, as a job. Scattered data would be lost with its worker.
+        with warnings.catch_warnings(action="ignore"):  # of the job's size
+            sent = client.submit(pickle.loads, pickle.dumps(task), pure=False)
+        search = uuid.uuid4().hex
+        yield in_order
+
+
+def _wait_for(job: Any, stop: Stop) -> Any:
+    while True:
+        stop.check()
+        with suppress(TimeoutError):
+            return job.result(_POLL_SECONDS)
 
 
 def _connect(scheduler: str) -> Any:
@@ -68,11 +118,11 @@ def _connect(scheduler: str) -> Any:
         ) from None
 
 
-def _evaluate_remotely(task: Task, search: str, genome: Any) -> Outcome | None:
+def _evaluate_remotely(task: Task, search: str, genome: bytes) -> Outcome | None:
     """A worker keeps the caches of the latest search between candidates."""
     with _remote_lock:
         if search not in _remote_spaces:
             _remote_spaces.clear()
             _remote_spaces[search] = space_of(task)
         space = _remote_spaces[search]
-    return space.evaluate(genome)
+    return space.evaluate(pickle.loads(genome))

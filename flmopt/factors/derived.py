@@ -4,7 +4,7 @@ A recipe is fitted on training text alone. The result gives any word a value, wh
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,6 +18,8 @@ KINDS = ("prefix", "suffix", "usual", "class", "trigger")
 MAX_CLASSES = 2000
 _ENDINGS = (4, 3, 2, 1)  # an unseen word takes its value from its longest known ending
 _COMMON_SHARE = 0.002  # a word that is more of the text than this triggers nothing
+_LEAST_COMMON_COUNT = 5
+_RARE_COUNT = 3
 
 
 @dataclass(frozen=True, order=True)
@@ -53,7 +55,7 @@ class Recipe:
         words, ids = train.columns[WORD]
         counts = np.bincount(ids, minlength=len(words))
         if self.kind == "trigger":
-            common = np.flatnonzero(counts > max(_COMMON_SHARE * len(ids), 5))
+            common = np.flatnonzero(counts > max(_COMMON_SHARE * len(ids), _LEAST_COMMON_COUNT))
             return WordFactor(self, {words[i]: NULL for i in common})
         if self.kind == "usual":
             values = _most_frequent(train, self.argument)
@@ -98,13 +100,22 @@ class WordFactor:
 
 
 def fit_recipes(
-    recipes: Sequence[Recipe], train: Corpus, jobs: int | None = None
+    recipes: Sequence[Recipe],
+    train: Corpus,
+    jobs: int | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> list[WordFactor]:
+    """`check` is called before each recipe, and may raise to abandon the rest."""
     hints = {hint for recipe in recipes for hint in recipe.hints}
     by_hint = {
         hint: Recipe(hint).fit(train, {}).values(train.columns[WORD].values) for hint in hints
     }
-    return thread_map(lambda recipe: recipe.fit(train, by_hint), recipes, jobs)
+
+    def fit(recipe: Recipe) -> WordFactor:
+        check()
+        return recipe.fit(train, by_hint)
+
+    return thread_map(fit, recipes, jobs)
 
 
 def derive(corpus: Corpus, factors: Iterable[WordFactor]) -> Corpus:
@@ -126,7 +137,7 @@ def _most_frequent(train: Corpus, factor: str) -> list[str]:
 
 def _by_ending(known: Mapping[str, str], counts: Sequence[int]) -> dict[str, str]:
     """The commonest value among the rare words with each ending, which unseen words resemble."""
-    limit = max(3, min(counts))
+    limit = max(_RARE_COUNT, min(counts))
     rare = [word for word, count in zip(known, counts, strict=True) if count <= limit]
     values = [known[word] for word in rare]
     endings = {"": Counter(values).most_common(1)[0][0]}
