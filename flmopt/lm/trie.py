@@ -10,7 +10,7 @@ import numpy as np
 
 from flmopt.kernels import Ints, kernel
 
-_LANES = 512
+_LANES = 512  # the binary searches that step together
 
 
 class Level(NamedTuple):
@@ -41,9 +41,11 @@ def sort_rows(column: Ints, size: int) -> tuple[Ints, Ints]:
 def extend(
     prefix: Ints, prefixes: int, column: Ints, rows: Ints, bounds: Ints
 ) -> tuple[Ints, Ints, Ints, Ints]:
-    """Number (prefix, value) in linear time, given `sort_rows` of the column.
+    """Number the (prefix, value) of each row in linear time.
 
-    Returns the new level's two arrays, each row's id or -1, and one row for each id.
+    `prefix` has each row's id among the `prefixes` shorter tuples, and `column` its value; either
+    may be -1. `rows` and `bounds` are `sort_rows` of the column. Returns the new level's `starts`
+    and `values`, each row's id or -1, and one row for each id.
     """
     state = np.full((prefixes + 1, 2), -1, np.int32)  # a prefix's latest value, and that one's rank
     ids = np.empty(len(prefix), np.int32)
@@ -70,18 +72,18 @@ def extend(
 
 
 def number(prefix: Ints, prefixes: int, column: Ints) -> tuple[Level, Ints, Ints]:
-    """`extend`, for a column that is used once."""
-    starts, values, *rows = extend(
-        prefix, prefixes, column, *sort_rows(column, int(column.max(initial=0)) + 1)
-    )
-    return Level(starts, values), rows[0], rows[1]
+    """`extend`, for a column that is used once: the level, each row's id, and a row for each id."""
+    rows, bounds = sort_rows(column, int(column.max(initial=0)) + 1)
+    starts, values, ids, example = extend(prefix, prefixes, column, rows, bounds)
+    return Level(starts, values), ids, example
 
 
 @kernel
 def find(starts: Ints, values: Ints, prefix: Ints, column: Ints) -> Ints:
     """The id of each (prefix, value) in a level, or -1.
 
-    Many binary searches step together and without branches, so that their reads overlap.
+    `starts` and `values` are the level's. Each lane searches `sizes` places from `lows`, for one
+    row. Many binary searches step together and without branches, so that their reads overlap.
     """
     ids, lanes = np.full(len(prefix), -1, np.int32), np.empty((3, _LANES), np.int64)
     rows, lows, sizes = lanes[0], lanes[1], lanes[2]

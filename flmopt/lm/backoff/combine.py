@@ -1,14 +1,58 @@
 """Combining a node's children into its backoff function, at some points or over all values."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from flmopt.kernels import Floats, Ints, vector_kernel
 from flmopt.lm.backoff.spec import Node
 
 ADD, MULTIPLY, GEOMETRIC, LARGEST, SMALLEST, BEST_SCORE = range(6)
+_BLOCK = 1024  # points that stay in the processor's cache
+
+
+class Edge(NamedTuple):
+    """How one child enters its parent's backoff function."""
+
+    rule: int
+    nth: int  # the child's place among the parent's children
+    children: int  # their number
+    weight: float  # only ADD uses it
+
+
+class Scored(NamedTuple):
+    """Probabilities at some points. Only BEST_SCORE uses the scores, so they may be empty."""
+
+    p: Floats
+    score: Floats
+
+
+class Subgraph(NamedTuple):
+    """A node and all the nodes below it. Children come first, so that node is the last."""
+
+    rules: Ints
+    edges: Ints  # node n has the edges `edges[n]:edges[n + 1]`
+    children: Ints  # the node that each edge leads to
+
+
+class SeenPairs(NamedTuple):
+    """The training pairs of the nodes below the last, one node after another."""
+
+    values: Ints
+    p: Floats
+    counts: Ints
+
+
+class ContextRows(NamedTuple):
+    """What a subgraph needs in each context c of its last node."""
+
+    weights: Floats  # [c, edge]: the weight in a sum, or the signed norm of the child's counts
+    spans: Ints  # [c, node]: where the node's seen pairs start and stop
+    backoff: Floats  # [c, node]: the factor on g for the values that the node has not seen
 
 
 def rule_of(node: Node) -> int:
+    """The arithmetic that a node's `combine` and `strategy` stand for."""
     if node.is_linear:
         return ADD
     if node.combine in ("prod", "gmean"):
@@ -30,10 +74,11 @@ def weights_of(node: Node) -> list[float]:
 
 
 @vector_kernel
-def fold(
-    rule: int, nth: int, of: int, weight: float, g: Floats, best: Floats, p: Floats, score: Floats
-) -> None:
-    """Fold the `nth` child into `g`. Only ADD uses `weight`, only BEST_SCORE the scores."""
+def fold(edge: Edge, combined: Scored, child: Scored) -> None:
+    """Fold one child into `combined`, which holds the backoff function after the last child."""
+    rule, nth, children, weight = edge
+    g, best = combined
+    p, score = child
     if rule == BEST_SCORE:
         for i in range(len(g)):
             wins = (nth == 0) | (score[i] > best[i])
@@ -55,55 +100,38 @@ def fold(
     else:
         for i in range(len(g)):
             g[i] *= p[i]
-    if rule == GEOMETRIC and nth == of - 1:
+    if rule == GEOMETRIC and nth == children - 1:
         for i in range(len(g)):
-            g[i] = np.sqrt(g[i]) if of == 2 else g[i] ** (1 / of)
+            g[i] = np.sqrt(g[i]) if children == 2 else g[i] ** (1 / children)
 
 
 @vector_kernel
-def fold_linked(
-    rule: int,
-    nth: int,
-    of: int,
-    weight: float,
-    g: Floats,
-    best: Floats,
-    p: Floats,
-    score: Floats,
-    link: Ints,
-) -> None:
+def fold_linked(edge: Edge, combined: Scored, child: Scored, link: Ints) -> None:
     """`fold` of a child's values at the pairs, which `link` maps, and at the events after them."""
-    block, pairs = np.empty((2, 1024)), len(link)
-    for start in range(0, pairs, 1024):  # blocks stay in the processor's cache
-        part = link[start : start + 1024]
+    g, best = combined
+    p, score = child
+    block, pairs = np.empty((2, _BLOCK)), len(link)
+    for start in range(0, pairs, _BLOCK):
+        part = link[start : start + _BLOCK]
         for i in range(len(part)):
             block[0, i] = p[np.uint32(part[i])]
-        for i in range(len(part) if rule == BEST_SCORE else 0):
-            block[1, i] = score[np.uint32(part[i])]
-        fold(rule, nth, of, weight, g[start : start + len(part)], best[start:], block[0], block[1])
+        if edge.rule == BEST_SCORE:
+            for i in range(len(part)):
+                block[1, i] = score[np.uint32(part[i])]
+        fold(edge, Scored(g[start : start + len(part)], best[start:]), Scored(block[0], block[1]))
     events = len(p) - (len(g) - pairs)
-    fold(rule, nth, of, weight, g[pairs:], best[pairs:], p[events:], score[events:])
+    fold(edge, Scored(g[pairs:], best[pairs:]), Scored(p[events:], score[events:]))
 
 
 @vector_kernel
-def dense_sums(
-    size: int,
-    rules: Ints,
-    edges: Ints,
-    children: Ints,
-    weights: Floats,
-    spans: Ints,
-    backoff: Floats,
-    values: Ints,
-    p: Floats,
-    counts: Ints,
-) -> Floats:
-    """The sum over the vocabulary of the last node's backoff function, in each context.
+def dense_sums(size: int, graph: Subgraph, seen: SeenPairs, contexts: ContextRows) -> Floats:
+    """The sum of the last node's backoff function over all `size` values, in each context.
 
-    Nodes come children first, and node n has the children `edges[n]:edges[n + 1]`. In context c
-    it has the seen pairs `spans[c, n, 0]:spans[c, n, 1]`, and gives all other values
-    `backoff[c, n]` times g. A node's vector is kept until its context or a child's changes.
+    A node's vector of probabilities is kept until its context or a child's changes.
     """
+    rules, edges, children = graph
+    values, p, counts = seen
+    weights, spans, backoff = contexts
     last = len(rules) - 1
     vectors, best, score = np.empty((last + 1, size)), np.empty(size), np.empty(size)
     changed, sums = np.ones(last + 1, np.bool_), np.zeros(len(spans))
@@ -122,7 +150,8 @@ def dense_sums(
                 if rules[n] == BEST_SCORE:
                     first, stop = spans[c, child, 0], spans[c, child, 1]
                     _divide(score, values[first:stop], counts[first:stop], weight)
-                fold(rules[n], edge - edges[n], count, weight, g, best, vectors[child], score)
+                how = Edge(int(np.int64(rules[n])), edge - edges[n], count, weight)
+                fold(how, Scored(g, best), Scored(vectors[child], score))
             if n < last:
                 first, stop = spans[c, n, 0], spans[c, n, 1]
                 _spread(g, backoff[c, n], values[first:stop], p[first:stop])
@@ -135,6 +164,7 @@ def dense_sums(
 
 @vector_kernel
 def _spread(vector: Floats, scale: float, values: Ints, seen: Floats) -> None:
+    """Turn g into a node's probabilities: `seen` at its seen values, and g scaled elsewhere."""
     for i in range(len(vector)):
         vector[i] *= scale
     for i in range(len(values)):
@@ -143,6 +173,7 @@ def _spread(vector: Floats, scale: float, values: Ints, seen: Floats) -> None:
 
 @vector_kernel
 def _divide(score: Floats, values: Ints, counts: Ints, norm: float) -> None:
+    """Score each value by its count over the norm."""
     for i in range(len(score)):
         score[i] = 0.0
     for i in range(len(values)):

@@ -15,23 +15,38 @@ class Discount(NamedTuple):
     form: int
     amounts: Floats  # by count; the last one serves all higher counts
     interpolate: bool
+    gtmin: int  # a pair with a lower count is not a hit
+
+
+class NodeCounts(NamedTuple):
+    """The seen contexts of a node that the events reach, each with all its seen pairs."""
+
+    size: int  # the number of values that the child can take
+    is_empty_node: bool
+    starts: Ints  # context i has the pairs `starts[i]:starts[i + 1]`
+    counts: Ints  # for each pair
+    example: Ints  # an event for each context
+    contexts: Ints  # for each event, or -1
+    pairs: Ints  # for each event, or -1
 
 
 def estimate(node: Node, count_of_counts: Ints) -> Discount:
+    """A node's discount, from the counts of counts of its whole table."""
     n: list[int] = count_of_counts[: max(node.gtmax + 2, 5)].tolist()
     if node.discount == GOOD_TURING:
-        return Discount(_SUBTRACT, np.array(_good_turing(n, node.gtmax)), False)
+        return Discount(_SUBTRACT, np.array(_good_turing(n, node.gtmax)), False, node.gtmin)
     if node.discount == UNSMOOTHED:
-        return Discount(_KEEP_ALL, np.zeros(1), False)
+        return Discount(_KEEP_ALL, np.zeros(1), False, node.gtmin)
     if node.discount == "ndiscount":
-        return Discount(_NATURAL, np.zeros(1), False)
+        return Discount(_NATURAL, np.zeros(1), False, node.gtmin)
     if node.discount == "wbdiscount":
-        return Discount(_WITTEN_BELL, np.zeros(1), node.interpolate)
+        return Discount(_WITTEN_BELL, np.zeros(1), node.interpolate, node.gtmin)
     if node.discount == "cdiscount":
-        return Discount(_SUBTRACT, np.array([0.0, min(node.constant, 1)]), node.interpolate)
+        amounts = [0.0, min(node.constant, 1)]
+        return Discount(_SUBTRACT, np.array(amounts), node.interpolate, node.gtmin)
     modified = node.discount == "kndiscount"
     amounts = _kneser_ney(n, modified) or ([0.5, 1.0, 1.5] if modified else [0.5])
-    return Discount(_SUBTRACT, np.array([0, *amounts]), node.interpolate)
+    return Discount(_SUBTRACT, np.array([0, *amounts]), node.interpolate, node.gtmin)
 
 
 def needs_fallback(node: Node, count_of_counts: Ints) -> bool:
@@ -79,26 +94,15 @@ def _shares(
 
 
 @kernel
-def smooth(
-    form: int,
-    amounts: Floats,
-    interpolate: bool,
-    gtmin: int,
-    size: int,
-    is_empty_node: bool,
-    contexts: Ints,
-    pairs: Ints,
-    example: Ints,
-    starts: Ints,
-    counts: Ints,
-    sums: Floats,
-    g: Floats,
-) -> Floats:
+def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> Floats:
     """Turn g, at the reached pairs and then at the events, into the node's probabilities.
 
-    `sums` has g's sum over all `size` values, at each event or once for all. Returns each event's
-    factor on g for the values that its context has not seen.
+    `sums` has g's sum over all values, at each event or once for all. Returns each event's factor
+    on g for the values that its context has not seen. The loops over pairs multiply by `hit`,
+    since the processor could not predict a branch on it.
     """
+    form, amounts, interpolate, gtmin = discount
+    size, is_empty_node, starts, counts, example, contexts, pairs = node
     factors, last, varies = np.empty(len(example)), len(amounts) - 1, len(sums) > 1
     for context in range(len(example)):
         first, stop = np.uint32(starts[context]), np.uint32(starts[context + 1])
@@ -108,19 +112,19 @@ def smooth(
             count = counts[pair]
             amount = amounts[np.uint32(min(count, last))]
             hit = (count >= gtmin) & (count > amount)
-            total, distinct, hits = total + count, distinct + (count > 0), hits + hit
-            taken, kept, hit_g = (
-                taken + amount,
-                kept + hit * (count - amount),
-                hit_g + hit * g[pair],
-            )
+            total += count
+            distinct += count > 0
+            hits += hit
+            taken += amount
+            kept += hit * (count - amount)
+            hit_g += hit * g[pair]
         unit = weight = 0.0
-        while hits:
+        while hits:  # as in SRILM, the total grows until the hits leave some mass
             unit, weight = _shares(form, interpolate, float(total), distinct, taken)
             if not kept * unit + weight * hit_g > 1 - EPSILON or form == _KEEP_ALL:
                 break
             total += 1
-        left, whole = 1 - kept * unit - weight * hit_g, sums[example[context] * varies]
+        left, whole = 1 - kept * unit - weight * hit_g, sums[example[context] if varies else 0]
         if hits < size and whole - hit_g > 1e-12 * whole:
             other = (left if left > 1e-12 else 0.0) / (whole - hit_g)
         elif is_empty_node:  # every value is a hit, and takes an equal part of what is left
@@ -137,6 +141,6 @@ def smooth(
             )
     backoff, p = np.empty(len(contexts)), g[len(counts) :]
     for i, context in enumerate(contexts):
-        backoff[i] = factors[np.uint32(context)] if context >= 0 else 1 / sums[i * varies]
+        backoff[i] = factors[np.uint32(context)] if context >= 0 else 1 / sums[i if varies else 0]
         p[i] = g[np.uint32(pairs[i])] if pairs[i] >= 0 else backoff[i] * p[i]
     return backoff

@@ -7,12 +7,13 @@ pairs of the children, so each node is evaluated at the events and at the pairs 
 import hashlib
 import math
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from flmopt.kernels import Floats, Ints
 from flmopt.lm.backoff import combine, discount
+from flmopt.lm.backoff.combine import ContextRows, Edge, Scored, SeenPairs, Subgraph
 from flmopt.lm.backoff.spec import KNESER_NEY, Node, Spec
 from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, SeenContexts
@@ -55,8 +56,8 @@ def dense_work(spec: Spec, queries: Queries) -> int:
     work = 0
     for node, table in zip(spec.graph, spec.tables, strict=True):
         if not node.is_linear:
-            seen_contexts = queries.seen_contexts(table.pattern)
-            contexts = len(seen_contexts.example) + int((seen_contexts.context < 0).sum())
+            seen = queries.seen_contexts(table.pattern)
+            contexts = len(seen.example) + int((seen.context < 0).sum())
             below = sum(other.mask & node.mask == other.mask for other in spec.graph) - 1
             work += contexts * below * queries.events.sizes[spec.child]
     return work
@@ -95,11 +96,13 @@ class _Solver:
         self.solution = queries.solutions.get(self._solve, digest)
 
     @property
-    def seen_contexts(self) -> SeenContexts:
+    def seen(self) -> SeenContexts:
+        """The node's training contexts that the events reach."""
         return self.queries.seen_contexts(self.table.pattern)
 
     @property
     def counts(self) -> Ints:
+        """The count of each pair of those contexts."""
         return self.queries.reached_counts(self.table)
 
     @cached_property
@@ -115,41 +118,43 @@ class _Solver:
         return self.queries.events.sizes[self.table.pattern[-1].factor]
 
     def _solve(self, _: bytes) -> _Solution:
-        node, seen_contexts = self.node, self.seen_contexts
-        g = self._backoff_function(len(seen_contexts.values) + len(seen_contexts.pair))
+        node, seen = self.node, self.seen
+        g = self._backoff_function(len(seen.values) + len(seen.pair))
         if self.rule == combine.ADD:
             sums = np.array([sum(weight for _, weight in self.edges) or 1.0])
         else:  # a maximum or a product is not a distribution, so each context is normalised again
             sums = self._dense_sums()
-        smoothing = *discount.estimate(node, self.queries.histogram(self.table)), node.gtmin
-        found = (
-            seen_contexts.context,
-            seen_contexts.pair,
-            seen_contexts.example,
-            seen_contexts.starts,
-            self.counts,
+        counts = discount.NodeCounts(
+            size=self.size,
+            is_empty_node=not node.mask,
+            starts=seen.starts,
+            counts=self.counts,
+            example=seen.example,
+            contexts=seen.context,
+            pairs=seen.pair,
         )
-        return _Solution(g, discount.smooth(*smoothing, self.size, not node.mask, *found, sums, g))
+        estimate = discount.estimate(node, self.queries.histogram(self.table))
+        backoff = discount.smooth(estimate, counts, sums, g)  # which turns g into p
+        return _Solution(g, backoff)
 
     def _backoff_function(self, points: int) -> Floats:
+        """g at the reached pairs, and then at the events."""
         if not self.edges:
             return np.full(points, 1 / self.size)
         scored = self.rule == combine.BEST_SCORE
-        g, best = np.empty(points), np.empty(points) if scored else _NOTHING
+        combined = Scored(np.empty(points), np.empty(points) if scored else _NOTHING)
         for nth, (child, weight) in enumerate(self.edges):
             link = self.queries.link(self.table.pattern, child.table.pattern)
             scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
-            step = self.rule, nth, len(self.edges), weight
-            combine.fold_linked(*step, g, best, child.solution.p, scores, link)
-        return g
+            edge = Edge(self.rule, nth, len(self.edges), weight)
+            combine.fold_linked(edge, combined, Scored(child.solution.p, scores), link)
+        return combined.p
 
     def norms(self, strategy: str) -> Floats:
         """What a parent's count strategy divides this node's counts by, in each context."""
         if strategy in ("counts_sum_counts_norm", "counts_sum_num_words_norm"):
             summed = self.counts if strategy == "counts_sum_counts_norm" else self.counts > 0
-            return np.maximum(
-                np.diff(np.append(0, np.cumsum(summed))[self.seen_contexts.starts]), 1.0
-            )
+            return np.maximum(np.diff(np.append(0, np.cumsum(summed))[self.seen.starts]), 1.0)
         *parents, child = (self.queries.events.sizes[p.factor] + 1.0 for p in self.table.pattern)
         norms = {  # SRILM swaps the last two names
             "counts_no_norm": 1.0,
@@ -157,54 +162,63 @@ class _Solver:
             "counts_sum_log_card_norm": child + sum(parents),
             "counts_sum_card_norm": math.log10(child) + sum(map(math.log, parents)),
         }
-        return np.full(len(self.seen_contexts.example), norms[strategy])
+        return np.full(len(self.seen.example), norms[strategy])
 
     def scores(self, strategy: str) -> Floats:
-        at_pairs = self.counts / np.repeat(self.norms(strategy), np.diff(self.seen_contexts.starts))
-        return np.append(at_pairs, np.append(at_pairs, 0.0)[self.seen_contexts.pair])
+        """What a parent's count strategy compares, at the reached pairs and then the events."""
+        at_pairs = self.counts / np.repeat(self.norms(strategy), np.diff(self.seen.starts))
+        return np.append(at_pairs, np.append(at_pairs, 0.0)[self.seen.pair])
 
     def edge_weights(self, child: "_Solver", weight: float) -> Floats:
         """At each event, a child's weight in a sum, or the signed norm of its counts."""
         if self.rule != combine.BEST_SCORE:
-            return np.full(len(child.seen_contexts.context), weight)
-        return np.append(weight * child.norms(self.node.strategy), weight)[
-            child.seen_contexts.context
-        ]
+            return np.full(len(child.seen.context), weight)
+        return np.append(weight * child.norms(self.node.strategy), weight)[child.seen.context]
 
     def _dense_sums(self) -> Floats:
         """The sum of g over the vocabulary at each event, computed once for each context."""
         below = sorted(self.below, key=lambda solver: solver.node.mask)
         # The nodes with the fewest contexts lead the sort, so that their vectors are kept longest.
-        leading = sorted(below, key=lambda solver: len(solver.seen_contexts.example), reverse=True)
-        contexts = np.stack([solver.seen_contexts.context for solver in leading])
+        leading = sorted(below, key=lambda solver: len(solver.seen.example), reverse=True)
+        contexts = np.stack([solver.seen.context for solver in leading])
         order = np.lexsort(contexts).astype(np.int32)
         is_new = np.ones(len(order), bool)
         is_new[1:] = np.diff(contexts[:, order]).any(axis=0)
         sums = np.empty(len(order))
-        by_context = combine.dense_sums(self.size, *_flatten([*below, self], order[is_new]))
+        nodes = [*below, self]
+        rows = _context_rows(nodes, order[is_new])
+        by_context = combine.dense_sums(self.size, _subgraph(nodes), _seen_pairs(below), rows)
         sums[order] = by_context[np.cumsum(is_new) - 1]
         return sums
 
 
-def _flatten(nodes: list[_Solver], events: Ints) -> tuple[Any, ...]:
-    """The arrays that `dense_sums` takes, for the contexts of these events."""
+def _subgraph(nodes: list[_Solver]) -> Subgraph:
+    children = [nodes.index(child) for solver in nodes for child, _ in solver.edges]
+    return Subgraph(
+        rules=np.array([solver.rule for solver in nodes], np.int32),
+        edges=np.cumsum([0] + [len(solver.edges) for solver in nodes], dtype=np.int32),
+        children=np.array(children, np.int32),
+    )
+
+
+def _seen_pairs(below: list[_Solver]) -> SeenPairs:
+    return SeenPairs(
+        values=np.concatenate([solver.seen.values for solver in below]),
+        p=np.concatenate([solver.solution.p[: len(solver.counts)] for solver in below]),
+        counts=np.concatenate([solver.counts for solver in below]),
+    )
+
+
+def _context_rows(nodes: list[_Solver], events: Ints) -> ContextRows:
+    """A row for the context of each of these events."""
     below = nodes[:-1]
-    edges = [(solver, *edge) for solver in nodes for edge in solver.edges]
     spans = np.zeros((len(events), len(below), 2), np.int32)
     offset = 0
     for n, solver in enumerate(below):
-        context = solver.seen_contexts.context[events]
-        seen = context >= 0
-        spans[seen, n] = offset + solver.seen_contexts.starts[context[seen, None] + np.arange(2)]
+        context = solver.seen.context[events]
+        is_seen = context >= 0
+        spans[is_seen, n] = offset + solver.seen.starts[context[is_seen, None] + np.arange(2)]
         offset += len(solver.counts)
-    return (
-        np.array([solver.rule for solver in nodes], np.int32),
-        np.cumsum([0] + [len(solver.edges) for solver in nodes], dtype=np.int32),
-        np.array([nodes.index(child) for _, child, _ in edges], np.int32),
-        np.stack([solver.edge_weights(child, w)[events] for solver, child, w in edges], axis=1),
-        spans,
-        np.stack([solver.solution.backoff[events] for solver in below], axis=1),
-        np.concatenate([solver.seen_contexts.values for solver in below]),
-        np.concatenate([solver.solution.p[: len(solver.counts)] for solver in below]),
-        np.concatenate([solver.counts for solver in below]),
-    )
+    weights = [solver.edge_weights(*edge)[events] for solver in nodes for edge in solver.edges]
+    backoff = [solver.solution.backoff[events] for solver in below]
+    return ContextRows(np.stack(weights, axis=1), spans, np.stack(backoff, axis=1))

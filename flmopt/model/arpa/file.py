@@ -49,18 +49,21 @@ def read_arpa(path: PathLike, unk: bool = False) -> ArpaModel:
 
 
 def write_grams(path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams]) -> None:
+    """Write an ARPA file from the n-grams of each order, unigrams first."""
     if spaced := [word for word in vocabulary if len(word.split()) != 1]:
         raise ModelError(f"ARPA cannot hold the word '{spaced[0]}'. Join its parts, and retrain.")
     names = Words.of([word.encode() for word in (*vocabulary, BEGIN)])
-    extra = [f"{NEVER:g}\t{UNKNOWN}\n".encode()] * (UNKNOWN not in vocabulary)
+    lacks_unknown = UNKNOWN not in vocabulary  # decoders expect it among the unigrams
 
     def pieces() -> Iterator[bytes]:
         yield b"\\data\\\n"
         for order, own in enumerate(grams, 1):
-            yield b"ngram %d=%d\n" % (order, len(own.words) + len(extra) * (order == 1))
+            added = 1 if order == 1 and lacks_unknown else 0
+            yield b"ngram %d=%d\n" % (order, len(own.words) + added)
         for order, own in enumerate(grams, 1):
             yield b"\n\\%d-grams:\n" % order
-            yield from extra * (order == 1)
+            if order == 1 and lacks_unknown:
+                yield f"{NEVER:g}\t{UNKNOWN}\n".encode()
             for low in range(0, len(own.words), _ROWS):
                 rows = slice(low, low + _ROWS)
                 yield format_rows(names, own.words[rows], own.logprobs[rows], own.backoffs[rows])
@@ -87,6 +90,7 @@ class _Sections:
             yield number, text.replace("\xa0", " ").encode()
 
     def sizes(self) -> list[int]:
+        """The number of n-grams of each order, as the header gives it."""
         next((text for _, text in self._parts if text.strip() == "\\data\\"), None)
         sizes: list[int] = []
         lines = (x for n, text in self.pieces() for x in enumerate(text.split(b"\n"), n))
@@ -111,15 +115,16 @@ class _Sections:
 
     def grams(self, pieces: Iterator[Piece], order: int, size: int, table: Longs) -> Grams:
         """One order. An n-gram with a word that has no number is left out."""
-        parsed = thread_map(lambda x: (x[0], *parse_rows(x[1], order, table)), pieces)
-        faults = [number + fault for number, _, _, fault in parsed if fault >= 0]
-        if faults or not self._heading or sum(len(words) for _, words, _, _ in parsed) != size:
+        parsed = thread_map(lambda piece: (piece[0], parse_rows(piece[1], order, table)), pieces)
+        faults = [number + rows.fault for number, rows in parsed if rows.fault >= 0]
+        if faults or not self._heading or sum(len(rows.words) for _, rows in parsed) != size:
             raise ModelError(
                 f"{self._path}:{min(faults, default=self._number)}: expected {size} lines of a "
                 f"number, {order} words and perhaps another number. The file is truncated or "
                 "damaged; write it again."
             )
-        words, weights = (np.concatenate([piece[i] for piece in parsed]) for i in (1, 2))
+        words = np.concatenate([rows.words for _, rows in parsed])
+        weights = np.concatenate([rows.weights for _, rows in parsed])
         if words.min(initial=0) == ABSENT:
             kept = (words != ABSENT).all(axis=1)
             words, weights = words[kept], weights[kept]

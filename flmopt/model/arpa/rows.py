@@ -15,6 +15,7 @@ _NEWLINE, _TAB, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E, _I, _N, _F = b"\n\t +-
 _LOWER = 32  # the bit that makes a letter small
 _POWERS = 10.0 ** np.arange(23)  # those that a float holds exactly
 _NUMBER_BYTES = 22
+_FNV_BASIS, _FNV_PRIME = -3750763034362895579, 1099511628211  # as signed 64-bit numbers
 
 
 class Words(NamedTuple):
@@ -28,34 +29,49 @@ class Words(NamedTuple):
         return cls(np.frombuffer(b"".join(words), np.uint8), np.cumsum([0, *map(len, words)]))
 
 
+class Parsed(NamedTuple):
+    words: Ints  # a row of word numbers for each line
+    weights: Floats  # each line's log probability and backoff weight
+    fault: int  # the place of the first bad line, or -1
+
+
+class _Rows(NamedTuple):
+    """The lines of one section."""
+
+    words: Ints  # a row of word numbers for each line
+    logprobs: Floats
+    backoffs: Floats
+
+
 def hash_table(index: Mapping[bytes, int]) -> Longs:
     """Rows of a word's 64-bit hash and its number. As in KenLM, the hash stands for the word."""
     table = np.full((1 << (2 * len(index)).bit_length(), 2), ABSENT, np.int64)
-    _fill(table, *Words.of(list(index)), np.array(list(index.values()), np.int64))
+    _fill(table, Words.of(list(index)), np.array(list(index.values()), np.int64))
     return table
 
 
-def parse_rows(text: bytes, order: int, table: Longs) -> tuple[Ints, Floats, int]:
-    """Each line's words and its two weights, and the first bad line's place or else -1."""
+def parse_rows(text: bytes, order: int, table: Longs) -> Parsed:
+    """Read lines of n-grams of one order. `table` is the `hash_table` of their words."""
     lines = text.count(b"\n")
     words, weights = np.empty((lines, order), np.int32), np.zeros((lines, 2))
     rows, fault = _parse(np.frombuffer(text, np.uint8), table, words, weights)
-    return words[:rows], weights[:rows], fault
+    return Parsed(words[:rows], weights[:rows], fault)
 
 
 def format_rows(names: Words, words: Ints, logprobs: Floats, backoffs: Floats) -> bytes:
     """With six decimals. A backoff weight of zero is left out."""
     size = np.diff(names.bounds)[words].sum() + words.size + 2 * _NUMBER_BYTES * len(words)
     out = np.empty(size, np.uint8)
-    return out[: _format(out, *names, np.ascontiguousarray(words), logprobs, backoffs)].tobytes()
+    rows = _Rows(np.ascontiguousarray(words), logprobs, backoffs)
+    return out[: _format(out, names, rows)].tobytes()
 
 
 @kernel
 def _slot(table: Longs, data: Bytes, start: int, stop: int) -> tuple[int, int]:
     """The row that has the word, or else the free one for it, and the word's FNV-1a hash."""
-    code = -3750763034362895579
+    code = _FNV_BASIS
     for i in range(start, stop):
-        code = (code ^ data[np.uint64(i)]) * 1099511628211
+        code = (code ^ data[np.uint64(i)]) * _FNV_PRIME
     slot = (code ^ code >> 32) & (len(table) - 1)
     while table[slot, 1] != ABSENT and table[slot, 0] != code:
         slot = (slot + 1) & (len(table) - 1)
@@ -63,7 +79,9 @@ def _slot(table: Longs, data: Bytes, start: int, stop: int) -> tuple[int, int]:
 
 
 @kernel
-def _fill(table: Longs, data: Bytes, bounds: Longs, numbers: Longs) -> None:
+def _fill(table: Longs, words: Words, numbers: Longs) -> None:
+    """Enter each word in the hash table, with its number."""
+    data, bounds = words
     for i in range(len(numbers)):
         slot, code = _slot(table, data, bounds[i], bounds[i + 1])
         table[slot, 0], table[slot, 1] = code, numbers[i]
@@ -71,6 +89,10 @@ def _fill(table: Longs, data: Bytes, bounds: Longs, numbers: Longs) -> None:
 
 @kernel
 def _parse(data: Bytes, table: Longs, words: Ints, weights: Floats) -> tuple[int, int]:
+    """Fill a row of `words` and `weights` from each line that is not blank.
+
+    Returns the number of rows, and the place of the first bad line or else -1.
+    """
     order, row, line, field, start = words.shape[1], 0, 0, 0, 0
     for at in range(len(data)):
         byte = data[at]
@@ -119,9 +141,10 @@ def _number(data: Bytes, at: int, stop: int) -> float:
 
 
 @kernel
-def _format(
-    out: Bytes, data: Bytes, bounds: Longs, words: Ints, logprobs: Floats, backoffs: Floats
-) -> int:
+def _format(out: Bytes, names: Words, rows: _Rows) -> int:
+    """Write the rows as lines, and return the number of bytes written."""
+    data, bounds = names
+    words, logprobs, backoffs = rows
     at = int(np.int64(0))  # a literal would have `_put_number` compiled twice
     for row in range(len(words)):
         at = _put_number(out, at, logprobs[row])
@@ -141,6 +164,7 @@ def _format(
 
 @kernel
 def _put_number(out: Bytes, at: int, value: float) -> int:
+    """Write a number with six decimals, and return the place after it."""
     out[at] = _MINUS
     at += value < 0
     millionths, size = np.int64(abs(value) * 1e6 + 0.5 if abs(value) < 1e9 else 1e15), 8
