@@ -1,7 +1,8 @@
 """How array kernels are compiled, and the types of their arrays.
 
 numba's disk cache does not notice an edit to a callee in another file, so a kernel calls only
-kernels of its own file and of this one. After editing this file, delete the `__pycache__` folders.
+kernels of its own file and of this one. For the same reason, a NamedTuple that a kernel takes is
+defined in that kernel's file. After editing this file, delete the `__pycache__` folders.
 """
 
 import logging
@@ -42,18 +43,27 @@ event.register("numba:compile", _notice := _Notice())
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    """numba's disk cache, which here loads without first importing the whole compiler."""
+    """numba's disk cache, which here loads without first importing the whole compiler.
+
+    That saves half a second in every process. It relies on numba's private names, so
+    pyproject.toml allows only the versions of numba that it has been tried with.
+    """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # the one part of `refresh` that compiled code needs
         context.refresh = lambda: None  # numba holds its compiler's lock
         try:
             return super().load_overload(signature, context)
+        except (AttributeError, ImportError):  # an earlier release's index names a class now gone
+            with suppress(OSError):
+                self.flush()
+            return None
         finally:
             del context.refresh
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs only another compilation
+        # A full disk, or an index that could not be emptied, costs only another compilation.
+        with suppress(OSError, AttributeError, ImportError):
             super().save_overload(signature, compiled)
 
 
