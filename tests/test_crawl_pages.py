@@ -3,7 +3,7 @@ from blog_server import paragraphs, wordpress
 
 from flmopt.crawl.addresses import normalise, site_of
 from flmopt.crawl.pages import parse
-from flmopt.crawl.web import Document
+from flmopt.crawl.web import Download
 
 ROOT = "https://blog.invalid"
 SENTENCE = "इसके बाद आपको अपने phone में यह app खोलना होगा और थोड़ा इंतज़ार करना होगा।"
@@ -11,7 +11,7 @@ SENTENCE = "इसके बाद आपको अपने phone में य
 
 def page(html, encoding="utf-8"):
     body = html.encode(encoding, "xmlcharrefreplace")
-    return parse(Document(f"{ROOT}/post/", "text/html", encoding, body), is_start=False)
+    return parse(Download(f"{ROOT}/post/", "text/html", encoding, body), is_start=False)
 
 
 @pytest.mark.parametrize(

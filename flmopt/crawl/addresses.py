@@ -8,7 +8,7 @@ import httpx
 from flmopt.crawl.settings import CrawlError
 from flmopt.files import PathLike, read_lines
 
-MAX_ADDRESS = 2000
+MAX_ADDRESS_LENGTH = 2000
 
 _HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[\da-f:.]+")
 # Parameters with which trackers, WordPress and Blogger give one page many addresses.
@@ -29,7 +29,7 @@ def normalise(link: str, base: str = "") -> str | None:
         url.scheme in ("http", "https")
         and _HOST.fullmatch(url.raw_host.decode())
         and 0 <= (url.port or 0) < 2**16
-        and len(address) <= MAX_ADDRESS
+        and len(address) <= MAX_ADDRESS_LENGTH
     )
     return address if valid else None
 

@@ -1,4 +1,4 @@
-"""What a document gives: the text of its article, and further addresses."""
+"""What a download gives: the text of its article, and further addresses."""
 
 import re
 import warnings
@@ -10,7 +10,7 @@ from lxml import etree
 
 from flmopt.crawl.addresses import normalise
 from flmopt.crawl.settings import PageError
-from flmopt.crawl.web import Document
+from flmopt.crawl.web import Download
 
 with warnings.catch_warnings(action="ignore"):  # its unused downloader asks for PySocks
     import trafilatura
@@ -54,31 +54,31 @@ class Page:
     skipped: str = ""  # why an HTML page gives no text
 
 
-def parse(document: Document, is_start: bool) -> Page:
+def parse(download: Download, is_start: bool) -> Page:
     """Only start pages give feeds: a post's own feed holds its comments."""
     try:
-        if _XML_ROOT.search(document.body, 0, 2000):
+        if _XML_ROOT.search(download.body, 0, 2000):
             parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True)
-            tree = etree.fromstring(document.body.strip(), parser)
-            return Page(_resolve(tree.xpath(_XML_LINKS), document.url))
-        return _parse_html(document, is_start)
+            tree = etree.fromstring(download.body.strip(), parser)
+            return Page(_resolve(tree.xpath(_XML_LINKS), download.url))
+        return _parse_html(download, is_start)
     except PageError:
         raise
     except Exception as cause:  # whatever a stranger's markup does to a parser, the crawl goes on
         raise PageError("broken markup", repr(cause)) from None
 
 
-def _parse_html(document: Document, is_start: bool) -> Page:
-    if document.kind and "html" not in document.kind.lower():
-        raise PageError("not a page", document.kind)
-    tree = trafilatura.load_html(document.body.decode(document.encoding, "replace"))
+def _parse_html(download: Download, is_start: bool) -> Page:
+    if download.content_type and "html" not in download.content_type.lower():
+        raise PageError("not a page", download.content_type)
+    tree = trafilatura.load_html(download.body.decode(download.encoding, "replace"))
     if tree is None:
         raise PageError("broken markup")
     if tree.xpath("count(//*)") > MAX_ELEMENTS:
         raise PageError("too large", f"over {MAX_ELEMENTS:,} elements")
     wishes = set(re.split(r"[\s,]+", " ".join(tree.xpath(_ROBOTS)).lower()))
     found = tree.xpath(f"{_FEEDS} | {_LINKS}" if is_start else _LINKS)
-    base = normalise(tree.xpath("string(//base/@href)"), document.url) or document.url
+    base = normalise(tree.xpath("string(//base/@href)"), download.url) or download.url
     links = [] if wishes & {"nofollow", "none"} else _resolve(found, base)
     if wishes & {"noindex", "none"}:
         return Page(links, skipped="marked noindex")

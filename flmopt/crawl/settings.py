@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flmopt.errors import FlmoptError
 
 MAX_WAIT = 600  # seconds between two requests; a site that asks for more is left for a later run
-MAX_SIZE = 100  # megabytes
+MAX_MEGABYTES = 100  # of one response
 
 
 class CrawlError(FlmoptError):
@@ -37,7 +37,10 @@ class CrawlSettings:
         for valid, remedy in (
             (self.max_pages >= 1, "The limit on pages must be at least 1."),
             (0 <= self.max_depth <= 1_000_000, "The limit on depth must be 0 to 1,000,000."),
-            (0 < self.max_size <= MAX_SIZE, f"The size must be above 0 and at most {MAX_SIZE} MB."),
+            (
+                0 < self.max_size <= MAX_MEGABYTES,
+                f"The size must be above 0 and at most {MAX_MEGABYTES} MB.",
+            ),
             (self.time > 0, "The time must be above 0."),
             (0 < self.timeout < math.inf, "The timeout must be above 0."),
             (0 <= self.delay <= MAX_WAIT, f"The delay must be 0 to {MAX_WAIT} seconds."),

@@ -17,8 +17,8 @@ from flmopt.corpus.tokens import PLACEHOLDERS, scan, split_sentences
 from flmopt.crawl.addresses import site_of, start_address
 from flmopt.crawl.pages import parse
 from flmopt.crawl.settings import CrawlError, CrawlSettings, PageError
-from flmopt.crawl.state import State, open_state
-from flmopt.crawl.web import Document, Web
+from flmopt.crawl.state import CrawlState, open_state
+from flmopt.crawl.web import Download, Web
 from flmopt.files import PathLike, write_text
 
 VERSION = 1
@@ -92,9 +92,9 @@ def _state_path(output: Path) -> Path:
 class _Crawler:
     """Keeps one request open for each site. Parsing and storing stay in the calling thread."""
 
-    def __init__(self, web: Web, state: State, settings: CrawlSettings) -> None:
+    def __init__(self, web: Web, state: CrawlState, settings: CrawlSettings) -> None:
         self._web, self._state, self._settings = web, state, settings
-        self._open: dict[Future[Document], tuple[str, int]] = {}
+        self._open: dict[Future[Download], tuple[str, int]] = {}
 
     def run(self, portal: BlockingPortal) -> None:
         end = time.monotonic() + self._settings.time
@@ -129,17 +129,17 @@ class _Crawler:
                 self._open[portal.start_task_soon(self._web.get, waiting[0])] = waiting
         return bool(self._open)
 
-    def _record(self, future: Future[Document], url: str, depth: int) -> None:
+    def _record(self, future: Future[Download], url: str, depth: int) -> None:
         while self._web.sitemaps:
             self._state.add([self._web.sitemaps.pop(0)], 1)
         try:
-            document = future.result()
-            self._state.keep(url, depth, document.url, parse(document, is_start=not depth))
+            download = future.result()
+            self._state.keep(url, depth, download.url, parse(download, is_start=not depth))
         except PageError as error:
             self._state.skip(url, error)
 
 
-def _lines(state: State, code_switched: bool, summary: CrawlSummary) -> Iterator[str]:
+def _lines(state: CrawlState, code_switched: bool, summary: CrawlSummary) -> Iterator[str]:
     for url, article in state.pages():
         text = "\n".join(filter(_is_mixed, split_sentences(article))) if code_switched else article
         if not text:

@@ -29,7 +29,7 @@ _SCHEMA = f"""
 
 
 @contextmanager
-def open_state(path: Path) -> Iterator["State"]:
+def open_state(path: Path) -> Iterator["CrawlState"]:
     """Hold the file for one crawl, creating it if need be."""
     try:
         with closing(sqlite3.connect(path, timeout=0)) as db:
@@ -43,7 +43,7 @@ def open_state(path: Path) -> Iterator["State"]:
                     "write to another file."
                 )
             db.execute("PRAGMA synchronous = NORMAL")
-            yield State(db)
+            yield CrawlState(db)
     except sqlite3.Error as cause:
         if cause.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise CrawlError(f"{path}: a crawl is using it. Write to another file.") from None
@@ -52,7 +52,7 @@ def open_state(path: Path) -> Iterator["State"]:
         ) from None
 
 
-class State:
+class CrawlState:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         with db:

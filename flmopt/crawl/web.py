@@ -34,9 +34,11 @@ _READABLE = re.compile(r"html|^$|/xml|(rss|atom|rdf)\+xml|gzip|octet-stream", re
 
 
 @dataclass(frozen=True)
-class Document:
+class Download:
+    """What a server sent: a page, a feed, a sitemap or robots.txt."""
+
     url: str
-    kind: str  # the Content-Type
+    content_type: str
     encoding: str
     body: bytes
 
@@ -85,7 +87,7 @@ class Web:
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as cause:
             raise CrawlError(f"Check the proxy variables and SSL_CERT_FILE: {cause}") from None
 
-    async def get(self, url: str, is_page: bool = True) -> Document:
+    async def get(self, url: str, is_page: bool = True) -> Download:
         """Each step of a redirect is checked as a link would be."""
         for _ in range(MAX_REDIRECTS + 1):
             address = normalise(url)
@@ -96,7 +98,7 @@ class Web:
             if is_page and not (await self._rules(address)).can_fetch(url, AGENT):
                 raise PageError(FORBIDDEN)
             answer = await self._ask(self.sites[site_of(address)], url, is_page)
-            if isinstance(answer, Document):
+            if isinstance(answer, Download):
                 self._fetched.add(address)
                 return answer
             url = answer
@@ -124,8 +126,8 @@ class Web:
         self.sitemaps.extend(filter(None, (normalise(link, url) for link in rules.sitemaps)))
         return rules
 
-    async def _ask(self, site: Site, url: str, is_page: bool) -> Document | str:
-        """A document, or the address that it has moved to."""
+    async def _ask(self, site: Site, url: str, is_page: bool) -> Download | str:
+        """A download, or the address that it has moved to."""
         async with site.turn:
             for attempt in range(1, TRIES + 1):
                 if site.closed:
@@ -147,7 +149,7 @@ class Web:
             site.failures = site.failures + 1 if fault.passing else 0
             raise fault
 
-    async def _request(self, site: Site, url: str, is_page: bool) -> Document | str:
+    async def _request(self, site: Site, url: str, is_page: bool) -> Download | str:
         try:
             async with (
                 self._connections,
@@ -159,10 +161,11 @@ class Web:
                     return str(response.next_request.url)
                 if not response.is_success:
                     raise _StatusError(response.status_code)
-                kind = response.headers.get("Content-Type", "")
-                if is_page and not _READABLE.search(kind):
-                    raise PageError("not a page", kind)
-                return Document(url, kind, response.encoding or "utf-8", await self._read(response))
+                content_type = response.headers.get("Content-Type", "")
+                if is_page and not _READABLE.search(content_type):
+                    raise PageError("not a page", content_type)
+                body = await self._read(response)
+                return Download(url, content_type, response.encoding or "utf-8", body)
         except TimeoutError:
             raise PageError("timeout", passing=True) from None
         except httpx.HTTPError as cause:

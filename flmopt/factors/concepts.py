@@ -60,9 +60,7 @@ class Concepts:
         With `auto`, a text is in syllables if most of its symbols are made of phones.
         """
         symbols = {symbol for line in lines for symbol in line if symbol.isascii()}
-        if unit == "auto" and 2 * sum("_" in s and bool(phones_of(s)) for s in symbols) > len(
-            symbols
-        ):
+        if unit == "auto" and _are_syllables(symbols):
             log.info("The text is in syllables, so the phrases are split too.")
         elif unit != "syllables":
             return self
@@ -122,6 +120,11 @@ def _parse(line: str, origin: str) -> list[Phrase]:
     if max(map(len, phrases)) > MAX_PHRASE:
         raise CorpusError(f"{origin}: a phrase may have {MAX_PHRASE} words. Add the commas.")
     return [Phrase(match[1], symbols, origin) for symbols in phrases if symbols]
+
+
+def _are_syllables(symbols: Collection[str]) -> bool:
+    made_of_phones = [symbol for symbol in symbols if "_" in symbol and phones_of(symbol)]
+    return 2 * len(made_of_phones) > len(symbols)
 
 
 def _fold(symbols: Iterable[str]) -> tuple[str, ...]:

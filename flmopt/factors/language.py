@@ -42,7 +42,7 @@ Leaning = tuple[float, float]
 NO_LEANING: Leaning = (0.0, 0.0)
 
 
-class Identifier:
+class LanguageIdentifier:
     def __init__(self, lists: Lists) -> None:
         self.codes = (lists.native.code, lists.foreign.code)
         self.own = (lists.native_words, lists.foreign_words)

@@ -17,6 +17,7 @@ NO_LAST_WORD: LastWord = (START, START, START)
 
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|-?व[ाीे]ं?)")
 _ABBREVIATION = re.compile(r"[b-df-hj-np-tv-xz]{2,6}|(?:[a-z]\.)+[a-z]?|[a-z]+\d[a-z\d]*|\d+[a-z]+")
+_INFLECTIONS = {"ing": "gerund", "ed": "participle", "ies": "NOUN", "ers": "NOUN"}
 _LONGEST_ENDING = 6
 _SYMBOLS = frozenset("%#&*/@")
 
@@ -25,7 +26,7 @@ class Reading(NamedTuple):
     """A word taken to be of one language. `rule` maps contexts to tags, if the class needs it."""
 
     word: str
-    kind: str
+    word_class: str
     rule: dict[str, str] | None = None
 
 
@@ -39,10 +40,10 @@ def read(key: str, code: str | None, name: bool) -> Reading:
         if not (word := lexicon.hindi_word(key)):
             return Reading(key, "NOUN")
         key = word
-    kind = _class_of(key, code)
-    if kind == NAME and code == ENGLISH:  # the lists say that it is no name
-        kind = "NOUN"
-    return Reading(key, kind, lexicon.rules().get((code, kind)))
+    word_class = _class_of(key, code)
+    if word_class == NAME and code == ENGLISH:  # the lists say that it is no name
+        word_class = "NOUN"
+    return Reading(key, word_class, lexicon.rules().get((code, word_class)))
 
 
 def read_non_word(key: str) -> Reading:
@@ -57,15 +58,15 @@ def read_non_word(key: str) -> Reading:
 def is_name(word: str, key: str, code: str | None, capitals: bool) -> bool:
     """Whether a word is a proper noun or an abbreviation. With `capitals`, its first one tells."""
     known = lexicon.lexicon(code)
-    kind = known.classes.get(known.spellings.get(key, key))
-    if kind is None and code == ENGLISH:
-        kind = _inflected(key)
-    elif kind is None and code == HINDI and key.isascii():
+    word_class = known.classes.get(known.spellings.get(key, key))
+    if word_class is None and code == ENGLISH:
+        word_class = _inflected(key)
+    elif word_class is None and code == HINDI and key.isascii():
         if lexicon.lexicon(ENGLISH).classes.get(key) == NAME:  # rahul, bihar
             return True
-        kind = known.classes.get(lexicon.hindi_word(key) or "")
-    if kind not in (None, "name-or-noun") or _ORDINAL.fullmatch(key):
-        return kind == NAME
+        word_class = known.classes.get(lexicon.hindi_word(key) or "")
+    if word_class not in (None, "name-or-noun") or _ORDINAL.fullmatch(key):
+        return word_class == NAME
     if code == ENGLISH and _ABBREVIATION.fullmatch(key):
         return True
     if word[1:] != word[1:].lower() and "-" not in word:  # SEO, iPhone
@@ -78,42 +79,43 @@ def is_name(word: str, key: str, code: str | None, capitals: bool) -> bool:
 def apply_rules(readings: Iterable[Reading], last: LastWord) -> tuple[list[str], LastWord]:
     """Each word's tag, from its class and the word, class and tag before it."""
     tags = []
-    last_word, last_kind, tag = last
-    for word, kind, rule in readings:
+    last_word, last_class, tag = last
+    for word, word_class, rule in readings:
         if rule is None:
-            tag = kind
+            tag = word_class
         else:
-            tag = rule.get(last_word) or rule.get(last_kind) or rule.get(tag) or rule[""]
+            tag = rule.get(last_word) or rule.get(last_class) or rule.get(tag) or rule[""]
         tags.append(tag)
-        last_word, last_kind = word, kind
-    return tags, (last_word, last_kind, tag)
+        last_word, last_class = word, word_class
+    return tags, (last_word, last_class, tag)
 
 
 def _class_of(key: str, code: str) -> str:
     classes = lexicon.lexicon(code).classes
-    if kind := classes.get(key):
-        return kind
+    if word_class := classes.get(key):
+        return word_class
     if _ORDINAL.fullmatch(key):
         return "ADJ"
     last = key.rpartition("-")[2]  # the head of a compound
-    if kind := classes.get(last) or (code == ENGLISH and _inflected(last)) or _by_ending(key, code):
-        return kind
+    listed = classes.get(last) or (code == ENGLISH and _inflected(last))
+    if word_class := listed or _by_ending(key, code):
+        return word_class
     return "unlisted" if code == ENGLISH or last in lexicon.frequencies(code) else "rare"
 
 
 def _inflected(key: str) -> str | None:
     """The class of an English form in -ing, -ed, -ers or -ies whose stem is listed."""
-    for ending, kind in (("ing", "gerund"), ("ed", "participle"), ("ies", "NOUN"), ("ers", "NOUN")):
+    for ending, word_class in _INFLECTIONS.items():
         if key.endswith(ending):
             stem, classes = key.removesuffix(ending), lexicon.lexicon(ENGLISH).classes
             if any(form in classes for form in (stem, stem + "e", stem + "y", stem[:-1])):
-                return kind
+                return word_class
     return None
 
 
 def _by_ending(key: str, code: str) -> str | None:
     endings = lexicon.lexicon(code).endings
     for start in range(max(len(key) - _LONGEST_ENDING, 2), len(key)):
-        if kind := endings.get(key[start:]):
-            return kind
+        if word_class := endings.get(key[start:]):
+            return word_class
     return None

@@ -28,7 +28,7 @@ class Clue(NamedTuple):
     """A word, and the class and tag that the built-in tagger gives it."""
 
     word: str
-    kind: str
+    word_class: str
     guess: str
 
 
@@ -36,13 +36,13 @@ class History(NamedTuple):
     """What the features know of the last word and of the one before it."""
 
     last_word: str = START
-    last_kind: str = START
+    last_class: str = START
     last_tag: str = START
     earlier_word: str = START
     earlier_tag: str = START
 
     def after(self, clue: Clue, tag: str) -> "History":
-        return History(clue.word, clue.kind, tag, self.last_word, self.last_tag)
+        return History(clue.word, clue.word_class, tag, self.last_word, self.last_tag)
 
 
 class PosModel:
@@ -127,12 +127,12 @@ def _damaged(name: str, cause: Exception) -> ModelError:
 
 
 def _features(clue: Clue, history: History) -> list[str]:
-    word, kind, guess = clue
-    last_word, last_kind, last_tag, earlier_word, earlier_tag = history
+    word, word_class, guess = clue
+    last_word, last_class, last_tag, earlier_word, earlier_tag = history
     return [
         "bias",
         f"w {word}",
-        f"k {kind}",
+        f"k {word_class}",
         f"g {guess}",
         *[f"s{size} {word[-size:]}" for size in (1, 2, 3, 4)],
         *[f"p{size} {word[:size]}" for size in (1, 2, 3)],
@@ -141,10 +141,10 @@ def _features(clue: Clue, history: History) -> list[str]:
         f"t2 {earlier_tag} {last_tag}",
         f"w1 {last_word}",
         f"w2 {earlier_word}",
-        f"s1s {last_word[-2:]} {kind}",
+        f"s1s {last_word[-2:]} {word_class}",
         f"t1w {last_tag} {word}",
-        f"t1k {last_tag} {kind}",
+        f"t1k {last_tag} {word_class}",
         f"t1s {last_tag} {word[-1:]}",
-        f"k1k {last_kind} {kind}",
+        f"k1k {last_class} {word_class}",
         f"w1w {last_word} {word}",
     ]

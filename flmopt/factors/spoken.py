@@ -59,10 +59,8 @@ _PHONES = ["", *_RULES.values()]
 
 def say_number(number: regex.Match[str]) -> list[str]:
     """The words for a match of `NUMBER`. Four digits from 1100 to 2099 are read as a year is."""
-    digits, minutes, decimals = (
-        number["whole"].replace(",", ""),
-        *number.group("minutes", "decimals"),
-    )
+    digits = number["whole"].replace(",", "")
+    minutes, decimals = number.group("minutes", "decimals")
     if len(digits) > _MAX_DIGITS or (digits[0] == "0" and not minutes and not number["nth"]):
         words = _say_digits(digits)
     elif number[0] == digits and 1100 <= int(digits) < 2100 and digits[1:3] != "00":
@@ -75,7 +73,9 @@ def say_number(number: regex.Match[str]) -> list[str]:
         words += _say_pair(minutes)
     if decimals:
         words += ["point", *_say_digits(decimals)]
-    return words + ["dollar" if words == ["one"] else "dollars"] * bool(number["dollars"])
+    if number["dollars"]:
+        words.append("dollar" if words == ["one"] else "dollars")
+    return words
 
 
 def guess_phones(letters: str) -> list[str]:
@@ -97,7 +97,9 @@ def _say(number: int) -> list[str]:
 
 def _say_pair(digits: str) -> list[str]:
     """The end of a year or a time."""
-    return [] if digits == "00" else ["oh"] * (digits[0] == "0") + _say(int(digits))
+    if digits == "00":
+        return []
+    return ["oh", *_say(int(digits))] if digits[0] == "0" else _say(int(digits))
 
 
 def _say_digits(digits: str) -> list[str]:

@@ -50,7 +50,7 @@ _NOISE = regex.compile(r"<[^<>]+>|\[[^\[\]]+\]")
 _PLAIN = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "ø": "o", "ł": "l", "æ": "ae", "œ": "oe"})
 
 
-class Reading(NamedTuple):
+class Syllabified(NamedTuple):
     syllables: tuple[str, ...]
     source: str
 
@@ -63,9 +63,9 @@ class Syllabifier:
 
     def __init__(self, pronunciations: PathLike | None = None, encoding: str = "utf-8") -> None:
         self._own = _read_pronunciations(pronunciations, encoding) if pronunciations else {}
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, Syllabified] = {}
 
-    def read(self, word: str) -> Reading:
+    def read(self, word: str) -> Syllabified:
         if word not in self._readings:
             self._readings[word] = self._read(word)
         return self._readings[word]
@@ -94,42 +94,42 @@ class Syllabifier:
             groups[self.read(word).source][word] = count
         return {source: words for source, words in groups.items() if words}
 
-    def _read(self, word: str) -> Reading:
+    def _read(self, word: str) -> Syllabified:
         if len(word) > MAX_WORD:
-            return Reading((word,), _KEPT)
+            return Syllabified((word,), _KEPT)
         key = _fold(word)
         if key in self._own:
-            return Reading(split_phones(self._own[key].split()), _DICTIONARY)
+            return Syllabified(split_phones(self._own[key].split()), _DICTIONARY)
         if key in spoken.SHORT_FORMS:
             return self._say([spoken.SHORT_FORMS[key]])
         if phones := self._phones(key):
-            return Reading(split_phones(phones), _DICTIONARY)
+            return Syllabified(split_phones(phones), _DICTIONARY)
         if _NOISE.fullmatch(word) or ("_" in word and phones_of(word)):
-            return Reading((word,), _KEPT)
+            return Syllabified((word,), _KEPT)
         initials = (word.isupper() and len(word) <= 5) or bool(regex.search("[0-9]", key))
         parts = [self._part(part, initials) for part in _PART.finditer(key)]
         source = max((part.source for part in parts), key=SOURCES.index, default=_SILENT)
-        return Reading(tuple(s for part in parts for s in part.syllables), source)
+        return Syllabified(tuple(s for part in parts for s in part.syllables), source)
 
-    def _part(self, part: regex.Match[str], initials: bool) -> Reading:
+    def _part(self, part: regex.Match[str], initials: bool) -> Syllabified:
         text = part[0]
         if part["whole"]:
             return self._say(spoken.say_number(part))
         if part["sign"]:
             return self._say([spoken.SHORT_FORMS[text]])
         if part["devanagari"]:
-            return Reading(tuple(_AKSHARA.findall(text)), _AKSHARAS)
+            return Syllabified(tuple(_AKSHARA.findall(text)), _AKSHARAS)
         if not part["latin"]:
-            return Reading((text,), _KEPT)
+            return Syllabified((text,), _KEPT)
         letters = text.replace("'", "")
         spelled = self._say(f"{letter}." for letter in letters)
         if len(letters) == 1 and text != part.string.strip("\"'(),;:!?"):  # u.s.a., not (a)
             return spelled
         if not (initials and len(letters) <= 2) and (phones := self._phones(text)):
-            return Reading(split_phones(phones), _DICTIONARY)
+            return Syllabified(split_phones(phones), _DICTIONARY)
         if initials or not _SAYABLE.fullmatch(letters):
             return spelled
-        return Reading(split_phones(self._plural(text) or spoken.guess_phones(text)), _GUESSED)
+        return Syllabified(split_phones(self._plural(text) or spoken.guess_phones(text)), _GUESSED)
 
     def _phones(self, key: str) -> list[str]:
         return (self._own.get(key) or _cmudict().get(key, "")).split()
@@ -141,9 +141,9 @@ class Syllabifier:
         last = phones[-1]
         return phones + (["ih", "z"] if last in _HISSING else ["s" if last in _VOICELESS else "z"])
 
-    def _say(self, words: Iterable[str]) -> Reading:
+    def _say(self, words: Iterable[str]) -> Syllabified:
         phones = (self._phones(word) or spoken.guess_phones(word) for word in words)
-        return Reading(tuple(s for each in phones for s in split_phones(each)), _SPELLED)
+        return Syllabified(tuple(s for each in phones for s in split_phones(each)), _SPELLED)
 
 
 def split_phones(phones: Sequence[str]) -> tuple[str, ...]:

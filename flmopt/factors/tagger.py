@@ -14,7 +14,14 @@ import numpy as np
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
 from flmopt.errors import CorpusError, ModelError
 from flmopt.factors import lexicon, pos
-from flmopt.factors.language import FOREIGN, NATIVE, NEITHER, NO_LEANING, Identifier, Leaning
+from flmopt.factors.language import (
+    FOREIGN,
+    NATIVE,
+    NEITHER,
+    NO_LEANING,
+    LanguageIdentifier,
+    Leaning,
+)
 from flmopt.factors.lexicon import CACHED_WORDS, ENGLISH, HINDI, key_of
 from flmopt.factors.lists import UNLISTED, Lists, has_lists, read_lists, write_lists
 from flmopt.factors.pos_model import MAX_TAGS, Clue, History, PosModel
@@ -59,7 +66,7 @@ class Tagger:
             pos_model = PosModel.load(pos_model)
         self.lists, self.pos_model, self.strict = lists or Lists(), pos_model, strict
         self._languages = (self.lists.native, self.lists.foreign)
-        self._identifier = Identifier(self.lists)
+        self._identifier = LanguageIdentifier(self.lists)
         self._judge = lru_cache(CACHED_WORDS)(self._judge_word)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -118,11 +125,11 @@ class Tagger:
         """Add those of P, L and C that the corpus lacks, then fold its words."""
         columns = dict(corpus.mapped(WORD, fold).columns)
         if not columns.keys() >= set(FACTORS):
-            kinds: defaultdict[Tags, int] = defaultdict(count().__next__)
+            numbers: defaultdict[Tags, int] = defaultdict(count().__next__)
             tags = chain.from_iterable(map(self.tag, corpus.sentences()))
-            ids = np.fromiter(map(kinds.__getitem__, tags), np.int32, corpus.words)
+            ids = np.fromiter(map(numbers.__getitem__, tags), np.int32, corpus.words)
             for place, factor in enumerate(FACTORS):
-                columns.setdefault(factor, Column.of([kind[place] for kind in kinds], ids))
+                columns.setdefault(factor, Column.of([triple[place] for triple in numbers], ids))
         order = sorted(columns, key=lambda factor: (factor != WORD, factor))  # as the readers do
         return replace(corpus, columns={factor: columns[factor] for factor in order})
 
@@ -240,7 +247,7 @@ class Tagger:
 
 def _clues(readings: Iterable[pos.Reading], guesses: Iterable[str]) -> list[Clue]:
     pairs = zip(readings, guesses, strict=True)
-    return [Clue(reading.word, reading.kind, guess) for reading, guess in pairs]
+    return [Clue(reading.word, reading.word_class, guess) for reading, guess in pairs]
 
 
 def train_pos(treebanks: Iterable[Corpus]) -> PosModel:
@@ -250,10 +257,10 @@ def train_pos(treebanks: Iterable[Corpus]) -> PosModel:
     for corpus in treebanks:
         pairs = zip(corpus.sentences(), corpus.sentences("P"), strict=True)
         examples += [pair for pair in pairs if NULL not in pair[1] and "_" not in pair[1]]
-    kinds = {tag for _, tags in examples for tag in tags}
-    if not 1 < len(kinds) <= MAX_TAGS or any(len(tag.split()) != 1 for tag in kinds):
+    tag_set = {tag for _, tags in examples for tag in tags}
+    if not 1 < len(tag_set) <= MAX_TAGS or any(len(tag.split()) != 1 for tag in tag_set):
         raise CorpusError(
-            f"The fully tagged sentences have {len(kinds)} POS tags, and a tagger needs 2 to "
+            f"The fully tagged sentences have {len(tag_set)} POS tags, and a tagger needs 2 to "
             f"{MAX_TAGS}, without spaces. Give a treebank with the UPOS column filled."
         )
     return PosModel.fit((tagger.clues(words), tags) for words, tags in examples)
