@@ -6,7 +6,7 @@ from unittest import mock
 from common import ALL_CS, header, read, row
 
 import flmopt
-from flmopt.neural import sampling
+from flmopt.lm.neural import sampling
 
 if __name__ == "__main__":
     train, dev = read(ALL_CS[:2])

@@ -3,7 +3,7 @@
 import random
 
 import flmopt
-from flmopt.lm.backoff.spec import COMBINATIONS, DISCOUNTS, STRATEGIES
+from flmopt.lm.backoff.structure import COMBINATIONS, DISCOUNTS, STRATEGIES
 
 TRIGRAM = """1
 W : 2 W(-1) W(-2) m.count m.lm 3

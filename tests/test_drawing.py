@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from flmopt.lm.gate import Gate
 from generate import TRIGRAM, random_spec
 
 import flmopt
 from flmopt.lm.components.graph import Graph
-from flmopt.lm.gate import Gate
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
 

@@ -2,17 +2,19 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from generate import tagged_corpus
+from stepping import assert_steps_as_it_scores
 
 import flmopt
 from flmopt.corpus.clean import Cleaning
+from flmopt.lm.neural import batches, sampling
+from flmopt.lm.neural.settings import NetworkSettings
 from flmopt.model.frontend import Frontend
 from flmopt.model.neural import MixedModel, interpolate, train_network
-from flmopt.neural import batches, sampling
-from flmopt.neural.settings import NetworkSettings
 
 torch = pytest.importorskip("torch")
 
@@ -137,6 +139,7 @@ def test_a_simple_rnn_has_its_own_defaults():
 def test_a_saved_model_scores_the_same_with_and_without_tags(model, splits, tmp_path):
     model.save(tmp_path / "m.npz")
     loaded = flmopt.load(tmp_path / "m.npz")
+    assert type(loaded) is type(model)
     for text in (splits[2], flmopt.make_corpus(splits[2].sentences())):
         assert loaded.score(text).summary() == model.score(text).summary()
 
@@ -153,14 +156,36 @@ def test_a_saved_model_scores_the_same_with_and_without_tags(model, splits, tmp_
         ({}, {"weights bias": lambda a: a.astype(object)}, "damaged"),
     ],
 )
-def test_a_damaged_file_is_refused(models, tmp_path, fields, arrays, message):
-    models["mixed"].save(path := tmp_path / "m.npz")
-    with np.load(path) as archive:
+def test_a_damaged_file_of_version_1_is_refused(tmp_path, fields, arrays, message):
+    path = tmp_path / "m.npz"
+    with np.load(Path(__file__).parent / "stored/mixed.npz") as archive:
         stored = {name: arrays.get(name, np.asarray)(array) for name, array in archive.items()}
     header = json.loads(stored["neural"].tobytes()) | fields
     np.savez(path, **stored | {"neural": np.frombuffer(json.dumps(header).encode(), np.uint8)})
     with pytest.raises(flmopt.ModelError, match=f"m.npz: .*{message}"):
         flmopt.load(path)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda a: a[1:], lambda a: a * np.nan, lambda a: a.astype(object)]
+)
+def test_damaged_weights_are_refused(models, tmp_path, damage):
+    models["mixed"].save(path := tmp_path / "m.npz")
+    with np.load(path) as archive:
+        stored = dict(archive)
+    np.savez(path, **stored | {"learnt 1 weights bias": damage(stored["learnt 1 weights bias"])})
+    with pytest.raises(flmopt.ModelError, match=r"m\.npz: .*damaged"):
+        flmopt.load(path)
+
+
+def test_a_network_steps_as_it_scores(model, splits):
+    assert_steps_as_it_scores(model, flmopt.make_corpus(list(splits[2])[:5]), rtol=1e-4)
+
+
+def test_a_mixture_with_a_network_is_retrained_from_its_spec(models, splits, tmp_path):
+    flmopt.write_spec(models["mixed"].spec, tmp_path / "s.json")
+    retrained = flmopt.train(flmopt.read_spec(tmp_path / "s.json"), splits[0])
+    assert retrained.perplexity(splits[2]) == pytest.approx(models["mixed"].perplexity(splits[2]))
 
 
 def test_mistakes_are_refused_before_training(models, splits):

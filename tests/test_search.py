@@ -115,7 +115,7 @@ def test_named_factors_and_the_order_are_limits(splits, space):
     parents = {parent for table in spec.tables for parent in table.pattern}
     assert {factor.removeprefix("usual.") for factor, _ in parents} <= {"W", "L"}
     assert max(lag for _, lag in parents) == 1
-    assert space == "srilm" or not spec.gate.cache
+    assert space == "srilm" or not spec.caches
 
 
 def test_a_size_cap_holds(result, splits, space):
@@ -143,7 +143,7 @@ def test_single_graph_is_one_backoff_graph(splits, write):
     start = flmopt.read_spec(write(TRIGRAM))
     spec = flmopt.search(*splits, single_graph=True, starts=[start], **SMALL).model.spec
     assert [type(part).__name__ for part in spec.parts] == ["Graph"]
-    assert not spec.gate.cache
+    assert not spec.caches
 
 
 def test_a_space_with_few_models_ends_early(splits, space):

@@ -7,25 +7,27 @@ import numpy as np
 import pytest
 
 import flmopt
-from flmopt.evolution.sampler import ContextSampler
 from flmopt.factors.derived import Recipe
+from flmopt.lm.components.cache import SentenceCache
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
 from flmopt.lm.events import TRIGGER, Parent
-from flmopt.lm.gate import Gate
+from flmopt.lm.mixer import Mixer
 from flmopt.lm.queries import Queries
+from flmopt.lm.sampler import ContextSampler
 from flmopt.lm.tuning import NO_GRADIENT, Prior
 
 W1, W2, P1, L2 = Parent("W", 1), Parent("W", 2), Parent("P", 1), Parent("L", 2)
 CLASS1, SUFFIX2 = Parent("class.8", 1), Parent("suffix.1", 2)
 RECIPES = Recipe("class.8", ("usual.P",)), Recipe("suffix.1"), Recipe("usual.P"), Recipe(TRIGGER)
-SHAPES = ContextSampler({"W": 99, "P": 4, "L": 2, "class.8": 8, "suffix.1": 3}, ["W"], 3)
+SAMPLER = ContextSampler({"W": 99, "P": 4, "L": 2, "class.8": 8, "suffix.1": 3}, ["W"], 3)
+CACHES = (SentenceCache(),)
 CONTEXTS = [(W1, W2), (W1,), (W2,), (CLASS1, SUFFIX2), (P1, L2), (P1,), (Parent(TRIGGER, 1),)]
 
 
 def member(kind, target=None):
     roles = [(target, None), ("W", target)] if target else [("W", None)]
-    return tuple(SHAPES.part(kind, *role, CONTEXTS) for role in roles)
+    return tuple(kind.over(SAMPLER, *role, CONTEXTS) for role in roles)
 
 
 KINDS = {
@@ -37,8 +39,8 @@ KINDS = {
 }
 
 
-def mixture(members, gate, recipes=RECIPES, noise=0.5):
-    draft = flmopt.Mixture(tuple(members), gate, (), ())
+def mixture(members, mixer, recipes=RECIPES, noise=0.5):
+    draft = flmopt.Mixture(tuple(members), mixer, (), ())
     prior = Prior.join(draft.priors)
     values = prior.mean + noise * prior.spread * np.random.default_rng(0).normal(
         size=len(prior.mean)
@@ -51,7 +53,7 @@ def mixture(members, gate, recipes=RECIPES, noise=0.5):
 @pytest.fixture(scope="module", params=KINDS)
 def spec(request):
     members = KINDS[request.param]
-    return mixture(members, Gate(((W1,), (W1, W2)), cache=len(members) > 1))
+    return mixture(members, Mixer(((W1,), (W1, W2)), CACHES if len(members) > 1 else ()))
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +67,7 @@ def test_graph_on_paper():
     # </s>: it keeps 0.5, and the unigram gets 1.5 of 2.
     graph = Graph("W", None, ((), (W1,)), ((), (0,)))
     node = (0.5, 1.0, 1.5, 0, 0, 0, 0)
-    spec = flmopt.Mixture(((graph,),), Gate((), False), (), node * 2 + (0,) * 7)
+    spec = flmopt.Mixture(((graph,),), Mixer(), (), node * 2 + (0,) * 7)
     model = flmopt.train(spec, flmopt.make_corpus(["a b", "a a"]))
     unigram = (np.array([1, 1, 0.5]) + 3.5 / 3) / 6
     assert model.distribution(["never"]) == pytest.approx(unigram)
@@ -73,9 +75,7 @@ def test_graph_on_paper():
 
 
 def test_product_with_power_one_is_its_smoothed_child():
-    spec = flmopt.Mixture(
-        ((Product("W", None, ((W1,),)),),), Gate((), False), (), (1, 1, 0, 0, 0, 0, 0, 0)
-    )
+    spec = flmopt.Mixture(((Product("W", None, ((W1,),)),),), Mixer(), (), (1, 1, 0, 0, 0, 0, 0, 0))
     model = flmopt.train(spec, flmopt.make_corpus(["a b", "a a"]))
     unigram = np.array([2.1, 2.1, 1.1]) / 5.3
     assert model.distribution(["b"]) == pytest.approx(([0.3, 0, 0] + 3.7 * unigram) / 4)
@@ -83,8 +83,10 @@ def test_product_with_power_one_is_its_smoothed_child():
 
 def test_cache_on_paper():
     # Every earlier word has the weight 1 / 4, against 1 for the member.
-    plain = mixture([SHAPES.word_graph(1)], Gate((), False), noise=0)
-    cached = replace(plain, gate=Gate((), True), parameters=plain.parameters + (np.log(0.25),) * 16)
+    plain = mixture([(Graph.over(SAMPLER, "W", None, []),)], Mixer(), noise=0)
+    cached = replace(
+        plain, mixer=Mixer((), CACHES), parameters=plain.parameters + (np.log(0.25),) * 16
+    )
     corpus = flmopt.make_corpus(["a b", "a a"])
     before, after = (flmopt.train(s, corpus).distribution("a b a") for s in (plain, cached))
     assert after == pytest.approx((before + np.array([0, 2, 1]) / 4) / 1.75)
@@ -120,7 +122,7 @@ def test_own_tags_and_later_words_change_nothing(model, splits):
 
 def test_gradient_equals_finite_differences(spec, model, splits):
     events = model.encoder.encode(splits[1]).known("W")
-    scorer, span = spec.scorer(Queries(model.counts, events, 1 << 26)), (3, len(events))
+    scorer, span = spec.joint_scorer(Queries(model.counts, events, 1 << 26)), (3, len(events))
     at = np.array(spec.parameters)
     gradient = scorer(at, *span, np.zeros(len(events)))[1]
 
@@ -154,13 +156,13 @@ def test_long_text_scores_as_its_pieces_do(model, splits):
         ("P(-1)", "P(-0)", "not a parent"),
         ('"within": "usual.P"', '"within": "P"', "must predict W"),
         ('"discounts": [0.', '"discounts": [7.', "out of range"),
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 2', '"version": 3', "Upgrade"),
         ('"members"', '"parts"', "missing or malformed"),
         ("class.8", "klass.8", "not a derived factor"),
     ],
 )
 def test_an_edited_mixture_that_would_cheat_or_break_is_refused(old, new, message, tmp_path, write):
-    flmopt.write_spec(mixture(KINDS["mixture with cache"], Gate((), True)), tmp_path / "s.json")
+    flmopt.write_spec(mixture(KINDS["mixture with cache"], Mixer((), CACHES)), tmp_path / "s.json")
     text = (tmp_path / "s.json").read_text()
     assert json.loads(text)["kind"] == "mixture"
     with pytest.raises(flmopt.SpecError, match=message):

@@ -12,7 +12,7 @@ from flmopt.cli.reading import (
     reading_options,
     vocab_option,
 )
-from flmopt.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, NetworkSettings, require_torch
+from flmopt.lm.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, NetworkSettings, require_torch
 
 
 def _by_cell(name: str, text: str) -> Callable[[Command], Command]:

@@ -25,8 +25,7 @@ from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
 from flmopt.evolution.workers import workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.lm.backoff.spec import ngram
-from flmopt.lm.components.graph import Graph
-from flmopt.lm.mixture import Mixture
+from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.base import LanguageModel
 from flmopt.model.comparable import require_comparable
 from flmopt.model.encoder import held_out_events
@@ -48,7 +47,7 @@ class Row:
     name: str
     dev: Scores = field(repr=False)
     test: Scores = field(repr=False)
-    spec: Mixture | None = field(default=None, repr=False)  # of a single graph's search
+    spec: ModelSpec | None = field(default=None, repr=False)  # of a single graph's search
     factors: Factors = ()  # besides the word
     order: int | None = None
     evaluations: int | None = None  # for each seed
@@ -191,7 +190,6 @@ class _Study:
         tests = [model.score(self._test) for _, model, _ in finished]
         best = int(np.argmin([fitness for fitness, _, _ in finished]))
         _, model, count = finished[best]
-        assert isinstance(model.spec, Mixture)
         figures = model.score(self._task.dev), tests[best], model.spec, factors, order, count
         name = " + ".join(["Words", *(NAMES.get(factor, factor) for factor in factors)])
         return Row(group, name, *figures, tuple(s.ppl for s in tests)), genomes
@@ -215,7 +213,7 @@ class _SeededSpace(FullSpace):
         genomes: list[MixtureGenome] = []
         for ((gene,),) in self._starts:
             cut = ([p for p in c if p.lag in self._sampler.lags] for c in gene.part.contexts)
-            genomes.append(((gene.inherit(self._sampler.part(Graph, WORD, None, cut)),),))
+            genomes.append(((self._operators.with_contexts(gene, cut),),))
         return genomes + super().initial()
 
 

@@ -9,7 +9,7 @@ from flmopt.evolution.mixture_genome import INHERITED, NEW, TUNED, Gene, Mixture
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
 from flmopt.lm.events import Events
-from flmopt.lm.gate import Gate, mix
+from flmopt.lm.mixer import Mixer
 from flmopt.lm.mixture import Mixture
 from flmopt.lm.queries import Queries
 from flmopt.lm.tuning import Prior, Schedule, Scorer, by_half, cross_fit, fit
@@ -18,7 +18,7 @@ _MAX_EVENTS = 24_000
 _BLOCKS = 10
 _SEEN, _HELD_OUT = range(2)
 _SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
-_GATE = Schedule(16, 1500, 0.3)
+_MIXER = Schedule(16, 1500, 0.3)
 _JOINT = Schedule(32, 1500, 0.15)
 
 
@@ -32,8 +32,8 @@ def in_two_halves(dev: Events) -> Events:
 
 
 class CrossValidation:
-    def __init__(self, queries: Queries, gate: Gate) -> None:
-        self._queries, self._gate = queries, gate
+    def __init__(self, queries: Queries, mixer: Mixer) -> None:
+        self._queries, self._mixer = queries, mixer
         self._alone = np.zeros(len(queries.events))
 
     def tune(self, genome: MixtureGenome) -> MixtureGenome:
@@ -53,28 +53,24 @@ class CrossValidation:
         return tuple(map(tuple, members))
 
     def judge(self, genome: MixtureGenome) -> tuple[Floats, Floats]:
-        """The genome's held-out probabilities, and the two rows of its gate's parameters."""
-        p, inputs = (
-            np.stack(list(map(self._product, genome)), axis=1),
-            self._gate.inputs(self._queries),
-        )
-
-        def gate(side: int) -> Scorer:
-            return lambda *arguments: mix(*inputs, p[side], 0, *arguments)[:2]
-
-        prior = self._gate.prior(len(genome))
-        rows = cross_fit(gate(_SEEN), prior, np.tile(prior.mean, (2, 1)), self._alone, _GATE)
-        return by_half(gate(_HELD_OUT), rows[::-1], len(self._alone)), rows
+        """The genome's held-out probabilities, and the two rows of its mixer's parameters."""
+        p = np.stack(list(map(self._product, genome)), axis=1)
+        mixing, prior = self._mixer.on(self._queries), self._mixer.prior(len(genome))
+        starts = np.tile(prior.mean, (2, 1))
+        rows = cross_fit(mixing.scorer(p[_SEEN]), prior, starts, self._alone, _MIXER)
+        return by_half(mixing.scorer(p[_HELD_OUT]), rows[::-1], len(self._alone)), rows
 
     def mixture(
         self, genome: MixtureGenome, recipes: Sequence[Recipe], jobs: int | None
     ) -> Mixture:
         """The genome with all its parameters tuned together, on both halves."""
         rows = [*(gene.parameters for member in genome for gene in member), self.judge(genome)[1]]
-        draft = Mixture(tuple(map(member_of, genome)), self._gate, (), ())
+        draft = Mixture(tuple(map(member_of, genome)), self._mixer, (), ())
         prior, span = Prior.join(draft.priors), (0, len(self._alone))
         start = np.concatenate(rows, axis=1).mean(axis=0)
-        tuned = fit(draft.scorer(self._queries, jobs), prior, start, self._alone, span, _JOINT)
+        tuned = fit(
+            draft.joint_scorer(self._queries, jobs), prior, start, self._alone, span, _JOINT
+        )
         used = tuple(recipe for recipe in recipes if recipe.name in draft.factors)
         return replace(draft, recipes=used, parameters=tuple(tuned.round(4).tolist()))
 

@@ -1,21 +1,21 @@
 """Scoring many models of one training text on one dev text, without building them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from flmopt.corpus.corpus import Corpus
+from flmopt.factors.derived import fit_recipes
 from flmopt.kernels import Floats, kernel
-from flmopt.lm.backoff import solver
-from flmopt.lm.backoff.spec import Spec
+from flmopt.lm.component import Component
 from flmopt.lm.counts import Pattern, Table, TrainingCounts
 from flmopt.lm.events import Events
+from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
 from flmopt.model import storage
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
-from flmopt.model.model import train as train_model
 from flmopt.model.scores import perplexity
-from flmopt.model.specs import AnySpec
 from flmopt.threads import thread_map
 
 
@@ -36,18 +36,19 @@ class DevEvaluator:
         self.queries = Queries(self.counts, dev, memory * 2 // 5)
         self._bytes: dict[Table | Pattern, int] = {}
 
-    def perplexity(self, spec: Spec) -> float:
-        return perplexity_of(solver.probabilities(spec, self.queries))
+    def perplexity(self, spec: ModelSpec) -> float:
+        return perplexity_of(spec.probabilities(self.queries))
 
-    def megabytes(self, tables: Iterable[Table]) -> float:
-        """The room that these tables take in a model's file."""
+    def megabytes(self, tables: Iterable[Table], components: Iterable[Component] = ()) -> float:
+        """The room that these tables, and what these components learn, take in a model's file."""
         items = storage.stored_items(tables)
         for item in items:
             if item not in self._bytes:
                 self._bytes[item] = storage.stored_bytes(self.counts, item)
-        return sum(map(self._bytes.__getitem__, items)) / 1e6
+        learnt = sum(storage.learnt_bytes(self.counts.learnt(x)) for x in components)
+        return (sum(map(self._bytes.__getitem__, items)) + learnt) / 1e6
 
-    def model(self, spec: AnySpec, jobs: int | None) -> Model:
+    def model(self, spec: ModelSpec, jobs: int | None) -> Model:
         return Model.take(spec, self.encoder, self.counts, self._corpus, jobs)
 
 
@@ -67,7 +68,7 @@ def _log_sum(p: Floats) -> float:
 
 
 def score_specs(
-    specs: Iterable[AnySpec],
+    specs: Iterable[ModelSpec],
     train: Corpus,
     dev: Corpus,
     vocabulary: Sequence[str] | None = None,
@@ -75,16 +76,13 @@ def score_specs(
 ) -> list[float]:
     """Each spec's dev perplexity. Specs share their counts, as they do in a search."""
     specs = list(specs)
-    backoffs = [spec for spec in specs if isinstance(spec, Spec)]
-    evaluators = {}
-    for key in dict.fromkeys((spec.rules, spec.child) for spec in backoffs):
-        factors = [f for spec in backoffs if (spec.rules, spec.child) == key for f in spec.factors]
-        encoder = Encoder.fit(train, factors, key[0], vocabulary)
-        evaluators[key] = DevEvaluator(encoder, train, held_out_events(encoder, dev, key[1]))
-
-    def score(spec: AnySpec) -> float:
-        if isinstance(spec, Spec):
-            return evaluators[spec.rules, spec.child].perplexity(spec)
-        return train_model(spec, train, vocabulary).perplexity(dev)
-
-    return thread_map(score, specs, jobs)
+    groups = defaultdict(list)  # of the specs that can read the text in the same way
+    for spec in specs:
+        groups[spec.rules, spec.child, spec.recipes].append(spec)
+    evaluators: dict[ModelSpec, DevEvaluator] = {}
+    for (rules, child, recipes), group in groups.items():
+        factors = [factor for spec in group for factor in spec.factors]
+        encoder = Encoder.fit(train, factors, rules, vocabulary, fit_recipes(recipes, train, jobs))
+        evaluator = DevEvaluator(encoder, train, held_out_events(encoder, dev, child))
+        evaluators |= dict.fromkeys(group, evaluator)
+    return thread_map(lambda spec: evaluators[spec].perplexity(spec), specs, jobs)

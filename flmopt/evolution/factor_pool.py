@@ -8,7 +8,6 @@ from flmopt.errors import SearchError
 from flmopt.evolution.settings import Task
 from flmopt.factors.derived import Recipe
 from flmopt.lm.events import TRIGGER, Parent
-from flmopt.lm.mixture import Mixture
 
 CLASSES, AFFIXES, SENTENCE = GROUPS = "classes", "affixes", "sentence"
 
@@ -89,5 +88,5 @@ def recipes(task: Task) -> list[Recipe]:
             name = f"class.{size}"
             chosen[name] = Recipe(name, (*hints, *usual[:_TAG_HINTS]) if tagged else hints)
     for start in task.starts:
-        chosen |= {r.name: r for r in start.recipes} if isinstance(start, Mixture) else {}
+        chosen |= {recipe.name: recipe for recipe in start.recipes}
     return list(chosen.values())

@@ -1,4 +1,4 @@
-"""The space of mixtures of tuned graphs and products."""
+"""The space of mixtures of tuned components."""
 
 import hashlib
 import io
@@ -27,19 +27,19 @@ from flmopt.evolution.mixture_genome import (
     new_genes,
 )
 from flmopt.evolution.pieces import Pieces
-from flmopt.evolution.sampler import ContextSampler
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome, TableCounter
 from flmopt.evolution.stop import Stop
-from flmopt.lm.backoff.spec import Spec
+from flmopt.lm.component import Component, drawn_kinds
+from flmopt.lm.components.cache import SentenceCache
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
-from flmopt.lm.gate import Gate
-from flmopt.lm.mixture import RULES, Part, tables_of
-from flmopt.model.describe import describe_member
+from flmopt.lm.mixer import Mixer
+from flmopt.lm.mixture import RULES, tables_of
+from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.sampler import ContextSampler
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
-from flmopt.model.specs import AnySpec
 
 # Work is counted in the time that one node of a graph takes on one event.
 _LOOKUP_WORK = 6  # of finding an event in one table
@@ -68,10 +68,10 @@ class FullSpace:
         self.evaluator, dev = evaluator, evaluator.queries.events
         self._sampler = ContextSampler(dev.sizes, factors, settings.order)
         self._operators = MixtureOperators(self._sampler, settings.single_graph)
-        words = self._sampler.word_graph(3)[0].contexts[1:]
-        plain = settings.single_graph
-        self._gate = Gate(() if plain else words, uses(task, SENTENCE) and not plain)
-        self._validation = CrossValidation(self.evaluator.queries, self._gate)
+        caches = (SentenceCache(),) if uses(task, SENTENCE) else ()
+        words = tuple(self._sampler.word_contexts(3)[1:])
+        self._mixer = Mixer() if settings.single_graph else Mixer(words, caches)
+        self._validation = CrossValidation(self.evaluator.queries, self._mixer)
         self.population = settings.population or _POPULATION
         self.generations = _budget(task.train.words, len(dev))
         self._counter = TableCounter(evaluator, stop)
@@ -85,6 +85,9 @@ class FullSpace:
             size = 1 if settings.single_graph else len(members)
             genomes += [genome_of(members[:n]) for n in (size, size // 2 + 1, 1)]
             genomes.append((members[-1],))
+        others = [kind for kind in drawn_kinds() if kind not in (Graph, Product)]
+        for kind in () if settings.single_graph else others:
+            genomes.append((members[-1], self._operators.new_member(kind)))
         return genomes + [self._ngram(order) for order in (settings.order, 3, 2, 1)]
 
     def essential(self) -> list[MixtureGenome]:
@@ -99,7 +102,7 @@ class FullSpace:
         settings = self._task.settings
         if not (settings.single_graph or settings.max_size):
             return self._operators.offer(best)
-        member = tuple(self._scrambled(gene.part) for gene in self._operators.player())
+        member = tuple(self._scrambled(gene.part) for gene in self._operators.new_member())
         most = 0 if settings.single_graph else len(best)
         return genome_of([*random.sample(best, random.randint(0, most)), new_genes(member)])
 
@@ -116,7 +119,7 @@ class FullSpace:
         return hashlib.sha256(b"+".join(members)).digest()
 
     def describe(self, genome: MixtureGenome) -> str:
-        members = " + ".join(describe_member(member_of(member)) for member in genome)
+        members = " + ".join(" ".join(gene.part.label for gene in member) for member in genome)
         return f"{members} #{self.key(genome).hex()[:10]}"
 
     def effort(self, genome: MixtureGenome) -> int:
@@ -127,13 +130,13 @@ class FullSpace:
 
     def evaluate(self, genome: MixtureGenome) -> Outcome | None:
         parts, queries = [gene.part for member in genome for gene in member], self.evaluator.queries
-        tables = tables_of(list(map(member_of, genome)), self._gate)
+        tables = tables_of(list(map(member_of, genome)), self._mixer)
         self._counter.count(tables)
         works = [queries.memo.get(self._work, part) for part in parts]
         if max(works) > _MAX_PART_WORK:
             return None
         work = sum(works) + _LOOKUP_WORK * len(tables)
-        megabytes, cap = self.evaluator.megabytes(tables), self._task.settings.max_size
+        megabytes, cap = self.evaluator.megabytes(tables, parts), self._task.settings.max_size
         if cap and megabytes > cap:
             return None
         after = self._validation.tune(genome)
@@ -163,7 +166,7 @@ class FullSpace:
         mixture = self._validation.mixture(genome, derived, self._task.jobs)
         return self.evaluator.model(mixture, self._task.jobs), {"by_size": self._by_size(genome)}
 
-    def _work(self, part: Part) -> float:
+    def _work(self, part: Component) -> float:
         return part.work(self.evaluator.queries)
 
     def _by_size(self, genome: MixtureGenome) -> list[dict[str, float]]:
@@ -179,11 +182,12 @@ class FullSpace:
         return rows
 
     def _ngram(self, order: int) -> MixtureGenome:
-        return (new_genes(self._sampler.word_graph(order)),)
+        contexts = self._sampler.word_contexts(order)
+        return (new_genes((Graph.over(self._sampler, WORD, None, contexts),)),)
 
     def _first_members(self) -> list[MemberGenes]:
         """Three products and a graph that each predict another class, and a graph of the word."""
-        sizes, draw = self._sampler.sizes, self._operators.player
+        sizes, draw = self._sampler.sizes, self._operators.new_member
         ranked = sorted(
             self._sampler.targets, key=lambda target: abs(math.log(sizes[target] / _FIRST_CLASSES))
         )
@@ -192,20 +196,19 @@ class FullSpace:
         products = [draw(Product, target) for target in targets[:3]]
         return products + [draw(Graph, target) for target in [*targets[3:4], None]]
 
-    def _scrambled(self, part: Part) -> Part:
+    def _scrambled(self, part: Component) -> Component:
+        if not part.contexts:
+            return part
         count = round(_MAX_DRAWN_CONTEXTS ** random.triangular(0, 1, 0))  # mostly few
         contexts = [
-            random.choice([context, self._sampler.vary(context, type(part))])
+            random.choice([context, self._sampler.vary(context, part.takes_triggers)])
             for context in random.choices(part.contexts, k=count)
         ]
-        return self._sampler.part(type(part), part.child, part.given, contexts)
+        return part.over(self._sampler, part.child, part.given, contexts)
 
-    def _genome_from(self, spec: AnySpec) -> MixtureGenome:
+    def _genome_from(self, spec: ModelSpec) -> MixtureGenome:
         """The spec's structure alone. Its parameters may have seen both halves of dev."""
-        if isinstance(spec, Spec):
-            contexts = [spec.members(node.mask) for node in spec.graph]
-            return (new_genes((self._sampler.part(Graph, WORD, None, contexts),)),)
-        return genome_of(map(new_genes, spec.members))
+        return genome_of(map(new_genes, spec.starting_members(self._sampler)))
 
     def _tuned_afresh(self, genome: MixtureGenome) -> MixtureGenome:
         for _ in range(_START_ROUNDS):

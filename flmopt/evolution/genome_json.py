@@ -10,11 +10,11 @@ import numpy as np
 
 from flmopt.evolution.mixture_genome import NEW, TUNED, Gene, MixtureGenome
 from flmopt.evolution.pieces import Pieces, compact_json
-from flmopt.lm.backoff.spec import Node, Spec
+from flmopt.lm.backoff.spec import Spec
+from flmopt.lm.backoff.structure import Node
+from flmopt.lm.component import Component, component_from_json
 from flmopt.lm.events import Parent, Rules
-from flmopt.lm.mixture import Part
 from flmopt.lm.tuning import LARGEST
-from flmopt.model.mixture_json import _part_from_json, _part_to_json
 
 
 def mixture_genome_to_json(genome: MixtureGenome, pieces: Pieces, tuned: bool) -> Any:
@@ -44,18 +44,18 @@ def mixture_genome_from_json(data: Any, pieces: Pieces) -> MixtureGenome:
 
 
 @lru_cache(maxsize=512)
-def structure_digest(part: Part) -> bytes:
+def structure_digest(part: Component) -> bytes:
     return hashlib.sha256(_structure(part).encode()).digest()
 
 
 @lru_cache(maxsize=512)
-def _structure(part: Part) -> str:
+def _structure(part: Component) -> str:
     """The part as best.json has it, with its default parameters."""
-    return compact_json(_part_to_json(part, part.prior.mean))
+    return compact_json(part.to_json(part.prior.mean))
 
 
 def _untuned_gene(data: Any) -> Gene:
-    part, parameters = _part_from_json(data)
+    part, parameters = component_from_json(data)
     return Gene.of(part, np.array(parameters), NEW)
 
 

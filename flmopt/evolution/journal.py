@@ -21,7 +21,8 @@ from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.files import parse_json, write_text
 from flmopt.files.folder import JOURNAL
-from flmopt.model.specs import AnySpec, read_spec, spec_from_json, spec_to_json
+from flmopt.lm.model_spec import ModelSpec
+from flmopt.model.specs import read_spec, spec_from_json, spec_to_json
 from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-journal", 2
@@ -34,7 +35,7 @@ log = logging.getLogger("flmopt")
 class Journal:
     def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
         self.path = folder / JOURNAL
-        self.earlier_winners: list[AnySpec] = []  # of a run with a version 1 journal
+        self.earlier_winners: list[ModelSpec] = []  # of a run with a version 1 journal
         self._earlier_generations = 0
         self._header = {"format": FORMAT, "version": VERSION, "flmopt": __version__, **identity}
         self._narrowed: dict[str, Any] = {}  # the settings that a short time has changed

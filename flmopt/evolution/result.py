@@ -11,7 +11,6 @@ from flmopt.corpus.corpus import Corpus
 from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
-from flmopt.lm.backoff.spec import Spec
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec
@@ -41,7 +40,7 @@ class SearchResult:
         self.model.save(folder / "model.npz")
         self.baseline.save(folder / "baseline.npz")
         write_spec(self.model.spec, folder / "best.json")
-        if isinstance(self.model.spec, Spec):
+        if self.model.spec.flm:
             write_spec(self.model.spec, folder / "best.flm")
         write_text(folder / "history.csv", [self.history.to_csv(index=False, lineterminator="\n")])
         write_json(folder / "result.json", self.summary)
@@ -55,7 +54,6 @@ def summarise(
     record: Record,
 ) -> dict[str, Any]:
     """The content of result.json."""
-    assert isinstance(baseline.spec, Spec)
     best = record.best
     identity["settings"]["generations"] = record.generation
     supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
@@ -67,7 +65,7 @@ def summarise(
         "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes},
         "baseline": {
             **_figures({k: v.baseline for k, v in scores.items()}),
-            "order": len(baseline.spec.nodes),
+            "order": len(baseline.spec.contexts),
         },
         "evaluations": len(record.history),
         "generations": record.generation,

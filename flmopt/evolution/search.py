@@ -28,11 +28,11 @@ from flmopt.files import PathLike, together
 from flmopt.files.folder import claim
 from flmopt.lm.backoff.spec import ngram
 from flmopt.lm.events import Rules
+from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.model.model import train as train_model
-from flmopt.model.specs import AnySpec
 from flmopt.threads import thread_map
 
 _BASELINE_ORDERS = range(2, 6)
@@ -52,7 +52,7 @@ def find_best(
     resume: bool = False,
     factors: str | Iterable[str] | None = None,
     vocabulary: Sequence[str] | None = None,
-    starts: Iterable[AnySpec] = (),
+    starts: Iterable[ModelSpec] = (),
     generations: int | None = None,
     time: float | None = None,
     jobs: int | None = None,

@@ -10,7 +10,8 @@ from typing import Any
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import SearchError
 from flmopt.factors.derived import WordFactor
-from flmopt.model.specs import AnySpec, spec_to_json
+from flmopt.lm.model_spec import ModelSpec
+from flmopt.model.specs import identity_of
 
 MAX_ORDER = 20
 MAX_POPULATION = 10_000
@@ -94,7 +95,7 @@ class Task:
     train: Corpus
     dev: Corpus
     vocabulary: Sequence[str] | None
-    starts: Sequence[AnySpec]
+    starts: Sequence[ModelSpec]
     settings: SearchSettings
     memory: int | None = None  # bytes
     jobs: int | None = None
@@ -103,7 +104,7 @@ class Task:
     def identity(self, test: Corpus | None = None) -> dict[str, Any]:
         """What must be equal for two searches to be the same."""
         words = None if self.vocabulary is None else _digest(sorted(set(self.vocabulary)))
-        starts = _digest(list(map(spec_to_json, self.starts))) if self.starts else None
+        starts = _digest(list(map(identity_of, self.starts))) if self.starts else None
         data = {"train": self.train.digest, "dev": self.dev.digest}
         data |= {} if test is None else {"test": test.digest}
         return {

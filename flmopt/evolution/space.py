@@ -1,7 +1,7 @@
 """What the genetic algorithm needs of a space of models."""
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from flmopt.evolution.evaluator import DevEvaluator
@@ -11,7 +11,6 @@ from flmopt.lm.counts import Table
 from flmopt.model.model import Model
 
 Genome = TypeVar("Genome")
-Item = TypeVar("Item")
 
 FIGURES = "dev_ppl", "fitness", "nodes", "megabytes"  # what is recorded of an outcome
 
@@ -92,7 +91,3 @@ class TableCounter:
 
 def chance(probability: float) -> bool:
     return random.random() < probability
-
-
-def pick(weights: Mapping[Item, float]) -> Item:
-    return random.choices(list(weights), list(weights.values()))[0]

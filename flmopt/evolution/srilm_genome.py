@@ -15,9 +15,11 @@ from deap import tools
 
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import SearchSettings
-from flmopt.evolution.space import chance, pick
-from flmopt.lm.backoff.spec import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node, Spec
+from flmopt.evolution.space import chance
+from flmopt.lm.backoff.spec import Spec
+from flmopt.lm.backoff.structure import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node
 from flmopt.lm.events import Parent
+from flmopt.lm.sampler import pick
 
 MAX_PARENTS = 10  # SRILM's memory doubles with each
 MAX_NODES = 40  # a graph branches only while every branch could still run to the empty node

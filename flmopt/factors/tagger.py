@@ -56,6 +56,8 @@ class Tagger:
     `strict` gives L or C the value `unk` for a word that is not on that factor's lists.
     """
 
+    factors = FACTORS  # that it gives, in the order of a token's tags
+
     def __init__(
         self,
         lists: Lists | None = None,

@@ -1,17 +1,20 @@
 """What the tuned models count, and the statistics that they read at each event."""
 
 import math
+import re
 from itertools import count
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
+from flmopt.errors import SpecError
 from flmopt.kernels import Ints, Singles, kernel
 from flmopt.lm.counts import Table, pair_pattern
-from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.events import MAX_LAG, MAX_PARENTS, TRIGGER, Parent
 from flmopt.lm.queries import Queries
 
 Context = tuple[Parent, ...]
+TRIGGER_CONTEXT: Context = (Parent(TRIGGER, 1),)
 
 COUNT, TOTAL, ONCE, TWICE, MORE, LOG_TOTAL, LOG_DISTINCT = range(7)
 _LOGS = np.log1p(np.arange(1024)) / 3  # the division brings these features to about unit range
@@ -19,6 +22,18 @@ _LOGS = np.log1p(np.arange(1024)) / 3  # the division brings these features to a
 
 def context_name(context: Context) -> str:
     return " ".join(map(str, context)) or "0"
+
+
+def parse_context(name: str) -> Context:
+    parents = []
+    for text in () if name == context_name(()) else name.split():
+        match = re.fullmatch(r"([\w.]+)\(-(\d{1,9})\)", text)
+        if not match or not 0 < int(match[2]) <= MAX_LAG:
+            raise SpecError(f"'{text}' is not a parent. Write one like W(-1), up to (-{MAX_LAG}).")
+        parents.append(Parent(match[1], int(match[2])))
+    if len(parents) > MAX_PARENTS:
+        raise SpecError(f"a context may have {MAX_PARENTS} parents. Use fewer.")
+    return tuple(parents)
 
 
 def table_of(context: Context, child: str, given: str | None = None) -> Table:
@@ -51,6 +66,7 @@ def statistics(queries: Queries, table: Table) -> Singles:
 
 @kernel
 def _statistics(starts: Ints, counts: Ints, contexts: Ints, pairs: Ints) -> Singles:
+    """`contexts` and `pairs` have each event's ids. A context's counts are summed once."""
     stats = np.zeros((7, len(contexts)), np.float32)
     first = np.zeros(len(starts), np.int32)  # one more than the first event in each context
     for event, context in enumerate(contexts):
@@ -74,4 +90,5 @@ def _statistics(starts: Ints, counts: Ints, contexts: Ints, pairs: Ints) -> Sing
 
 @kernel
 def _log(n: int) -> float:
+    """ln(1 + n) / 3."""
     return float(_LOGS[n]) if n < len(_LOGS) else math.log1p(n) / 3

@@ -1,10 +1,12 @@
-"""A node's counts: taken from training events on demand, or kept in a model."""
+"""What components know of the training text: found on demand, or kept in a model."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Ints, kernel
@@ -14,7 +16,8 @@ from flmopt.lm.memo import Memo
 from flmopt.lm.trie import Level
 from flmopt.threads import thread_map
 
-Pattern = tuple[Parent, ...]
+Pattern = tuple[Parent, ...]  # the columns of a table, in the order of its trie
+NamedArrays = Mapping[str, NDArray[Any]]
 
 
 def pair_pattern(parents: Iterable[Parent], child: str) -> Pattern:
@@ -36,6 +39,31 @@ class Table(NamedTuple):
     quirk: Parent | None = None
     orphans: bool = False
 
+    @property
+    def parents(self) -> Pattern:
+        return self.pattern[:-1]
+
+
+class Learnt(Protocol):
+    """What a component learns from training text besides counts, such as a network's weights."""
+
+    def arrays(self) -> NamedArrays:
+        """What a model's file keeps of it."""
+        ...
+
+
+class Arrays(NamedTuple):
+    """The simplest kind of `Learnt`."""
+
+    by_name: NamedArrays
+
+    def arrays(self) -> NamedArrays:
+        return self.by_name
+
+
+class Learner(Hashable, Protocol):
+    def fit(self, train: "TrainingCounts") -> Learnt | None: ...
+
 
 class Counts(Protocol):
     def level(self, pattern: Pattern) -> Level: ...
@@ -44,6 +72,8 @@ class Counts(Protocol):
         """One count for each pair of `level(table.pattern)`."""
         ...
 
+    def learnt(self, component: Learner) -> Learnt | None: ...
+
 
 @dataclass(frozen=True)
 class StoredCounts:
@@ -51,9 +81,16 @@ class StoredCounts:
 
     levels: Mapping[Pattern, Level]
     tables: Mapping[Table, Ints]
+    fitted: Mapping[Learner, Learnt | None]
 
     @classmethod
-    def take(cls, source: Counts, tables: Iterable[Table], jobs: int | None) -> "StoredCounts":
+    def take(
+        cls,
+        source: Counts,
+        tables: Iterable[Table],
+        components: Iterable[Learner],
+        jobs: int | None,
+    ) -> "StoredCounts":
         levels: dict[Pattern, Level] = {}
 
         def count(table: Table) -> Ints:
@@ -61,13 +98,19 @@ class StoredCounts:
             return source.counts(table)
 
         ordered = sorted(tables, key=lambda table: table.pattern)  # neighbours share their prefixes
-        return cls(levels, dict(zip(ordered, thread_map(count, ordered, jobs), strict=True)))
+        counts = dict(zip(ordered, thread_map(count, ordered, jobs), strict=True))
+        return cls(
+            levels, counts, {component: source.learnt(component) for component in components}
+        )
 
     def level(self, pattern: Pattern) -> Level:
         return self.levels[pattern]
 
     def counts(self, table: Table) -> Ints:
         return self.tables[table]
+
+    def learnt(self, component: Learner) -> Learnt | None:
+        return self.fitted.get(component)
 
 
 def prefixes(pattern: Pattern) -> list[Pattern]:
@@ -95,6 +138,7 @@ class TrainingCounts:
     def __init__(self, events: Events, memory: int) -> None:
         self.events = events
         self._memo = Memo(memory)
+        self._fitted = Memo(sys.maxsize)  # too dear to be forgotten
         words, self._implied = events.columns[WORD], set()
         for factor in events.columns.keys() - {WORD, TRIGGER}:
             by_word = np.zeros(events.sizes[WORD] + 1, np.int32)
@@ -115,6 +159,12 @@ class TrainingCounts:
             table.source and self._shortened(table.source),
         )
         return self._memo.get(self._count, Table(pattern, source, table.quirk, table.orphans))
+
+    def learnt(self, component: Learner) -> Learnt | None:
+        return self._fitted.get(self._fit, component)
+
+    def _fit(self, component: Learner) -> Learnt | None:
+        return component.fit(self)
 
     def _is_redundant(self, parent: Parent, pattern: Pattern) -> bool:
         """Whether the pattern has the parent's word, and that word implies the parent's value."""
@@ -168,6 +218,7 @@ class TrainingCounts:
 
 @kernel
 def _split_rows(ids: Ints, example: Ints) -> tuple[Ints, Ints]:
+    """The rows that are their id's example, and the rows that have no id."""
     distinct, orphans = np.empty(len(example) + 1, np.int32), np.empty(len(ids), np.int32)
     found = lacking = 0
     for row, pair in enumerate(ids):
@@ -180,6 +231,7 @@ def _split_rows(ids: Ints, example: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _add_rows(counts: Ints, ids: Ints, rows: Ints) -> None:
+    """Count the id of each of these rows."""
     for i in range(len(rows)):
         pair = ids[np.uint32(rows[i])]
         if pair >= 0:

@@ -18,11 +18,18 @@ ABSENT = -1  # a value outside the vocabulary, or a context or pair that trainin
 TRIGGER = "trigger.W"
 TRIGGERS = 6
 MAX_LAG = 100
+MAX_PARENTS = 32  # of a context
+MAX_NODES = 1024  # of a model
 
 
 class Parent(NamedTuple):
     factor: str
     lag: int  # 1 is the previous token
+
+    @property
+    def reach(self) -> int:
+        """How many tokens back its value may lie."""
+        return MAX_LAG if self.factor == TRIGGER else self.lag
 
     def __str__(self) -> str:
         return f"{self.factor}({-self.lag})"
@@ -35,6 +42,10 @@ class Rules:
     virtual_begin: bool = True  # every position before the sentence is <s>, not only the last
     unk: bool = False  # unknown values are the event <unk>
     null: bool = False  # a missing factor is the value <NULL>, if training has it
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, object]) -> "Rules":
+        return cls(**{name: bool(value) for name, value in data.items()})
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,10 @@ class Numbering:
     def index(self) -> dict[str, dict[str, int]]:
         return {f: dict(zip(v, range(len(v)), strict=True)) for f, v in self.values.items()}
 
+    def unknown(self, factor: str) -> int:
+        """The number of a value outside the vocabulary."""
+        return self.index[factor].get(UNKNOWN, ABSENT) if self.rules.unk else ABSENT
+
     def encode(self, corpus: Corpus, training: bool = False) -> Events:
         """With `unk`, SRILM reads a missing factor as <unk>, but not in the training text."""
         corpus.require(self.values)
@@ -106,20 +121,27 @@ class Numbering:
         columns = {}
         for factor, index in self.index.items():
             values, ids = corpus.columns[factor]
-            unknown = index.get(UNKNOWN, ABSENT) if self.rules.unk else ABSENT
+            unknown = self.unknown(factor)
             numbers = [index.get(v, ABSENT if training and v == NULL else unknown) for v in values]
             columns[factor] = np.zeros(len(rows), np.int32)
             columns[factor][is_word] = np.array(numbers, np.int32)[ids]
-        sizes = {factor: len(values) for factor, values in self.values.items()}
-        offsets = rows - np.repeat(ends - lengths, lengths)
+        return self.events(columns, rows - np.repeat(ends - lengths, lengths), rows)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return {factor: len(values) for factor, values in self.values.items()}
+
+    def events(self, columns: Mapping[str, Ints], offsets: Ints, rows: Ints) -> Events:
+        """The events of a text that is numbered already."""
         nulls = {factor: index[NULL] for factor, index in self.index.items() if NULL in index}
-        return Events(columns, sizes, offsets, rows, self.rules.virtual_begin, nulls)
+        return Events(columns, self.sizes, offsets, rows, self.rules.virtual_begin, nulls)
 
 
 @kernel
 def _shift(
     column: Ints, offsets: Ints, rows: Ints, lag: int, unknown: int, begin: int, before: int
 ) -> Ints:
+    """The value `lag` tokens before each row: `begin` at <s>, and `before` further back."""
     shifted = np.empty(len(rows), np.int32)
     for i, row in enumerate(rows):
         if offsets[row] >= lag:
@@ -131,6 +153,7 @@ def _shift(
 
 @kernel
 def _latest(column: Ints, offsets: Ints, rows: Ints) -> Ints:
+    """For each row, the sentence's latest values before the previous token."""
     latest = np.full((TRIGGERS, len(rows)), ABSENT, np.int32)
     for i, row in enumerate(rows):
         found = 0

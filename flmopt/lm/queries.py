@@ -9,7 +9,7 @@ from flmopt.lm import trie
 from flmopt.lm.counts import Counts, Pattern, Table
 from flmopt.lm.events import Events
 from flmopt.lm.memo import Memo
-from flmopt.lm.trie import sort_rows
+from flmopt.lm.trie import Level, sort_rows
 
 MAX_GTMAX = 100
 
@@ -60,13 +60,11 @@ class Queries:
         return trie.find(*self.counts.level(pattern), prefix, column)
 
     def _seen_contexts(self, pattern: Pattern) -> SeenContexts:
-        return SeenContexts(
-            *_restrict(*self.counts.level(pattern), self.ids(pattern[:-1]), self.ids(pattern))
-        )
+        return _restrict(self.counts.level(pattern), self.ids(pattern[:-1]), self.ids(pattern))
 
     def _reached_counts(self, table: Table) -> Ints:
-        seen_contexts = self.seen_contexts(table.pattern)
-        return _gather(self.counts.counts(table), seen_contexts.starts, seen_contexts.origin)
+        seen = self.seen_contexts(table.pattern)
+        return _gather(self.counts.counts(table), seen.starts, seen.origin)
 
     def _count_counts(self, table: Table) -> Ints:
         return _histogram(self.counts.counts(table))
@@ -75,13 +73,13 @@ class Queries:
         upper, lower = map(self.seen_contexts, patterns)
         groups = sort_rows(lower.context[upper.example], len(lower.example))
         size = self.events.sizes[patterns[0][-1].factor]
-        return _project(upper.starts, upper.values, lower.starts, lower.values, *groups, size)
+        return _project(upper, lower, *groups, size)
 
 
 @kernel
-def _restrict(
-    starts: Ints, values: Ints, contexts: Ints, pairs: Ints
-) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints]:
+def _restrict(level: Level, contexts: Ints, pairs: Ints) -> SeenContexts:
+    """The part of a table that the events reach, given each one's ids in the whole table."""
+    starts, values = level
     local = np.full(len(starts) - 1, -1, np.int32)
     context = np.full(len(contexts), -1, np.int32)
     pair = np.full(len(contexts), -1, np.int32)
@@ -100,11 +98,13 @@ def _restrict(
         if pairs[event] >= 0:
             pair[event] = bounds[local[whole]] + pairs[event] - starts[whole]
     bounds, origin = bounds[: n + 1].copy(), origin[:n].copy()
-    return context, pair, example[:n].copy(), bounds, origin, _gather(values, bounds, origin)
+    reached = _gather(values, bounds, origin)
+    return SeenContexts(context, pair, example[:n].copy(), bounds, origin, reached)
 
 
 @kernel
 def _gather(by_pair: Ints, starts: Ints, origin: Ints) -> Ints:
+    """The entries of the reached pairs, out of those of the whole table."""
     reached = np.empty(starts[-1], np.int32)
     for context in range(len(origin)):
         target, source = reached[starts[context] : starts[context + 1]], by_pair[origin[context] :]
@@ -115,6 +115,7 @@ def _gather(by_pair: Ints, starts: Ints, origin: Ints) -> Ints:
 
 @kernel
 def _histogram(counts: Ints) -> Ints:
+    """How many pairs have each count. The last entry has all larger counts."""
     # Most counts are 1, so four tallies in turn keep one store from waiting for the last.
     tallies = np.zeros((4, MAX_GTMAX + 3), np.int32)
     for i in range(len(counts)):
@@ -127,14 +128,18 @@ def _histogram(counts: Ints) -> Ints:
 
 @kernel
 def _project(
-    starts: Ints,
-    values: Ints,
-    lower_starts: Ints,
-    lower_values: Ints,
-    contexts: Ints,
-    bounds: Ints,
-    size: int,
+    upper: SeenContexts, below: SeenContexts, contexts: Ints, bounds: Ints, size: int
 ) -> Ints:
+    """The pair of `below` that each pair of `upper` projects onto.
+
+    The upper contexts `contexts[bounds[i]:bounds[i + 1]]` project onto the lower context i.
+    """
+    starts, values, lower_starts, lower_values = (
+        upper.starts,
+        upper.values,
+        below.starts,
+        below.values,
+    )
     link = np.zeros(len(values), np.int32)
     place = np.zeros(size, np.int32)
     for lower in range(len(bounds) - 1):

@@ -13,10 +13,20 @@ from flmopt.kernels import Floats, kernel
 Scorer = Callable[[Floats, int, int, Floats], tuple[Floats, Floats]]
 LARGEST = 20.0  # of any parameter
 NO_GRADIENT = np.empty(0)  # as `rest`
+_SLOPE_DECAY, _SQUARE_DECAY = 0.7, 0.99  # Adam's β1 and β2
+
+
+class Parameter(NamedTuple):
+    """A parameter's default, its standard deviation, which also scales its steps, and bounds."""
+
+    mean: float
+    spread: float
+    low: float = -LARGEST
+    high: float = LARGEST
 
 
 class Prior(NamedTuple):
-    """Each parameter's default, its standard deviation, which also scales its steps, and bounds."""
+    """The fields of `Parameter`, for many parameters."""
 
     mean: Floats
     spread: Floats
@@ -24,7 +34,7 @@ class Prior(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[float, float, float, float]]) -> "Prior":
+    def of(cls, rows: Sequence[Parameter]) -> "Prior":
         return cls(*np.array(rows, float).reshape(-1, 4).T.copy())
 
     @classmethod
@@ -32,8 +42,9 @@ class Prior(NamedTuple):
         return cls(*map(np.concatenate, zip(*priors, strict=True)))
 
 
-def free(mean: float, spread: float) -> tuple[float, float, float, float]:
-    return mean, spread, -LARGEST, LARGEST
+def constant(p: Floats) -> Scorer:
+    """The scorer of probabilities that depend on no parameter."""
+    return lambda parameters, low, high, rest: (p[low:high], np.zeros(len(parameters)))
 
 
 class Schedule(NamedTuple):
@@ -58,7 +69,7 @@ def fit(
         low, high = (first + events * (step % batches + k) // batches for k in (0, 1))
         gradient = scorer(parameters, low, high, rest[low:high])[1]
         pace = schedule.rate * min(1, 2 * (1 - step / schedule.steps))
-        _adam(parameters, gradient, events / (high - low), moments, step + 1, pace, *prior)
+        _adam(parameters, gradient, events / (high - low), moments, step + 1, pace, prior)
     return parameters
 
 
@@ -91,15 +102,14 @@ def _adam(
     moments: Floats,
     step: int,
     pace: float,
-    mean: Floats,
-    spread: Floats,
-    low: Floats,
-    high: Floats,
+    prior: Prior,
 ) -> None:
-    bias, square_bias = 1 - 0.7**step, 1 - 0.99**step
+    """One step of Adam on the log posterior. `scale` takes a batch's gradient to the set's."""
+    mean, spread, low, high = prior
+    bias, square_bias = 1 - _SLOPE_DECAY**step, 1 - _SQUARE_DECAY**step
     for i in range(len(parameters)):
         slope = scale * gradient[i] * spread[i] - (parameters[i] - mean[i]) / spread[i]
-        moments[0, i] += 0.3 * (slope - moments[0, i])
-        moments[1, i] += 0.01 * (slope * slope - moments[1, i])
+        moments[0, i] += (1 - _SLOPE_DECAY) * (slope - moments[0, i])
+        moments[1, i] += (1 - _SQUARE_DECAY) * (slope * slope - moments[1, i])
         move = moments[0, i] / bias / (math.sqrt(moments[1, i] / square_bias) + 1.0)
         parameters[i] = min(max(parameters[i] + pace * spread[i] * move, low[i]), high[i])

@@ -1,26 +1,29 @@
-"""What every kind of model offers: scores, distributions, next words and samples."""
+"""What every kind of model offers: scores, steps, distributions, next words and samples."""
 
 import hashlib
 import json
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
-from flmopt.corpus.corpus import END, WORD, Corpus, Token
-from flmopt.corpus.read import make_corpus
-from flmopt.errors import ModelError
+from flmopt.corpus import factored
+from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Corpus, Token
+from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
-from flmopt.lm.events import Events
+from flmopt.lm.events import ABSENT, Events, Parent
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 from flmopt.model.scores import Scores
+from flmopt.model.state import State, events_after, remember
 
-History = str | Sequence[str | Token]
+History = State | str | Sequence[str | Token]
 
 log = logging.getLogger("flmopt")
 
@@ -38,6 +41,16 @@ class LanguageModel(ABC):
     def conditional(self) -> bool:
         """Whether the model sees the tags of the token that it predicts."""
         return False
+
+    @property
+    def ngram_order(self) -> int | None:
+        """The order, if this is one path of word n-grams, which an ARPA file holds exactly."""
+        return None
+
+    @property
+    @abstractmethod
+    def lookback(self) -> int:
+        """How many earlier tokens a probability can depend on."""
 
     @abstractmethod
     def probabilities(self, events: Events) -> Floats:
@@ -61,18 +74,43 @@ class LanguageModel(ABC):
                 *(corpus.name, ", ".join(guessed)),
             )
         corpus = self.frontend.prepare(corpus, keep_lines)
-        events = self.encoder.encode(corpus).known(self.child)
-        logprobs = np.full(len(events.offsets), np.nan)
-        with np.errstate(divide="ignore"):  # an unsmoothed model has zeros
-            logprobs[events.rows] = np.log10(self.probabilities(events))
+        logprobs = self._logprobs(self.encoder.encode(corpus))
         signature = {**self._signature, "text": corpus.digest[:16], "guessed_factors": guessed}
         return Scores(corpus, self.child, logprobs, signature)
 
     def perplexity(self, corpus: Corpus) -> float:
         return self.score(corpus).ppl
 
+    def start(self) -> State:
+        """The state at the start of a document."""
+        return State(self.frontend.start())
+
+    def advance(self, state: State, word: str | Token) -> tuple[float, State]:
+        """The log10 probability that `score` gives the next word, and the state after it.
+
+        A word without tags is cleaned and tagged. `</s>` ends a sentence.
+        """
+        logprobs, (after,) = self.advance_many([state], [word])
+        return float(logprobs[0]), after
+
+    def advance_many(
+        self, states: Sequence[State], words: Sequence[str | Token]
+    ) -> tuple[Floats, list[State]]:
+        """`advance` for each pair of a state and a word, which is much faster than one by one."""
+        if len(states) != len(words):
+            raise ModelError(f"{len(states)} states and {len(words)} words. Give a word for each.")
+        steps, owners, ends = [], [], []
+        for number, (state, word) in enumerate(zip(states, words, strict=True)):
+            for token, after in self._read(state, [word]):  # cleaning may split or drop a word
+                steps.append((state.history, token))
+                owners.append(number)
+                state = after
+            ends.append(state)
+        logprobs = self._logprobs(events_after(self.encoder, steps))
+        return np.bincount(np.array(owners, int), logprobs, len(states)).astype(float), ends
+
     def distribution(self, history: History = (), current: Token | None = None) -> Floats:
-        """The probability of each value of `vocabulary` after the start of a sentence.
+        """The probability of each value of `vocabulary`, after a state or a sentence's start.
 
         A token is a word, factored text or a mapping. `current` gives a conditional model the tags
         of the token that it predicts.
@@ -93,12 +131,13 @@ class LanguageModel(ABC):
         self.require_words("give samples")
         generator = np.random.default_rng(abs(seed))
         for _ in range(count):
-            words = prefix.split()
+            words, state = prefix.split(), self.state_after(prefix)
             for _ in range(max_words):
-                p = self.distribution(words)
+                p = self.distribution(state)
                 if (word := self.vocabulary[generator.choice(len(p), p=p / p.sum())]) == END:
                     break
                 words.append(word)
+                state = self.state_after([word], state)
             yield words
 
     def require_words(self, job: str) -> None:
@@ -108,19 +147,74 @@ class LanguageModel(ABC):
                 "child W and no parent at lag 0."
             )
 
+    def state_after(self, history: History, state: State | None = None) -> State:
+        """The state that some tokens lead to, by default from the start. They are not scored."""
+        if isinstance(history, State):
+            return history
+        state = state or self.start()
+        read = self._read(state, history.split() if isinstance(history, str) else history)
+        return [state, *(after for _, after in read)][-1]
+
     def next_event(self, history: History, current: Token | None = None) -> Events:
         """The one event that follows a history."""
-        text = self.frontend.prepare(make_corpus([history], "history"), keep_lines=True)
-        tokens = [*(token for sentence in text for token in sentence), current or {}]
-        ids, lengths = np.arange(len(tokens), dtype=np.int32), np.array([len(tokens)], np.int32)
-        corpus = Corpus.from_types(tokens, ids, lengths, "history", self.encoder.supplied)
-        return replace(self.encoder.encode(corpus), rows=ids[-1:])
+        step = self.state_after(history).history, self.encoder.encode_token(current or {})
+        return events_after(self.encoder, [step])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.vocabulary)} values of {self.child}>"
+
+    def _logprobs(self, events: Events) -> Floats:
+        """NaN where the target is outside the vocabulary."""
+        known = events.column(Parent(self.child, 0)) != ABSENT
+        logprobs = np.full(len(events), np.nan)
+        with np.errstate(divide="ignore"):  # an unsmoothed model has zeros
+            logprobs[known] = np.log10(self.probabilities(events.take(np.flatnonzero(known))))
+        return logprobs
+
+    def _read(self, state: State, words: Iterable[str | Token]) -> Iterator[tuple[bytes, State]]:
+        """Each token of some words in the model's numbering, and the state after it."""
+        history = state.history
+        for token, tagger in self._tagged(state.tagger, words):
+            numbered = self.encoder.encode_token(token)
+            history = b"" if token.get(WORD) == END else remember(history, numbered, self.lookback)
+            yield numbered, State(tagger, history)
+
+    def _tagged(
+        self, tagger: Hashable, words: Iterable[str | Token]
+    ) -> Iterator[tuple[Token, Hashable]]:
+        """Tokens that have tags are taken as they are. The others go through the frontend."""
+        for tagged, tokens in groupby(map(self._parse, words), _is_ready):
+            if not tagged:
+                for word in self.frontend.clean([token[WORD] for token in tokens]):
+                    token, tagger = self.frontend.step(tagger, word)
+                    yield token, tagger
+                continue
+            for token in tokens:
+                if (word := token.get(WORD, NULL)) == END:
+                    yield token, (tagger := self.frontend.start())
+                elif word != BEGIN:
+                    yield token, (tagger := self.frontend.step(tagger, word)[1])
+
+    def _parse(self, word: str | Token) -> Token:
+        if not isinstance(word, str):
+            return {factor: normalize("NFC", value) for factor, value in word.items()}
+        word = normalize("NFC", word)
+        if word in self.encoder.numbering.index[WORD] or not factored.is_factored(word):
+            return {WORD: word}
+        try:
+            return factored.parse_token(
+                word, {*self.encoder.supplied, *factored.factor_names([word])}
+            )
+        except ValueError as cause:
+            raise CorpusError(f"{cause}.") from None
 
     @cached_property
     def _signature(self) -> dict[str, Any]:
         digest = hashlib.sha256(json.dumps(self.vocabulary).encode()).hexdigest()
         rules = {"child": self.child, "conditional": self.conditional}
         return {"vocabulary": digest[:16], **rules, **asdict(self.encoder.numbering.rules)}
+
+
+def _is_ready(token: Token) -> bool:
+    """Whether a token has tags or is a sentence marker, so that it needs no cleaning."""
+    return token.keys() != {WORD} or token[WORD] in (BEGIN, END)

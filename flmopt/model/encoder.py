@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flmopt.corpus.corpus import NULL, WORD, Corpus
+from flmopt.corpus.corpus import END, NULL, WORD, Corpus, Token
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
@@ -68,6 +68,22 @@ class Encoder:
     def encode(self, corpus: Corpus, training: bool = False) -> Events:
         events = self.numbering.encode(derive(corpus, self.derived), training)
         return replace(events, classes=self.classes)
+
+    def encode_token(self, token: Token) -> bytes:
+        """What `encode` makes of one token: a 32-bit integer for each factor."""
+        word, numbering = token.get(WORD, NULL), self.numbering
+        if word == END:
+            return np.zeros(len(numbering.values), np.int32).tobytes()
+        token = {**token, **{f.recipe.name: f.values([word])[0] for f in self.derived}}
+        numbers = [
+            index.get(token.get(factor, NULL), numbering.unknown(factor))
+            for factor, index in numbering.index.items()
+        ]
+        return np.array(numbers, np.int32).tobytes()
+
+    def events(self, columns: Mapping[str, Ints], offsets: Ints, rows: Ints) -> Events:
+        """The events of a text that is numbered already."""
+        return replace(self.numbering.events(columns, offsets, rows), classes=self.classes)
 
     @cached_property
     def classes(self) -> dict[str, Ints]:

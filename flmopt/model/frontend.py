@@ -1,15 +1,15 @@
 """What a model does to text without tags, so that it looks like the training text."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
+from flmopt.corpus.corpus import NULL, WORD, Column, Corpus, Token
 from flmopt.factors.derived import Recipe, WordFactor
 
 if TYPE_CHECKING:  # only models that have them pay for these imports
     from flmopt.corpus.clean import Cleaning
-    from flmopt.factors.tagger import Tagger
+    from flmopt.factors.tagger import Tagger, TaggerState
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,27 @@ class Frontend:
         corpus = self.tagger.tag_corpus(corpus, fold) if self.tagger else corpus.mapped(WORD, fold)
         words, ids = corpus.columns[WORD]
         guesses = {
-            factor.recipe.argument: Column.of([v[1:] or NULL for v in factor.values(words)], ids)
-            for factor in self.usual
+            factor.recipe.argument: Column.of(_guesses(factor, words), ids) for factor in self.usual
         }
         return replace(corpus, columns={**corpus.columns, **guesses})
+
+    def start(self) -> Hashable:
+        """The state at the start of a sentence."""
+        return self.tagger.start() if self.tagger else None
+
+    def clean(self, words: Sequence[str]) -> Sequence[str]:
+        """The tokens of some words that stand together in a sentence."""
+        return self.cleaning.tokens(" ".join(words)) if self.cleaning else words
+
+    def step(self, state: Hashable, word: str) -> tuple[Token, Hashable]:
+        """What `prepare` makes of the next clean token of a sentence, and the state after it."""
+        token = {WORD: self.cleaning.fold(word) if self.cleaning else word}
+        if self.tagger:
+            tags, state = self.tagger.step(cast("TaggerState", state), word)
+            token |= zip(self.tagger.factors, tags, strict=True)
+        for factor in self.usual:
+            token[factor.recipe.argument] = _guesses(factor, [token[WORD]])[0]
+        return token, state
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -62,3 +79,8 @@ class Frontend:
 
             frontend = replace(frontend, tagger=Tagger.from_json(data["tagger"]))
         return frontend
+
+
+def _guesses(usual: WordFactor, words: Iterable[str]) -> list[str]:
+    """The values of a `usual` factor start with a mark that the corpus's own do not have."""
+    return [value[1:] or NULL for value in usual.values(words)]

@@ -5,14 +5,17 @@ from flmopt.model import storage
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
+from flmopt.model.neural import MixedModel, NeuralModel, read_version_1
+
+_CLASSES = {each.made_as: each for each in (Model, NeuralModel, MixedModel)}
 
 
 def load(path: PathLike) -> LanguageModel:
     """Open a model file or an ARPA file. Both hold only numbers and text, so they run no code."""
     if not storage.is_archive(path) and is_arpa(path):
         return read_arpa(path)
-    if storage.holds(path, "neural"):
-        from flmopt.model.neural import read_neural  # only these models need PyTorch
-
-        return read_neural(path)
-    return Model(*storage.read(path))
+    with storage.opened(path) as archive:
+        if "neural" in archive:
+            return read_version_1(archive)
+        made_as, contents = storage.read(archive)
+        return _CLASSES[made_as](*contents)

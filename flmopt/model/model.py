@@ -1,7 +1,8 @@
-"""A trained count model: a spec, the numbering of its factors, and its counts."""
+"""A trained model: a spec, the numbering of its factors, and what it knows of the training text."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -10,41 +11,39 @@ from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike
 from flmopt.kernels import Floats
-from flmopt.lm.backoff import solver
-from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import StoredCounts, TrainingCounts
-from flmopt.lm.events import Events, Parent
-from flmopt.lm.mixture import Mixture
+from flmopt.lm.events import Events
+from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, Vocabulary
 from flmopt.model.frontend import Frontend
-from flmopt.model.specs import AnySpec
 
-_CACHE_BYTES = 200 << 20
-_CHUNK = 50_000  # events that a mixture scores at a time
+_MEMO_BYTES = 200 << 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(LanguageModel):
-    spec: AnySpec
+    made_as: ClassVar[str] = "model"  # in its file, so that it opens as the class that it was
+
+    spec: ModelSpec
     counts: StoredCounts
 
     @classmethod
     def take(
         cls,
-        spec: AnySpec,
+        spec: ModelSpec,
         encoder: Encoder,
         counts: TrainingCounts,
         text: Corpus,
         jobs: int | None = None,
-    ) -> "Model":
+    ) -> Self:
         """The model of a spec, from the counts of its training text."""
         encoder = encoder.select(spec.factors)
         guessable = encoder.supplied if spec.child == WORD and not spec.conditional else []
-        frontend = Frontend.guessing(text, guessable)
-        return cls(encoder, frontend, spec, StoredCounts.take(counts, spec.tables, jobs))
+        stored = StoredCounts.take(counts, spec.tables, spec.components, jobs)
+        return cls(encoder, Frontend.guessing(text, guessable), spec, stored)
 
     @property
     def child(self) -> str:
@@ -55,47 +54,53 @@ class Model(LanguageModel):
         return self.spec.conditional
 
     @property
+    def ngram_order(self) -> int | None:
+        return self.spec.ngram_order
+
+    @cached_property
+    def lookback(self) -> int:
+        return self.spec.lookback
+
+    @property
+    def only_counts(self) -> bool:
+        """Whether its tables are all that it knows of the training text."""
+        return not any(self.counts.fitted.values())
+
+    @property
     def fallbacks(self) -> list[str]:
         """The nodes that use fixed discounts, because their counts of counts give no valid ones."""
-        if isinstance(self.spec, Mixture):
-            return []
-        return solver.fallbacks(self.spec, self._queries(self.next_event([])))
+        return self.spec.fallbacks(self.queries(self.next_event([])))
 
-    def behind(self, frontend: Frontend) -> "Model":
+    def behind(self, frontend: Frontend) -> Self:
         """The same model, with the cleaning and the tagger that made its training text."""
         needed = len(self.encoder.supplied) > 1
         return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
     def save(self, path: PathLike) -> None:
-        storage.write(path, self.arrays())
-
-    def arrays(self) -> dict[str, Any]:
-        """What the model's file holds."""
-        return storage.arrays_of(self.encoder, self.frontend, self.spec, self.counts)
+        contents = storage.Contents(self.encoder, self.frontend, self.spec, self.counts)
+        storage.write(path, self.made_as, contents)
 
     def probabilities(self, events: Events) -> Floats:
-        if isinstance(self.spec, Spec):
-            return solver.probabilities(self.spec, self._queries(events))
-        # Events with the same history read the same counts, so they are scored one after another.
-        history = [events.column(Parent(WORD, lag)) for lag in (2, 1)]
-        order, p = np.lexsort(history), np.empty(len(events))
-        for chunk in np.array_split(order, -(-len(order) // _CHUNK) or 1):
-            p[chunk] = self.spec.probabilities(self._queries(events.take(chunk)))
+        p = np.empty(len(events))
+        for batch in self.spec.batches(events) if len(events) else ():
+            p[batch] = self.spec.probabilities(self.queries(events.take(batch)))
         return p
 
-    def _queries(self, events: Events) -> Queries:
-        return Queries(self.counts, events, max(_CACHE_BYTES, 500 * len(events)))
+    def queries(self, events: Events) -> Queries:
+        return Queries(self.counts, events, max(_MEMO_BYTES, 500 * len(events)))
 
 
-def count(spec: AnySpec, corpus: Corpus, vocabulary: Vocabulary) -> tuple[Encoder, TrainingCounts]:
-    derived = fit_recipes(spec.recipes, corpus) if isinstance(spec, Mixture) else []
+def count(
+    spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary
+) -> tuple[Encoder, TrainingCounts]:
+    derived = fit_recipes(spec.recipes, corpus)
     encoder = Encoder.fit(corpus, spec.factors, spec.rules, vocabulary, derived)
     if len(encoder.numbering.values[spec.child]) == 1:
         raise CorpusError(f"{corpus.name}: no token has a value of {spec.child}. Check the format.")
     events = encoder.encode(corpus, training=True)
-    return encoder, TrainingCounts(events, max(_CACHE_BYTES, 100 * len(events)))
+    return encoder, TrainingCounts(events, max(_MEMO_BYTES, 100 * len(events)))
 
 
-def train(spec: AnySpec, corpus: Corpus, vocabulary: Vocabulary = None) -> Model:
+def train(spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary = None) -> Model:
     """Count a corpus for a spec. `vocabulary` replaces the training words as the model's words."""
     return Model.take(spec, *count(spec, corpus, vocabulary), corpus)

@@ -1,48 +1,52 @@
-"""A recurrent network as a model, its interpolation with a count model, and their file."""
+"""Training a recurrent network as a model, and interpolating it with a count model."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.errors import ModelError
-from flmopt.files import PathLike
-from flmopt.kernels import Floats
-from flmopt.lm.events import Events, Numbering
-from flmopt.lm.mixture import RULES
+from flmopt.lm.components.recurrent import Recurrent
+from flmopt.lm.counts import StoredCounts
+from flmopt.lm.events import Numbering
+from flmopt.lm.mixture import RULES, Mixture
+from flmopt.lm.neural.batches import check_length
+from flmopt.lm.neural.settings import Epoch, NetworkSettings, require_torch
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
-from flmopt.neural.batches import check_length
-from flmopt.neural.settings import Epoch, NetworkSettings, require_torch
 
 if TYPE_CHECKING:
-    from flmopt.neural.network import Network
-
-FORMAT, VERSION = "flmopt-neural", 1
+    from flmopt.lm.neural.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NeuralModel(LanguageModel):
-    network: "Network"
+class NeuralModel(Model):
+    """A mixture whose one member is a recurrent network."""
 
-    def probabilities(self, events: Events) -> Floats:
-        return self.network.probabilities(events)
+    made_as = "network"
 
-    def save(self, path: PathLike) -> None:
-        _write(path, self, None, {})
+    @classmethod
+    def of(
+        cls, encoder: Encoder, frontend: Frontend, member: Recurrent, network: "Network"
+    ) -> "NeuralModel":
+        spec = Mixture.of([member], [1.0])
+        return cls(encoder, frontend, spec, StoredCounts({}, {}, {member: network}))
+
+    @property
+    def network(self) -> "Network":
+        return cast("Network", self.counts.learnt(self.spec.components[1]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MixedModel(LanguageModel):
-    neural: NeuralModel
-    counted: Model
-    weight: float  # the network's
+class MixedModel(Model):
+    """A mixture of a network and a count model, with weights that are the same everywhere."""
+
+    made_as = "mixed"
 
     @classmethod
     def of(cls, neural: NeuralModel, counted: LanguageModel, weight: float) -> "MixedModel":
@@ -51,15 +55,15 @@ class MixedModel(LanguageModel):
         numbering = counted.encoder.numbering
         values = {**neural.encoder.numbering.values, **numbering.values}
         encoder = replace(counted.encoder, numbering=replace(numbering, values=values))
-        return cls(encoder, _completed(counted.frontend, neural.frontend), neural, counted, weight)
+        spec = Mixture.of([neural.spec.components[1], counted.spec], [weight, 1 - weight])
+        spec = replace(spec, recipes=counted.spec.recipes, rules=counted.spec.rules)
+        counts = replace(counted.counts, fitted={**counted.counts.fitted, **neural.counts.fitted})
+        return cls(encoder, _completed(counted.frontend, neural.frontend), spec, counts)
 
-    def probabilities(self, events: Events) -> Floats:
-        ours, theirs = self.neural.probabilities(events), self.counted.probabilities(events)
-        return self.weight * ours + (1 - self.weight) * theirs
-
-    def save(self, path: PathLike) -> None:
-        """The file is the count model's, with the network's arrays added."""
-        _write(path, self.neural, self.weight, self.counted.arrays())
+    @property
+    def weight(self) -> float:
+        """The network's."""
+        return self.spec.sections()[0].weight
 
 
 def train_network(
@@ -80,7 +84,7 @@ def train_network(
     are texts to be scored afterwards, which are only checked.
     """
     require_torch()
-    from flmopt.neural.training import choose_device, fit
+    from flmopt.lm.neural.training import choose_device, fit
 
     chosen, device = NetworkSettings.of(**settings), choose_device(device)
     frontend = like.frontend if like else Frontend()
@@ -96,59 +100,49 @@ def train_network(
         if partner:
             partner.frontend.prepare(corpus, keep_lines=False).require(partner.encoder.supplied)
     network = fit(events[0].sizes, chosen, events[0], events[1], device, progress)
-    return NeuralModel(encoder, frontend, network)
+    member = Recurrent(tuple(encoder.supplied), replace(chosen, epochs=network.epochs))
+    return NeuralModel.of(encoder, frontend, member, network)
 
 
 def interpolate(neural: NeuralModel, counted: LanguageModel, dev: Corpus) -> MixedModel:
     """Mix a network with a count model, by the weight that makes `dev` likeliest."""
+    from scipy.optimize import minimize_scalar
+
     mixed = MixedModel.of(neural, counted, 0.5)
     events = held_out_events(mixed.encoder, mixed.frontend.prepare(dev, keep_lines=False))
     ours, theirs = neural.probabilities(events), counted.probabilities(events)
     best = minimize_scalar(lambda w: -np.log(w * ours + (1 - w) * theirs).sum(), bounds=(0, 1))
-    return replace(mixed, weight=float(best.x))
+    return MixedModel.of(neural, counted, float(best.x))
 
 
-def read_neural(path: PathLike) -> NeuralModel | MixedModel:
-    require_torch()
-    from flmopt.neural.network import Network
-
-    with storage.opened(path) as archive:
-        header = storage.read_header(archive["neural"], FORMAT, VERSION)
-        values = {factor: tuple(map(str, seen)) for factor, seen in header["values"].items()}
-        sizes = {factor: len(seen) for factor, seen in values.items()}
-        weight = None if header["weight"] is None else float(header["weight"])
-        if next(iter(values), None) != WORD or not values[WORD] or not 0 <= (weight or 0) <= 1:
-            raise ValueError
-        network = Network.of(sizes, NetworkSettings(**header["settings"]), archive)
-        frontend = Frontend.from_json(header["frontend"])
-    neural = NeuralModel(Encoder(Numbering(values, RULES)), frontend, network)
-    return neural if weight is None else MixedModel.of(neural, Model(*storage.read(path)), weight)
-
-
-def _write(
-    path: PathLike, model: NeuralModel, weight: float | None, others: dict[str, Any]
-) -> None:
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "settings": asdict(model.network.settings),
-        "frontend": model.frontend.to_json(),
-        "values": model.encoder.numbering.values,
-        "weight": weight,
-    }
-    storage.write(path, {**others, **model.network.arrays(), "neural": header})
+def read_version_1(archive: Any) -> NeuralModel | MixedModel:
+    """In version 1 a network had a header of its own, beside any count model's arrays."""
+    header = storage.read_header(archive["neural"], "flmopt-neural", 1)
+    values = {factor: tuple(map(str, seen)) for factor, seen in header["values"].items()}
+    weight = None if header["weight"] is None else float(header["weight"])
+    if not values[WORD] or not 0 <= (weight or 0) <= 1:
+        raise ValueError
+    encoder = Encoder(Numbering(values, RULES))
+    member, _ = Recurrent.from_json({"inputs": values, "settings": header["settings"]})
+    network = member.restore(archive, encoder.numbering.sizes)
+    neural = NeuralModel.of(encoder, Frontend.from_json(header["frontend"]), member, network)
+    if weight is None:
+        return neural
+    return MixedModel.of(neural, Model(*storage.read(archive)[1]), weight)
 
 
 def _completed(frontend: Frontend, guessing: Frontend) -> Frontend:
     """A frontend, with another's guesses for the factors that it does not give."""
-    given = [f.recipe.argument for f in frontend.usual] + list("PLC" if frontend.tagger else "")
+    given = [f.recipe.argument for f in frontend.usual] + list(
+        frontend.tagger.factors if frontend.tagger else ()
+    )
     guesses = (f for f in guessing.usual if f.recipe.argument not in given)
     return replace(frontend, usual=(*frontend.usual, *guesses))
 
 
 def _partner(encoder: Encoder, counted: LanguageModel) -> Model:
     """The count model, if it can be mixed with a network that has this numbering."""
-    if not isinstance(counted, Model):
+    if not (isinstance(counted, Model) and counted.only_counts):
         raise ModelError(
             "Only a count model can be mixed with a network. Use a model.npz from `flmopt search` "
             "or `flmopt train`."

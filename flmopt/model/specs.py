@@ -1,29 +1,28 @@
-"""Spec files: SRILM's `.flm`, and flmopt's JSON, which can also hold a mixture."""
+"""Spec files: SRILM's `.flm`, and flmopt's JSON, which can hold any model."""
 
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from flmopt.errors import SpecError
 from flmopt.files import PathLike, parse_json, read_settings, write_text
-from flmopt.lm.backoff.flm import format_flm, parse_flm
+from flmopt.lm.backoff.flm import parse_flm
 from flmopt.lm.backoff.spec import Spec
-from flmopt.lm.events import Rules
-from flmopt.lm.mixture import Mixture
-from flmopt.model.mixture_json import mixture_from_json, mixture_to_json
+from flmopt.lm.component import component_from_json
+from flmopt.lm.components.cache import SentenceCache
+from flmopt.lm.mixture import RULES, Mixture
+from flmopt.lm.model_spec import ModelSpec
 
-AnySpec = Spec | Mixture
-
-FORMAT, VERSION = "flmopt-spec", 1
+FORMAT, VERSION = "flmopt-spec", 2
 
 
-def read_specs(path: PathLike) -> list[AnySpec]:
+def read_specs(path: PathLike) -> list[ModelSpec]:
     """All the models in a `.flm` file, or the one in a run's `best.json`."""
     text = read_settings(path, SpecError)
     if not text.lstrip().startswith("{"):
-        return list(parse_flm(enumerate(text.split("\n"), 1), str(path)))
+        return list(parse_flm(enumerate(text.split("\n"), 1), str(path), Spec))
     try:
         return [spec_from_json(parse_json(text))]
     except json.JSONDecodeError as cause:
@@ -32,7 +31,7 @@ def read_specs(path: PathLike) -> list[AnySpec]:
         raise SpecError(f"{path}: {cause}") from None
 
 
-def read_spec(path: PathLike) -> AnySpec:
+def read_spec(path: PathLike) -> ModelSpec:
     """The only model in a spec file."""
     first, *others = read_specs(path)
     if others:
@@ -42,45 +41,58 @@ def read_spec(path: PathLike) -> AnySpec:
     return first
 
 
-def write_spec(spec: AnySpec, path: PathLike) -> None:
+def write_spec(spec: ModelSpec, path: PathLike) -> None:
     """Write JSON if the name ends in .json, and otherwise SRILM's format."""
     if Path(path).suffix.lower() == ".json":
         text = json.dumps(spec_to_json(spec), indent=1, ensure_ascii=False)
         compact = re.sub(r"\[[-+.,\de\s]+\]", lambda row: json.dumps(json.loads(row[0])), text)
         write_text(path, [compact, "\n"])
-    elif isinstance(spec, Spec) and spec.begin_quirk:
-        write_text(path, [format_flm(spec)])
+    elif flm := spec.flm:
+        write_text(path, [flm])
     else:
         raise SpecError(f"{path}: a .flm file cannot hold this model. Use a name ending in .json.")
 
 
-def spec_to_json(spec: AnySpec) -> dict[str, Any]:
-    head = {"format": FORMAT, "version": VERSION}
-    if isinstance(spec, Mixture):
-        return {**head, "kind": "mixture", **mixture_to_json(spec)}
-    rules = {"rules": asdict(spec.rules), "begin_quirk": spec.begin_quirk}
-    return {**head, "kind": "backoff", **rules, "flm": format_flm(spec).splitlines()}
+def spec_to_json(spec: ModelSpec) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, **spec.to_json()}
 
 
-def spec_from_json(data: Any) -> AnySpec:
+def spec_from_json(data: Any) -> ModelSpec:
     check_format(data, FORMAT, VERSION)
     try:
-        if data["kind"] == "mixture":
-            return mixture_from_json(data)
-        (spec,) = parse_flm(enumerate(data["flm"], 1), "flm")
-        rules = Rules(**{name: bool(value) for name, value in data["rules"].items()})
-        return replace(spec, rules=rules, begin_quirk=bool(data["begin_quirk"]))
+        spec, _ = component_from_json(_from_version_1(data) if data["version"] == 1 else data)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as cause:
         raise SpecError(
             f"a field is missing or malformed ({cause}). Compare it with a run's best.json."
         ) from None
+    if not isinstance(spec, ModelSpec):
+        raise SpecError(f"a {spec.kind} is not a whole model. Make it a member of a mixture.")
+    return spec
 
 
-def check_format(data: Any, name: str, version: int) -> None:
+def check_format(data: Any, name: str, latest: int) -> None:
     if not isinstance(data, dict) or data.get("format") != name:
         raise SpecError(f"not a {name} file. A run's spec is best.json, and its model model.npz.")
-    if data.get("version") != version:
+    if data.get("version") not in range(1, latest + 1):
         raise SpecError(
-            f"has format version {data.get('version')!r}, and this flmopt reads version {version}. "
-            "Upgrade flmopt."
+            f"has format version {data.get('version')!r}, and this flmopt reads versions up to "
+            f"{latest}. Upgrade flmopt."
         )
+
+
+def identity_of(spec: ModelSpec) -> dict[str, Any]:
+    """What a journal digests of a starting spec: the fields of version 1, in every release."""
+    data: dict[str, Any] = spec_to_json(spec) | {"version": 1}
+    if data["kind"] != Mixture.kind:
+        return data
+    data["cache"] = [x for cache in data["caches"] for x in cache.get("log_weights", ())]
+    fields = "format", "version", "kind", "derived", "weights_from", "cache", "members"
+    return {field: data[field] for field in fields}
+
+
+def _from_version_1(data: dict[str, Any]) -> dict[str, Any]:
+    """A mixture had fixed rules, and the weights of its one cache in `cache`."""
+    if data["kind"] != Mixture.kind:
+        return data
+    caches = [{"kind": SentenceCache.kind, "log_weights": data["cache"]}] if data["cache"] else []
+    return data | {"rules": asdict(RULES), "caches": caches}

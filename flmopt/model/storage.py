@@ -1,11 +1,10 @@
-"""The model file: an `.npz` archive of a JSON header and unsigned integer arrays."""
+"""The model file: an `.npz` archive of a JSON header and arrays of numbers."""
 
 import json
 import os
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -15,45 +14,46 @@ from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic, parse_json
 from flmopt.files.reading import MAX_EXPANSION, expansion_limit
 from flmopt.kernels import Ints
-from flmopt.lm.counts import Counts, Pattern, StoredCounts, Table, prefixes
+from flmopt.lm.counts import Counts, Learner, Learnt, Pattern, StoredCounts, Table, prefixes
 from flmopt.lm.events import Numbering
-from flmopt.lm.mixture import Mixture
+from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.trie import Level
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
-from flmopt.model.specs import AnySpec, check_format, spec_from_json, spec_to_json
+from flmopt.model.specs import check_format, spec_from_json, spec_to_json
 
-FORMAT, VERSION = "flmopt-model", 1
+FORMAT, VERSION = "flmopt-model", 2
 MAX_BYTES = 16 << 30
 _ENTRY_BYTES = 400  # of the archive's own, for each array
 
 
-def arrays_of(
-    encoder: Encoder, frontend: Frontend, spec: AnySpec, counts: StoredCounts
-) -> dict[str, Any]:
+class Contents(NamedTuple):
+    encoder: Encoder
+    frontend: Frontend
+    spec: ModelSpec
+    counts: StoredCounts
+
+
+def write(path: PathLike, made_as: str, contents: Contents) -> None:
+    encoder, frontend, spec, counts = contents
     header = {
         "format": FORMAT,
         "version": VERSION,
+        "made_as": made_as,
         "spec": spec_to_json(spec),
         "frontend": frontend.to_json(),
         "values": encoder.numbering.values,
         "derived": {f.recipe.name: f.to_json() for f in encoder.derived},
     }
-    arrays: dict[str, Any] = {"header": header}
+    text = json.dumps(header, ensure_ascii=False)
+    arrays: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)}
     for item in stored_items(spec.tables):
         arrays |= {name: a.astype(_dtype(a)) for name, a in _arrays(counts, item).items()}
-    return arrays
-
-
-def write(path: PathLike, arrays: dict[str, Any]) -> None:
-    """A dictionary among the arrays is stored as the bytes of its JSON."""
-    encoded: dict[str, Any] = {
-        name: np.frombuffer(json.dumps(value, ensure_ascii=False).encode(), np.uint8)
-        for name, value in arrays.items()
-        if isinstance(value, dict)
-    }
+    for number, component in enumerate(spec.components):
+        if learnt := counts.learnt(component):
+            arrays |= {_learnt_prefix(number) + name: a for name, a in learnt.arrays().items()}
     with atomic(path) as file:
-        np.savez(file, **arrays | encoded)
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def stored_items(tables: Iterable[Table]) -> dict[Table | Pattern, None]:
@@ -68,18 +68,15 @@ def stored_bytes(counts: Counts, item: Table | Pattern) -> int:
     return sum(len(a) * _dtype(a).itemsize + _ENTRY_BYTES for a in _arrays(counts, item).values())
 
 
+def learnt_bytes(learnt: Learnt | None) -> int:
+    return sum(a.nbytes + _ENTRY_BYTES for a in learnt.arrays().values()) if learnt else 0
+
+
 def is_archive(path: PathLike) -> bool:
     """Whether a file is meant for a model's archive, damaged or not."""
     with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
         return file.read(4) == b"PK\3\4" or os.fspath(path).endswith(".npz")
     return True  # `opened` says why it cannot be read
-
-
-def holds(path: PathLike, array: str) -> bool:
-    """Whether a file is an archive with an array of this name."""
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return f"{array}.npy" in archive.namelist()
-    return False
 
 
 @contextmanager
@@ -113,13 +110,19 @@ def read_header(array: Any, format: str, version: int) -> Any:
     return header
 
 
-def read(path: PathLike) -> tuple[Encoder, Frontend, AnySpec, StoredCounts]:
-    with opened(path) as archive:
-        header = read_header(archive["header"], FORMAT, VERSION)
-        spec = spec_from_json(header["spec"])
-        encoder = _read_encoder(header, spec)
-        frontend = Frontend.from_json(header["frontend"])
-        return encoder, frontend, spec, _read_counts(archive, spec.tables, encoder)
+def read(archive: Any) -> tuple[str, Contents]:
+    """What the model was made as, and the model. Version 1 has neither that nor learnt arrays."""
+    header = read_header(archive["header"], FORMAT, VERSION)
+    spec = spec_from_json(header["spec"])
+    encoder = _read_encoder(header, spec)
+    tables = _read_tables(archive, spec.tables, encoder)
+    counts = StoredCounts(*tables, _read_learnt(archive, spec, encoder))
+    frontend = Frontend.from_json(header["frontend"])
+    return header.get("made_as", "model"), Contents(encoder, frontend, spec, counts)
+
+
+def _learnt_prefix(component: int) -> str:
+    return f"learnt {component} "
 
 
 def _name(pattern: Pattern) -> str:
@@ -142,19 +145,31 @@ def _dtype(array: Ints) -> np.dtype[Any]:
     return np.min_scalar_type(array.max(initial=0))
 
 
-def _read_encoder(header: dict[str, Any], spec: AnySpec) -> Encoder:
+def _read_encoder(header: dict[str, Any], spec: ModelSpec) -> Encoder:
     values = {factor: tuple(map(str, seen)) for factor, seen in dict(header["values"]).items()}
-    recipes = spec.recipes if isinstance(spec, Mixture) else ()
-    derived = [WordFactor.from_json(r, header["derived"][r.name]) for r in recipes]
+    derived = [WordFactor.from_json(r, header["derived"][r.name]) for r in spec.recipes]
     encoder = Encoder(Numbering(values, spec.rules), tuple(derived)).select(spec.factors)
-    for member in spec.members if isinstance(spec, Mixture) else ():
-        if given := member[-1].given:
+    for component in spec.components:
+        if given := component.given:
             _check(np.array_equal(np.unique(encoder.classes[given]), range(len(values[given]))))
     _check(all(values.values()))
     return encoder
 
 
-def _read_counts(archive: Any, tables: Iterable[Table], encoder: Encoder) -> StoredCounts:
+def _read_learnt(archive: Any, spec: ModelSpec, encoder: Encoder) -> dict[Learner, Learnt | None]:
+    fitted: dict[Learner, Learnt | None] = {}
+    for number, component in enumerate(spec.components):
+        prefix = _learnt_prefix(number)
+        own = {
+            name.removeprefix(prefix): archive[name] for name in archive if name.startswith(prefix)
+        }
+        fitted[component] = component.restore(own, encoder.numbering.sizes)
+    return fitted
+
+
+def _read_tables(
+    archive: Any, tables: Iterable[Table], encoder: Encoder
+) -> tuple[dict[Pattern, Level], dict[Table, Ints]]:
     """Kernels do not check their indices, so every bound is checked here."""
 
     def array(name: str, length: int, limit: int) -> Ints:
@@ -178,7 +193,7 @@ def _read_counts(archive: Any, tables: Iterable[Table], encoder: Encoder) -> Sto
                 )
             size = len(levels[pattern].values)
         counts[table] = array(_counts_name(table), size, 2**31)
-    return StoredCounts(levels, counts)
+    return levels, counts
 
 
 def _check(condition: object) -> None:

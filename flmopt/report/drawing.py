@@ -10,20 +10,16 @@ import numpy as np
 from flmopt.corpus.corpus import Corpus
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, write_text
-from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.events import Events
-from flmopt.lm.mixture import Mixture
-from flmopt.lm.queries import Queries
+from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.panels import Section
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import held_out_events
 from flmopt.model.model import Model
-from flmopt.model.specs import AnySpec
 from flmopt.report.layout import LINE, lay_out
-from flmopt.report.panels import Section, sections_of
 from flmopt.report.render import render
 
 _SAMPLE = 5000  # events
-_CACHE_BYTES = 50 << 20
 _MIN_WIDTH, _LETTER, _MARGIN = 480, 7, 12  # pixels
 _LEGEND = (
     "In a graph, a box is a context with its {}. It backs off along the edges below it, and blue "
@@ -72,22 +68,22 @@ class Drawing:
         return self.svg
 
 
-def draw(subject: AnySpec | LanguageModel, text: Corpus | None = None) -> Drawing:
+def draw(subject: ModelSpec | LanguageModel, text: Corpus | None = None) -> Drawing:
     """Draw a spec or a model. Given a text, a model's weights are their means over it."""
     spec = subject.spec if isinstance(subject, Model) else subject
-    if not isinstance(spec, Spec | Mixture):
+    if not isinstance(spec, ModelSpec):
         raise ModelError("This model has no backoff graph. Draw a spec, or a model of counts.")
-    if isinstance(spec, Spec):
-        return Drawing(sections_of(spec), _LEGEND.format("smoothing"))
+    legend = _LEGEND.format(spec.smoothing)
+    if not spec.weights_vary:
+        return Drawing(spec.sections(), legend)
     queries, weights = None, "are those for a context seen 20 times with 10 different values"
     if text is not None:
         if not isinstance(subject, Model):
             raise ModelError("A spec has no counts to weigh on a text. Draw its model.npz.")
-        queries = Queries(subject.counts, sample_events(subject, text), _CACHE_BYTES)
+        queries = subject.queries(sample_events(subject, text))
         weights = f"are means over {len(queries.events):,} events of {Path(text.name).name}"
-    legend = _LEGEND.format("three discounts D and its strength θ")
     legend += f" The weights vary with the counts; these {weights}."
-    return Drawing(sections_of(spec, queries), legend)
+    return Drawing(spec.sections(queries), legend)
 
 
 def sample_events(model: Model, text: Corpus) -> Events:

@@ -42,7 +42,7 @@ def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
 
 
 def _figures(row: Row) -> dict[str, Any]:
-    contexts = row.spec.parts[0].contexts if row.spec else ()
+    contexts = row.spec.components[1].contexts if row.spec else ()
     return {
         "group": row.group,
         "name": row.name,

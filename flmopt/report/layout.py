@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.report.panels import Box, Panel
+from flmopt.lm.panels import Box, Panel
 
 LINE = 15  # pixels, as all sizes here
 _LETTER, _SMALL_LETTER = 7.3, 6.7  # of the monospaced fonts

@@ -14,8 +14,8 @@ from flmopt.evolution.factor_pool import GROUPS
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.settings import SearchSettings
 from flmopt.files import PathLike, write_text
-from flmopt.lm.mixture import Mixture
-from flmopt.report import breakdown, wording
+from flmopt.lm import wording
+from flmopt.report import breakdown
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
 from flmopt.report.reliance import reliances
@@ -51,7 +51,7 @@ def write_report(
         supplied=result.summary["best"]["supplied_factors"],
         derived=GROUPS,
         unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
-        cache=isinstance(model.spec, Mixture) and model.spec.gate.cache,
+        caches=[cache.title for cache in model.spec.caches],
         drawing=draw(model, task.dev),
         chart=_chart(result.history, result.summary["baseline"]["dev_ppl"]),
         command=command,

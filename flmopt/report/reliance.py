@@ -13,14 +13,11 @@ import numpy as np
 from flmopt.evaluation.compare import Change, paired_change
 from flmopt.evolution.factor_pool import AFFIXES, CLASSES, SENTENCE
 from flmopt.lm.events import ABSENT, Events, Parent
-from flmopt.lm.gate import KINDS
-from flmopt.lm.mixture import Mixture
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.report.drawing import sample_events
 
 _GROUPS = {"class": CLASSES, "prefix": AFFIXES, "suffix": AFFIXES, "trigger": SENTENCE}
-_NO_WEIGHT = -50.0  # a logarithm
 
 
 class Reliance(NamedTuple):
@@ -37,7 +34,7 @@ def reliances(model: Model, scores: Scores) -> list[Reliance]:
     sampled[events.rows] = True
     for group, factors in _groups(model).items():
         logprobs = scores.logprobs.copy()
-        hidden = _without_cache(model) if group == SENTENCE else model
+        hidden = replace(model, spec=model.spec.without_caches()) if group == SENTENCE else model
         with np.errstate(divide="ignore"):
             logprobs[events.rows] = np.log10(hidden.probabilities(_hiding(events, factors)))
         change = paired_change(scores, replace(scores, logprobs=logprobs), where=sampled)
@@ -47,10 +44,9 @@ def reliances(model: Model, scores: Scores) -> list[Reliance]:
 
 def _groups(model: Model) -> dict[str, list[str]]:
     groups = defaultdict(list)
-    if isinstance(model.spec, Mixture) and model.spec.gate.cache:
+    if model.spec.caches:
         groups[SENTENCE].append("cache")
-    read = {parent.factor for table in model.spec.tables for parent in table.pattern if parent.lag}
-    for factor in sorted(read, key=lambda name: (len(name), name)):
+    for factor in sorted(model.spec.history_factors, key=lambda name: (len(name), name)):
         kind, dot, argument = factor.partition(".")
         groups[_GROUPS.get(kind, argument) if dot else factor].append(factor)
     return groups
@@ -59,11 +55,3 @@ def _groups(model: Model) -> dict[str, list[str]]:
 def _hiding(events: Events, factors: list[str]) -> Events:
     blank = np.full(len(events.offsets), ABSENT, np.int32)
     return replace(events, columns={**events.columns, **dict.fromkeys(factors, blank)})
-
-
-def _without_cache(model: Model) -> Model:
-    spec = model.spec
-    if not (isinstance(spec, Mixture) and spec.gate.cache):
-        return model
-    parameters = spec.parameters[:-KINDS] + (_NO_WEIGHT,) * KINDS
-    return replace(model, spec=replace(spec, parameters=parameters))

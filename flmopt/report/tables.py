@@ -14,13 +14,13 @@ from flmopt.evaluation.ablation import FACTORS, NAMES, Ablation, Row
 from flmopt.evaluation.compare import Pages
 from flmopt.files import PathLike, together, write_json, write_text
 from flmopt.files.folder import claim as claim_folder
+from flmopt.lm.wording import listed
 from flmopt.model.specs import write_spec
 from flmopt.report.drawing import draw
 from flmopt.report.findings import findings
 from flmopt.report.layout import lay_out
 from flmopt.report.page import write_report
 from flmopt.report.render import MISSING, interval, number, percent, render, spreadsheet, verdict
-from flmopt.report.wording import listed
 
 _GRAPHS, _SEARCH = "graphs", "search"
 _DETERMINED = 0.98  # of dev tokens

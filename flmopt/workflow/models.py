@@ -30,12 +30,12 @@ def export_model(
     model_file: Path, arpa: Path, order: int | None, text: Path | None, reading: Reading
 ) -> dict[str, Any]:
     """Write an ARPA file. Says whether it is exact and, with a text, what perplexity it keeps."""
-    from flmopt.model.arpa.export import chain_order, write_arpa
+    from flmopt.model.arpa.export import write_arpa
 
     model = load(model_file)
     scores = model.score(read_file(text, reading)) if text else None
     write_arpa(model, arpa, order)
-    exact = (own := chain_order(model)) is not None and own <= (order or own)
+    exact = (own := model.ngram_order) is not None and own <= (order or own)
     if scores is None:
         return {"exact": exact, "model_ppl": None, "arpa_ppl": None}
     words = replace(scores.corpus, columns={WORD: scores.corpus.columns[WORD]})

@@ -12,11 +12,11 @@ from flmopt.corpus.read import read_file, read_vocabulary
 from flmopt.evaluation.compare import paired_change
 from flmopt.files import PathLike, write_json
 from flmopt.files.folder import claim
+from flmopt.lm.neural.settings import Epoch
+from flmopt.lm.neural.training import choose_device
 from flmopt.model.base import LanguageModel
 from flmopt.model.loading import load
 from flmopt.model.neural import interpolate, train_network
-from flmopt.neural.settings import Epoch
-from flmopt.neural.training import choose_device
 from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-lstm-result", 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flmopt.kernels import Floats, Ints, vector_kernel
-from flmopt.lm.backoff.spec import Node
+from flmopt.lm.backoff.structure import Node
 
 ADD, MULTIPLY, GEOMETRIC, LARGEST, SMALLEST, BEST_SCORE = range(6)
 _BLOCK = 1024  # points that stay in the processor's cache

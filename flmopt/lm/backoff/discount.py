@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flmopt.kernels import Floats, Ints, kernel
-from flmopt.lm.backoff.spec import GOOD_TURING, UNSMOOTHED, Node
+from flmopt.lm.backoff.structure import GOOD_TURING, UNSMOOTHED, Node
 
 EPSILON = 3e-6  # SRILM's smallest mass worth keeping
 _SUBTRACT, _WITTEN_BELL, _NATURAL, _KEEP_ALL = range(4)

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from flmopt.corpus.factored import FACTOR_NAME
 from flmopt.errors import SpecError
-from flmopt.lm.backoff.spec import (
+from flmopt.lm.backoff.structure import (
     DISCOUNTS,
     GOOD_TURING,
-    MAX_NODES,
     UNSMOOTHED,
     Node,
     NodeError,
-    Spec,
+    Structure,
 )
-from flmopt.lm.events import Parent
+from flmopt.lm.events import MAX_NODES, Parent
 
 _PARENT = re.compile(rf"({FACTOR_NAME})\s*\(\s*([-+]?\d+)\s*\)")
 _HEADER = re.compile(
@@ -25,6 +24,7 @@ _HEADER = re.compile(
 )
 _OPTIONS = "a discount, gtmin, gtmax, interpolate, kn-count-parent, combine and strategy"
 
+Parsed = TypeVar("Parsed", bound=Structure)
 Lines = Iterator[tuple[int, str]]
 
 
@@ -34,16 +34,16 @@ def parse_parent(text: str) -> Parent:
     return Parent(match[1], -int(match[2]))
 
 
-def parse_flm(lines: Iterable[tuple[int, str]], name: str) -> list[Spec]:
+def parse_flm(lines: Iterable[tuple[int, str]], name: str, kind: type[Parsed]) -> list[Parsed]:
     """All the models of a file, from its numbered lines."""
     statements = _statements(lines)
     number, text = next(statements, (1, ""))
     if not text.isdecimal() or len(text) > 6 or int(text) < 1:
         raise SpecError(f"{name}:{number}: a spec starts with its number of models, such as 1.")
-    return [_parse_model(statements, name, number) for _ in range(int(text))]
+    return [_parse_model(statements, name, number, kind) for _ in range(int(text))]
 
 
-def format_flm(spec: Spec) -> str:
+def format_flm(spec: Structure) -> str:
     parents = "".join(f"{parent} " for parent in spec.parents)
     files = f"{spec.count_file} {spec.lm_file}"
     lines = ["1", f"{spec.child} : {len(spec.parents)} {parents}{files} {len(spec.nodes)}"]
@@ -54,7 +54,7 @@ def format_flm(spec: Spec) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _format_options(spec: Spec, node: Node) -> str:
+def _format_options(spec: Structure, node: Node) -> str:
     default = Node(0, 0)
     words = [] if node.discount == GOOD_TURING else [node.discount]
     if node.discount == "cdiscount":
@@ -88,7 +88,7 @@ def _statements(lines: Iterable[tuple[int, str]]) -> Lines:
         yield first, text
 
 
-def _parse_model(statements: Lines, name: str, previous: int) -> Spec:
+def _parse_model(statements: Lines, name: str, previous: int, kind: type[Parsed]) -> Parsed:
     start, text = next(statements, (previous, ""))
     numbers = [start]
     try:
@@ -104,7 +104,7 @@ def _parse_model(statements: Lines, name: str, previous: int) -> Spec:
                 )
             nodes.append(_parse_node(text.split(), parents))
         numbers.append(start)
-        spec = Spec(header["child"], parents, tuple(nodes))
+        spec = kind(header["child"], parents, tuple(nodes))
     except NodeError as error:
         raise SpecError(f"{name}:{numbers[error.index + 1]}: {error}") from None
     except SpecError as error:

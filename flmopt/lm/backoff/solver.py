@@ -14,7 +14,7 @@ import numpy as np
 from flmopt.kernels import Floats, Ints
 from flmopt.lm.backoff import combine, discount
 from flmopt.lm.backoff.combine import ContextRows, Edge, Scored, SeenPairs, Subgraph
-from flmopt.lm.backoff.spec import KNESER_NEY, Node, Spec
+from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure
 from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, SeenContexts
 
@@ -27,7 +27,7 @@ class _Solution(NamedTuple):
     backoff: Floats  # at each event, the factor on g for values that its context has not seen
 
 
-def probabilities(spec: Spec, queries: Queries) -> Floats:
+def probabilities(spec: Structure, queries: Queries) -> Floats:
     """The probability of each event's child value."""
     solvers: dict[int, _Solver] = {}
     digests = _digests(spec)
@@ -37,12 +37,12 @@ def probabilities(spec: Spec, queries: Queries) -> Floats:
     return solvers[spec.graph[-1].mask].at_events
 
 
-def digest(spec: Spec) -> bytes:
+def digest(spec: Structure) -> bytes:
     """Equal for specs that compute the same, such as two that only order their parents apart."""
     return _digests(spec)[spec.graph[-1].mask]
 
 
-def fallbacks(spec: Spec, queries: Queries) -> list[str]:
+def fallbacks(spec: Structure, queries: Queries) -> list[str]:
     """The nodes whose counts of counts give no valid discounts."""
     return [
         spec.name(node.mask)
@@ -51,7 +51,7 @@ def fallbacks(spec: Spec, queries: Queries) -> list[str]:
     ]
 
 
-def dense_work(spec: Spec, queries: Queries) -> int:
+def dense_work(spec: Structure, queries: Queries) -> int:
     """A bound on the steps spent on sums over the vocabulary, from the counts alone."""
     work = 0
     for node, table in zip(spec.graph, spec.tables, strict=True):
@@ -64,7 +64,7 @@ def dense_work(spec: Spec, queries: Queries) -> int:
 
 
 @lru_cache(maxsize=256)
-def _digests(spec: Spec) -> dict[int, bytes]:
+def _digests(spec: Structure) -> dict[int, bytes]:
     """For each node, a digest of all that its probabilities depend on."""
     digests: dict[int, bytes] = {}
     for node, table in zip(spec.graph, spec.tables, strict=True):

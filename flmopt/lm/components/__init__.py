@@ -1,1 +1,5 @@
-"""The kinds of component that a mixture can hold."""
+"""The kinds of component that flmopt brings. Importing a kind's module registers it."""
+
+from flmopt.lm.components import cache, graph, product, recurrent
+
+__all__ = ["cache", "graph", "product", "recurrent"]

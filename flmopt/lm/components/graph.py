@@ -6,45 +6,60 @@ weighted by a softmax of a linear function of each child's own x. No weight depe
 so every node is a distribution.
 """
 
-import math
-from collections.abc import Hashable
+import random
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, Singles, exp, vector_kernel
+from flmopt.corpus.corpus import WORD
+from flmopt.kernels import Floats
+from flmopt.lm import wording
+from flmopt.lm.component import Component, register
+from flmopt.lm.components.graph_kernels import EDGE_SIZE, NODE_SIZE, GraphInputs, score_graph
 from flmopt.lm.contexts import (
-    COUNT,
     LOG_DISTINCT,
     LOG_TOTAL,
-    MORE,
-    ONCE,
-    TOTAL,
-    TWICE,
+    TRIGGER_CONTEXT,
     Context,
+    context_name,
+    parse_context,
     statistics,
     table_of,
 )
 from flmopt.lm.counts import Table
 from flmopt.lm.events import Parent
+from flmopt.lm.panels import Box, Panel, graph_panel, mean_shares
 from flmopt.lm.queries import Queries
-from flmopt.lm.tuning import Prior, Scorer, free
+from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
+from flmopt.lm.tuning import Parameter, Prior, Scorer
 
-NODE_SIZE, EDGE_SIZE = 7, 4
-_DISCOUNTS = (0.85, 0.15, 0.01, 1.0), (1.25, 0.4, 0.01, 2.0), (1.5, 0.7, 0.01, 3.0)
-_NODE = (*_DISCOUNTS, free(0, 1), free(0.1, 0.7), free(0.1, 0.7), free(0.1, 0.7))
-_EDGE = (free(0, 1),) * EDGE_SIZE
-_BLOCK = 256
+_DISCOUNTS = (
+    Parameter(0.85, spread=0.15, low=0.01, high=1.0),
+    Parameter(1.25, spread=0.4, low=0.01, high=2.0),
+    Parameter(1.5, spread=0.7, low=0.01, high=3.0),
+)
+_LOG_STRENGTH, _BACKOFF_SLOPE = Parameter(0, spread=1), Parameter(0.1, spread=0.7)
+_NODE = (*_DISCOUNTS, _LOG_STRENGTH, _BACKOFF_SLOPE, _BACKOFF_SLOPE, _BACKOFF_SLOPE)
+_EDGE = (Parameter(0, spread=1),) * EDGE_SIZE
+_TYPICAL = np.array([[1, np.log1p(20) / 3, np.log1p(10) / 3]]).T  # x of 20 counts and 10 values
+_MAX_DRAWN_NODES = 24
 
 
+@register
 @dataclass(frozen=True)
-class Graph:
-    """Predicts `child`, within the target's class of the factor `given` if there is one.
+class Graph(Component):
+    """Nodes come children first, from the empty context to the top.
 
-    Nodes come children first, from the empty context to the top. The parameters are D1, D2, D3,
-    log θ and a for each node, then a bias and three slopes for each edge.
+    The parameters are D1, D2, D3, log θ and a for each node, then a bias and three slopes for each
+    edge.
     """
+
+    kind, title = "graph", "backoff graph"
+    drawn = predicts_classes = True
 
     child: str
     given: str | None
@@ -57,18 +72,12 @@ class Graph:
 
     @cached_property
     def rows(self) -> dict[Hashable, int]:
-        """The name and length of each run of parameters: one for each node, then each edge."""
-        nodes = zip(self.contexts, self.children, strict=True)
-        edges = [(context, self.contexts[i]) for context, children in nodes for i in children]
+        edges = [(context, below) for context, children in self._nodes for below in children]
         return {**dict.fromkeys(self.contexts, NODE_SIZE), **dict.fromkeys(edges, EDGE_SIZE)}
 
     @cached_property
     def prior(self) -> Prior:
         return Prior.of(_NODE * len(self.contexts) + _EDGE * sum(map(len, self.children)))
-
-    def work(self, queries: Queries) -> float:
-        """The cost of scoring one event, in nodes."""
-        return len(self.contexts)
 
     def scorer(self, queries: Queries) -> Scorer:
         events = queries.events
@@ -80,172 +89,112 @@ class Graph:
         stats = np.stack([statistics(queries, table) for table in self.tables])
         edges = np.cumsum([0, *map(len, self.children)], dtype=np.int32)
         children = np.array([child for node in self.children for child in node], np.int32)
-        return partial(_score, stats, uniform, edges, children)
+        return partial(score_graph, GraphInputs(stats, uniform, edges, children))
+
+    def to_json(self, parameters: Floats) -> dict[str, Any]:
+        rows = {name: row.tolist() for name, row in self.by_row(parameters).items()}
+        nodes = {
+            context_name(context): {
+                "discounts": rows[context][:3],
+                "log_strength": rows[context][3],
+                "backoff": rows[context][4:],
+                "children": {context_name(below): rows[context, below] for below in children},
+            }
+            for context, children in reversed(self._nodes)
+        }
+        return {"predicts": self.child, "within": self.given, "kind": self.kind, "nodes": nodes}
+
+    @classmethod
+    def from_json(cls, data: Any) -> tuple["Graph", list[float]]:
+        names, nodes = list(data["nodes"])[::-1], list(data["nodes"].values())[::-1]
+        if not nodes:
+            raise ValueError("a graph has no nodes")
+        children = tuple(tuple(map(names[:i].index, n["children"])) for i, n in enumerate(nodes))
+        own = [x for n in nodes for x in (*n["discounts"], n["log_strength"], *n["backoff"])]
+        edges = [x for node in nodes for row in node["children"].values() for x in row]
+        contexts = tuple(map(parse_context, names))
+        return cls(str(data["predicts"]), data["within"], contexts, children), own + edges
+
+    def describe(self) -> list[str]:
+        lines = [
+            f"  {context_name(context)} -> {' | '.join(map(context_name, children))}"
+            for context, children in reversed(self._nodes)
+            if children
+        ]
+        return [f"{self.role}: {self.title}", *(lines or ["  0"])]
+
+    def panel(self, parameters: Floats, queries: Queries | None) -> Panel:
+        rows, boxes = self.by_row(parameters), []
+        for context, children in zip(self.contexts, self.children, strict=True):
+            d1, d2, d3, log_strength = rows[context][:4]
+            notes = f"D {d1:.2f} {d2:.2f} {d3:.2f}", f"θ {np.exp(log_strength):.2f}"
+            edges = [(rows[context, self.contexts[i]], i) for i in children if len(children) > 1]
+            logits = [row[0] + row[1:] @ self._features(i, queries) for row, i in edges]
+            weights = mean_shares(np.array(logits)) if edges else ()
+            boxes.append(Box(context, notes, children, weights))
+        return graph_panel(wording.role(self.child, self.given), boxes)
+
+    @classmethod
+    def draw(cls, sampler: ContextSampler, child: str, given: str | None) -> "Graph":
+        half_a_member = (child, given) != (WORD, None)
+        return cls.over(sampler, child, given, _lattice(sampler, small=half_a_member))
+
+    @classmethod
+    def over(
+        cls,
+        sampler: ContextSampler,
+        child: str,
+        given: str | None,
+        contexts: Iterable[Iterable[Parent]],
+    ) -> "Graph":
+        """Each context backs off to the finest ones below it, so any set gives a valid graph."""
+        chosen = set(map(normal_form, contexts)) - {TRIGGER_CONTEXT} | {()}
+        lags = sorted({parent.lag for context in chosen for parent in context})
+        ladders = {lag: sorted({_at(c, lag) for c in chosen}, key=sampler.fineness) for lag in lags}
+        chosen.add(tuple(parent for ladder in ladders.values() for parent in ladder[-1]))  # one top
+        ranks = {c: [ladders[lag].index(_at(c, lag)) for lag in lags] for c in chosen}
+        nodes = sorted(chosen, key=lambda context: (sum(ranks[context]), context))
+        grid = np.array([ranks[node] for node in nodes]).reshape(len(nodes), -1)
+        above = np.tril((grid[:, None] >= grid).all(axis=2), -1)
+        direct = above & ~(above @ above)
+        children = tuple(tuple(np.flatnonzero(row).tolist()) for row in direct)
+        return cls(child, given, tuple(nodes), children)
+
+    @property
+    def _nodes(self) -> list[tuple[Context, list[Context]]]:
+        """Each context, with those that it backs off to."""
+        pairs = zip(self.contexts, self.children, strict=True)
+        return [(context, [self.contexts[i] for i in children]) for context, children in pairs]
+
+    def _features(self, node: int, queries: Queries | None) -> Floats:
+        if queries is None:
+            return _TYPICAL
+        stats = statistics(queries, self.tables[node])
+        return np.array([stats[LOG_TOTAL] > 0, stats[LOG_TOTAL], stats[LOG_DISTINCT]], float)
 
 
-@vector_kernel
-def _score(
-    stats: Singles,
-    uniform: Floats,
-    edges: Ints,
-    children: Ints,
-    parameters: Floats,
-    low: int,
-    high: int,
-    rest: Floats,
-) -> tuple[Floats, Floats]:
-    nodes = len(stats)
-    result, gradient = np.empty(high - low), np.zeros(len(parameters))
-    p, g, gate = np.empty((nodes, _BLOCK)), np.empty((nodes, _BLOCK)), np.empty((nodes, _BLOCK))
-    shares, slopes = np.empty((len(children), _BLOCK)), np.empty((nodes, _BLOCK))
-    for start in range(low, high, _BLOCK):
-        n = min(_BLOCK, high - start)
-        for node in range(nodes):
-            first, stop = edges[node], edges[node + 1]
-            if stop - first > 1:
-                out, spare = g[node], gate[node]
-                _mix(stats, start, n, children, first, stop, parameters, p, shares, out, spare)
-            else:
-                below = p[children[first]] if stop > first else uniform[start:]
-                for i in range(n):
-                    g[node, i] = below[i]
-            own = parameters[node * NODE_SIZE :]
-            _node(stats[node], start, n, own, g[node], gate[node], p[node])
-        for i in range(n):
-            result[start - low + i] = p[nodes - 1, i]
-        if len(rest) == 0:
-            continue
-        for node in range(nodes - 1):
-            for i in range(n):
-                slopes[node, i] = 0.0
-        for i in range(n):
-            slopes[nodes - 1, i] = 1 / (p[nodes - 1, i] + rest[start - low + i])
-        for node in range(nodes - 1, -1, -1):
-            own, slope = parameters[node * NODE_SIZE :], slopes[node]
-            out = gradient[node * NODE_SIZE :]
-            _node_back(stats[node], start, n, own, g[node], gate[node], p[node], slope, out)
-            for edge in range(edges[node], edges[node + 1]):
-                child, out = children[edge], gradient[nodes * NODE_SIZE + edge * EDGE_SIZE :]
-                if edges[node + 1] - edges[node] > 1:
-                    share, below = shares[edge], slopes[child]
-                    _edge_back(stats[child], start, n, share, p[child], g[node], slope, below, out)
-                else:
-                    for i in range(n):
-                        slopes[child, i] += slope[i]
-    return result, gradient
+def _lattice(sampler: ContextSampler, small: bool) -> list[Context]:
+    """Each position steps from fine to coarse, and none stays finer than a nearer one."""
+    word, tags = sampler.word, sampler.small_tags()
+    coarse = sampler.factor_within(COARSE) if random.random() < 0.5 or not tags else tags
+    middle = [sampler.factor_within(MIDDLING), sampler.factor_within(FINE)]
+    random.shuffle(middle)
+    forms = [form for form in (word, *(middle[:1] if small else middle), coarse) if form]
+    ladders = [forms, [word, coarse] if small or len(forms) > 3 else forms]
+    ladders += [[word]] * (random.randint(0, 1) if small else random.randint(1, 2))
+    steps = [
+        sorted(
+            {(), *(tuple(Parent(f, lag) for f in form) for form in ladder)}, key=sampler.fineness
+        )
+        for lag, ladder in zip(sampler.lags, ladders, strict=False)
+    ]
+    contexts = []
+    for choice in product(*steps):
+        sizes = [sampler.fineness(form)[:2] for form in choice]
+        if sizes == sorted(sizes, reverse=True):
+            contexts.append(sum(choice, ()))
+    return contexts[-_MAX_DRAWN_NODES:]
 
 
-@vector_kernel
-def _mix(
-    stats: Singles,
-    start: int,
-    n: int,
-    children: Ints,
-    first: int,
-    stop: int,
-    parameters: Floats,
-    p: Floats,
-    shares: Floats,
-    g: Floats,
-    total: Floats,
-) -> None:
-    """Set each edge's share, and g to the children's weighted mean."""
-    for i in range(n):
-        g[i] = total[i] = 0.0
-    for edge in range(first, stop):
-        own, share = parameters[len(stats) * NODE_SIZE + edge * EDGE_SIZE :], shares[edge]
-        _exp_linear(stats[children[edge]], start, n, own[0], own[1:], share)
-        for i in range(n):
-            total[i] += share[i]
-    for edge in range(first, stop):
-        share, below = shares[edge], p[children[edge]]
-        for i in range(n):
-            share[i] /= total[i]
-            g[i] += share[i] * below[i]
-
-
-@vector_kernel
-def _exp_linear(stats: Singles, start: int, n: int, bias: float, a: Floats, out: Floats) -> None:
-    log_total, log_distinct = stats[LOG_TOTAL, start:], stats[LOG_DISTINCT, start:]
-    seen, by_total, by_distinct = a[0], a[1], a[2]
-    for i in range(n):
-        x = by_total * log_total[i] + by_distinct * log_distinct[i]
-        out[i] = exp(bias + x + (seen if log_total[i] > 0 else 0.0))
-
-
-@vector_kernel
-def _node(
-    stats: Singles, start: int, n: int, own: Floats, g: Floats, gate: Floats, p: Floats
-) -> None:
-    count, total = stats[COUNT, start:], stats[TOTAL, start:]
-    once, twice, more = stats[ONCE, start:], stats[TWICE, start:], stats[MORE, start:]
-    d1, d2, d3, strength = own[0], own[1], own[2], math.exp(own[3])
-    _exp_linear(stats, start, n, 0.0, own[4:], gate)
-    for i in range(n):
-        c, taken = count[i], d1 * once[i] + d2 * twice[i] + d3 * more[i]
-        kept = c - (d3 if c > 2 else d2 if c > 1 else d1 * c)
-        mass = (strength + taken) * gate[i]
-        p[i] = (kept + mass * g[i]) / (total[i] - taken + mass)
-
-
-@vector_kernel
-def _node_back(
-    stats: Singles,
-    start: int,
-    n: int,
-    own: Floats,
-    g: Floats,
-    gate: Floats,
-    p: Floats,
-    slope: Floats,
-    gradient: Floats,
-) -> None:
-    """Add to the node's gradient, and turn `slope` from that of p into that of g."""
-    count, total = stats[COUNT, start:], stats[TOTAL, start:]
-    once, twice, more = stats[ONCE, start:], stats[TWICE, start:], stats[MORE, start:]
-    log_total, log_distinct = stats[LOG_TOTAL, start:], stats[LOG_DISTINCT, start:]
-    d1, d2, d3, strength = own[0], own[1], own[2], math.exp(own[3])
-    by_d1 = by_d2 = by_d3 = by_strength = by_seen = by_total = by_distinct = 0.0
-    for i in range(n):
-        c, taken = count[i], d1 * once[i] + d2 * twice[i] + d3 * more[i]
-        mass = (strength + taken) * gate[i]
-        by_kept = slope[i] / (total[i] - taken + mass)
-        by_mass = by_kept * (g[i] - p[i])
-        by_taken = by_kept * p[i] + by_mass * gate[i]
-        by_d1 += by_taken * once[i] - (by_kept if c == 1 else 0.0)
-        by_d2 += by_taken * twice[i] - (by_kept if c == 2 else 0.0)
-        by_d3 += by_taken * more[i] - (by_kept if c > 2 else 0.0)
-        by_strength += by_mass * gate[i]
-        by_seen += by_mass * mass
-        by_total += by_mass * mass * log_total[i]
-        by_distinct += by_mass * mass * log_distinct[i]
-        slope[i] = by_kept * mass
-    sums = by_d1, by_d2, by_d3, by_strength * strength, by_seen, by_total, by_distinct
-    for k in range(NODE_SIZE):
-        gradient[k] += sums[k]
-
-
-@vector_kernel
-def _edge_back(
-    stats: Singles,
-    start: int,
-    n: int,
-    share: Floats,
-    p: Floats,
-    g: Floats,
-    slope: Floats,
-    below: Floats,
-    gradient: Floats,
-) -> None:
-    log_total, log_distinct = stats[LOG_TOTAL, start:], stats[LOG_DISTINCT, start:]
-    by_bias = by_seen = by_total = by_distinct = 0.0
-    for i in range(n):
-        by_logit = slope[i] * share[i] * (p[i] - g[i])
-        below[i] += slope[i] * share[i]
-        by_bias += by_logit
-        by_seen += by_logit if log_total[i] > 0 else 0.0
-        by_total += by_logit * log_total[i]
-        by_distinct += by_logit * log_distinct[i]
-    sums = by_bias, by_seen, by_total, by_distinct
-    for k in range(EDGE_SIZE):
-        gradient[k] += sums[k]
+def _at(context: Context, lag: int) -> Context:
+    return tuple(parent for parent in context if parent.lag == lag)

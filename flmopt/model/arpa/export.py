@@ -17,7 +17,6 @@ from flmopt.errors import ModelError
 from flmopt.files import PathLike
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import trie
-from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import tuples
 from flmopt.lm.events import ABSENT, Events, Parent
 from flmopt.model.arpa.file import write_grams
@@ -29,21 +28,12 @@ _TRIED = 8  # unseen n-grams tried for each seen one
 _ADDED = 2  # and the most that are listed for each seen one
 
 
-def chain_order(model: LanguageModel) -> int | None:
-    """The order of a model that ARPA holds exactly: one path that drops the farthest word."""
-    if not isinstance(model, Model) or not isinstance(model.spec, Spec):
-        return None
-    paths = [table.pattern[:-1] for table in model.spec.tables]
-    words = tuple(Parent(WORD, lag) for lag in range(1, len(paths)))
-    return len(paths) if paths == [words[:n] for n in range(len(paths))] else None
-
-
 def write_arpa(model: LanguageModel, path: PathLike, order: int | None = None) -> None:
     """`order` defaults to that of a word n-gram chain, and otherwise to three."""
-    if not isinstance(model, Model):
+    if not (isinstance(model, Model) and model.only_counts):
         raise ModelError("Only a count model can be exported. Give a model.npz of a search.")
     model.require_words("be written as ARPA")
-    exact, size = chain_order(model), len(model.vocabulary)
+    exact, size = model.spec.ngram_order, len(model.vocabulary)
     order = (exact or 3) if order is None else order
     if not 1 <= order <= MAX_ORDER:
         raise ModelError(f"The order must be 1 to {MAX_ORDER}.")

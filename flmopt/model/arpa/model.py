@@ -63,6 +63,10 @@ class ArpaModel(LanguageModel):
             orders.append(_Order(contexts, backoffs, pairs, logprobs))
         return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders))
 
+    @property
+    def lookback(self) -> int:
+        return len(self.orders)
+
     def probabilities(self, events: Events) -> Floats:
         target, context = events.column(Parent(WORD, 0)), np.zeros(len(events), np.int32)
         logprobs = self.unigrams[target]

@@ -14,10 +14,10 @@ from torch.nn import functional
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import ModelError
 from flmopt.lm.events import Events
-from flmopt.neural import sampling
-from flmopt.neural.batches import Batch, Sentences
-from flmopt.neural.network import Network
-from flmopt.neural.settings import DEVICES, Epoch, NetworkSettings
+from flmopt.lm.neural import sampling
+from flmopt.lm.neural.batches import Batch, Sentences
+from flmopt.lm.neural.network import Network
+from flmopt.lm.neural.settings import DEVICES, Epoch, NetworkSettings
 
 _RECENCY = 4  # the average weights step t by t to this power (Shamir and Zhang, 2013)
 _MAX_NORM = 1.0
@@ -40,16 +40,20 @@ def fit(
     sizes: Mapping[str, int],
     settings: NetworkSettings,
     train: Events,
-    dev: Events,
-    device: str,
-    progress: Callable[[Epoch], None],
+    dev: Events | None = None,
+    device: str = "cpu",
+    progress: Callable[[Epoch], None] = lambda epoch: None,
 ) -> Network:
-    """The network of the best epoch, on the CPU. Ctrl-C ends the training early."""
+    """The network of the best epoch on `dev`, on the CPU. Ctrl-C ends the training early.
+
+    Without `dev`, it is the network of the last epoch.
+    """
     with torch.random.fork_rng([torch.cuda.current_device()] if device == "cuda" else []):
         torch.manual_seed(settings.seed)
         network = Network(sizes, settings)
         try:
-            best = _best_epoch(_Learner(network, train, device), dev, progress)
+            learner = _Learner(network, train, device)
+            best = _last_epoch(learner) if dev is None else _best_epoch(learner, dev, progress)
         except torch.cuda.OutOfMemoryError:
             raise ModelError(
                 "The GPU is out of memory. Lower --batch or --size, or use --device cpu."
@@ -86,6 +90,7 @@ class _Learner:
             words = batch.inputs[0, 1:]
             words[self._random.random(words.shape) < self.settings.word_dropout] = unknown
             self._step(batch)
+        self.average.epochs += 1
 
     def _step(self, batch: Batch) -> None:
         network, targets, sample = self._network, self._words[batch.rows], None
@@ -102,6 +107,12 @@ class _Learner:
         share = (_RECENCY + 1) / (_RECENCY + 1 + next(self._steps))
         for mean, weight in zip(self.average.parameters(), network.parameters(), strict=True):
             mean.data.lerp_(weight.data, share)
+
+
+def _last_epoch(learner: _Learner) -> Network:
+    for _ in range(learner.settings.epochs):
+        learner.epoch()
+    return learner.average
 
 
 def _best_epoch(

@@ -12,9 +12,9 @@ from torch.nn import functional
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Singles
 from flmopt.lm.events import Events, Parent
-from flmopt.neural.batches import Batch, Sentences
-from flmopt.neural.sampling import Sample
-from flmopt.neural.settings import NetworkSettings
+from flmopt.lm.neural.batches import Batch, Sentences
+from flmopt.lm.neural.sampling import Sample
+from flmopt.lm.neural.settings import NetworkSettings
 
 _LOGITS = 1 << 24  # that scoring holds at a time
 _SPREAD = 0.05  # of the first embeddings
@@ -27,11 +27,12 @@ class Network(nn.Module):
         super().__init__()
         settings.check_room(sizes.values())
         self.sizes, self.settings = dict(sizes), settings
+        self.epochs = 0  # that it has been trained for, in this process
         width, layers = settings.size, int(settings.layers)
         tables = (torch.randn(size + 2, width) * _SPREAD for size in sizes.values())
         self.embeddings = nn.ParameterList(tables)
         cell = nn.LSTM if settings.cell == "lstm" else nn.RNN
-        self.cell = cell(width, width, layers, dropout=settings.dropout * (layers > 1))
+        self.cell = cell(width, width, layers, dropout=settings.dropout if layers > 1 else 0.0)
         self.bias = nn.Parameter(torch.zeros(sizes[WORD]))
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flmopt.kernels import Floats, Singles
-from flmopt.neural.batches import Indices
+from flmopt.lm.neural.batches import Indices
 
 WHOLE = 20_000  # a vocabulary up to this size is not sampled
 SAMPLE = 10_000

@@ -1,0 +1,198 @@
+"""The nodes of a factored model, and what each counts.
+
+Sets of parents are masks, the first parent being bit 0.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from flmopt.errors import SpecError
+from flmopt.lm.counts import Pattern, Table, pair_pattern
+from flmopt.lm.events import MAX_LAG, MAX_NODES, MAX_PARENTS, Parent, Rules
+from flmopt.lm.queries import MAX_GTMAX
+
+GOOD_TURING = "good-turing"
+UNSMOOTHED = "unsmoothed"  # maximum likelihood, which SRILM lacks
+KNESER_NEY = ("kndiscount", "ukndiscount")
+DISCOUNTS = (*KNESER_NEY, "cdiscount", "wbdiscount", "ndiscount", GOOD_TURING)
+LINEAR = ("mean", "wmean", "sum")
+COMBINATIONS = (*LINEAR, "prod", "gmean", "max", "min")
+STRATEGIES = (
+    "bog_node_prob",
+    "counts_no_norm",
+    "counts_sum_counts_norm",
+    "counts_sum_num_words_norm",
+    "counts_prod_card_norm",
+    "counts_sum_card_norm",
+    "counts_sum_log_card_norm",
+)
+
+
+class NodeError(SpecError):
+    """A fault in one node, so that a reader can name its line."""
+
+    def __init__(self, message: str, index: int) -> None:
+        super().__init__(message)
+        self.index = index
+
+
+class Node(NamedTuple):
+    mask: int
+    drops: int
+    discount: str = GOOD_TURING
+    constant: float = 0.0  # of cdiscount
+    gtmin: int = 1
+    gtmax: int = 7
+    interpolate: bool = False
+    count_parent: int | None = None
+    combine: str = "max"
+    strategy: str = "counts_sum_counts_norm"
+    weights: tuple[tuple[int, float], ...] = ()  # of wmean, by child
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        """Highest mask first, which is the order that wins ties."""
+        return _children(self.mask, self.drops)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.combine in LINEAR or (self.mask & self.drops).bit_count() < 2
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What a `.flm` file says of one model."""
+
+    child: str
+    parents: tuple[Parent, ...]
+    nodes: tuple[Node, ...]
+    rules: Rules = field(default_factory=Rules)
+    begin_quirk: bool = True  # SRILM adds raw counts where a node's highest-bit parent is <s>
+    count_file: str = field(default="model.count", compare=False)
+    lm_file: str = field(default="model.lm", compare=False)
+
+    def __post_init__(self) -> None:
+        self._check_header()
+        seen = set()
+        for index, node in enumerate(self.nodes):
+            if fault := "is defined twice" if node.mask in seen else self._fault(node):
+                raise NodeError(f"node {self.name(node.mask)} {fault}.", index)
+            seen.add(node.mask)
+        for node in self.graph:
+            if node.mask and not node.children:
+                raise NodeError(
+                    f"node {self.name(node.mask)} drops none of its parents, so the graph never "
+                    "reaches the empty node. Name a parent to drop in its second field.",
+                    self.nodes.index(node),
+                )
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.child, *(parent.factor for parent in self.parents)]))
+
+    @cached_property
+    def graph(self) -> tuple[Node, ...]:
+        """The nodes that backoff reaches from the top, children before parents."""
+        by_mask = {node.mask: node for node in self.nodes}
+        top = (1 << len(self.parents)) - 1
+        if top not in by_mask:
+            raise SpecError(f"the top node {self.name(top)} is missing. Add a line for it.")
+        reached = {top}
+        for mask in sorted(by_mask, reverse=True):
+            for child in by_mask[mask].children if mask in reached else ():
+                if child not in by_mask:
+                    raise NodeError(
+                        f"node {self.name(mask)} backs off to {self.name(child)}, which has no "
+                        "line, so the graph never reaches the empty node. Add a line for it.",
+                        self.nodes.index(by_mask[mask]),
+                    )
+                reached.add(child)
+        return tuple(by_mask[mask] for mask in sorted(reached))
+
+    @cached_property
+    def tables(self) -> tuple[Table, ...]:
+        """What each node of `graph` counts."""
+        return tuple(map(self._table, self.graph))
+
+    def members(self, mask: int) -> tuple[Parent, ...]:
+        return _parent_set(self.child, self.parents, mask).members
+
+    def name(self, mask: int) -> str:
+        return _parent_set(self.child, self.parents, mask).name
+
+    def count_parent(self, node: Node) -> int | None:
+        """The node whose distinct pairs this one counts, if it counts no events."""
+        if node.discount not in KNESER_NEY or node.mask.bit_count() == len(self.parents):
+            return None
+        if node.count_parent is not None:
+            return node.count_parent
+        above = (other.mask for other in self.nodes if other.mask & node.mask == node.mask)
+        return max((mask for mask in above if (mask ^ node.mask).bit_count() == 1), default=None)
+
+    def _pattern(self, mask: int) -> Pattern:
+        return _parent_set(self.child, self.parents, mask).pattern
+
+    def _table(self, node: Node) -> Table:
+        pattern, source = self._pattern(node.mask), self.count_parent(node)
+        if source is None:
+            return Table(pattern)
+        if not self.begin_quirk:
+            return Table(pattern, self._pattern(source), orphans=True)
+        highest = self.parents[node.mask.bit_length() - 1] if node.mask else None
+        return Table(pattern, self._pattern(source), quirk=highest)
+
+    def _check_header(self) -> None:
+        if len(self.parents) > MAX_PARENTS or len(self.nodes) > MAX_NODES:
+            raise SpecError(
+                f"a model may have {MAX_PARENTS} parents and {MAX_NODES} nodes. Use fewer."
+            )
+        for parent in self.parents:
+            if not 0 <= parent.lag <= MAX_LAG:
+                raise SpecError(f"parent {parent} must lie 0 to {MAX_LAG} tokens in the past.")
+            if self.parents.count(parent) > 1 or parent == (self.child, 0):
+                raise SpecError(f"parent {parent} repeats a parent or the child. Remove it.")
+
+    def _fault(self, node: Node) -> str | None:
+        for value, known in (
+            (node.discount, (*DISCOUNTS, UNSMOOTHED)),
+            (node.combine, COMBINATIONS),
+            (node.strategy, STRATEGIES),
+        ):
+            if value not in known:
+                return f"has the unknown option '{value}'. Use one of {', '.join(known)}"
+        if (node.mask | (node.count_parent or 0)) >> len(self.parents):
+            return "has a mask with more bits than the model has parents. Use a smaller one"
+        if not (0 <= node.constant < math.inf and node.gtmin >= 0 and 0 <= node.gtmax <= MAX_GTMAX):
+            return f"needs a cdiscount and a gtmin of 0 or more, and a gtmax of 0 to {MAX_GTMAX}"
+        source = self.count_parent(node) if node.count_parent is not None else None
+        if source is not None and (source == node.mask or source & node.mask != node.mask):
+            return "needs a kn-count-parent that has all its parents and at least one more"
+        if node.combine == "wmean" and len(node.children) > 1:
+            children, weights = [c for c, _ in node.weights], [w for _, w in node.weights]
+            if sorted(children) != sorted(node.children):
+                names = " ".join(map(self.name, node.children))
+                return f"needs one wmean weight for each of its children ({names})"
+            if min(weights) < 0 or not 0 < sum(weights) < math.inf:
+                return "needs wmean weights of 0 or more, and not all 0"
+        return None
+
+
+class _ParentSet(NamedTuple):
+    members: tuple[Parent, ...]
+    name: str
+    pattern: Pattern
+
+
+# A search builds thousands of specs a second from the same few headers.
+@lru_cache(maxsize=1 << 14)
+def _parent_set(child: str, parents: tuple[Parent, ...], mask: int) -> _ParentSet:
+    members = tuple(parent for bit, parent in enumerate(parents) if mask >> bit & 1)
+    name = ",".join(f"{factor}{lag}" for factor, lag in members) or "0"
+    return _ParentSet(members, name, pair_pattern(members, child))
+
+
+@lru_cache(maxsize=1 << 14)
+def _children(mask: int, drops: int) -> tuple[int, ...]:
+    return tuple(mask ^ (1 << bit) for bit in range(mask.bit_length()) if (mask & drops) >> bit & 1)

@@ -1,0 +1,136 @@
+"""Caches: a word that occurred a short while ago is likely to occur again.
+
+Earlier words fall into bins, for example by their frequency and distance, and bin k has a tuned
+weight a_k. A cache gives the target Σ a_k hits_k out of a mass of Σ a_k words_k, where `words`
+counts the earlier words of each bin and `hits` those of them that equal the target.
+"""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from flmopt.corpus.corpus import WORD
+from flmopt.kernels import Floats, Ints, Singles, kernel, vector_kernel
+from flmopt.lm.component import Component, register
+from flmopt.lm.counts import Table, pair_pattern
+from flmopt.lm.events import MAX_LAG, Parent
+from flmopt.lm.queries import Queries
+from flmopt.lm.tuning import Parameter, Prior, Scorer
+
+WORDS, HITS = range(2)
+UNIGRAM = Table(pair_pattern((), WORD))
+
+_SHARES = np.array([3e-5, 3e-4, 3e-3])  # of the training text: the bounds between frequency bands
+_LEAST_COUNTS = np.array([1, 3, 9])  # the same bounds in a small text
+_DISTANCES = np.array([1, 2, 10])  # the last lag of each distance
+_LOG_WEIGHT_BY_BAND, _LOG_WEIGHT_BY_DISTANCE = (-5, -5.5, -6.5, -8.5), (-0.5, 0, 0, -0.5)
+_BINS = len(_LOG_WEIGHT_BY_BAND) * len(_LOG_WEIGHT_BY_DISTANCE)
+
+
+class Cache(Component):
+    """The parameters are log a for each bin."""
+
+    normalised = False
+    child, given, contexts = WORD, None, ()
+
+    @abstractmethod
+    def tallies(self, queries: Queries) -> Singles:
+        """WORDS and HITS, for each bin and event."""
+
+    def scorer(self, queries: Queries) -> Scorer:
+        return partial(_weighted_sum, self._kept_tallies(queries)[HITS])
+
+    def mass(self, queries: Queries) -> Scorer:
+        return partial(_weighted_sum, self._kept_tallies(queries)[WORDS])
+
+    def describe(self) -> list[str]:
+        return [f"With a {self.title}"]
+
+    def _kept_tallies(self, queries: Queries) -> Singles:
+        def cache_tallies(cache: Cache) -> Singles:
+            return cache.tallies(queries)
+
+        return queries.memo.get(cache_tallies, self)
+
+
+@register
+@dataclass(frozen=True)
+class SentenceCache(Cache):
+    """Four frequency bands times four distances, with rare words and short distances first."""
+
+    kind, title = "sentence-cache", "cache of the sentence's earlier words"
+
+    @property
+    def tables(self) -> list[Table]:
+        return [UNIGRAM]
+
+    @property
+    def lookback(self) -> int:
+        return MAX_LAG
+
+    @cached_property
+    def prior(self) -> Prior:
+        means = np.add.outer(_LOG_WEIGHT_BY_BAND, _LOG_WEIGHT_BY_DISTANCE).ravel()
+        return Prior.of([Parameter(mean, spread=2) for mean in means])
+
+    def tallies(self, queries: Queries) -> Singles:
+        events, counts = queries.events, word_counts(queries)
+        bands = np.searchsorted(np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS), counts)
+        by_word = (bands * (len(_DISTANCES) + 1)).astype(np.int32)
+        by_lag = np.searchsorted(_DISTANCES, np.arange(MAX_LAG + 1)).astype(np.int32)
+        text = events.columns[WORD], events.offsets, events.rows
+        return _earlier_words(*text, events.column(Parent(WORD, 0)), by_word, by_lag)
+
+    def to_json(self, parameters: Floats) -> dict[str, Any]:
+        return {"kind": self.kind, "log_weights": parameters.tolist()}
+
+    @classmethod
+    def from_json(cls, data: Any) -> tuple["SentenceCache", list[float]]:
+        return cls(), list(data["log_weights"])
+
+
+def word_counts(queries: Queries) -> Floats:
+    """How often the training text has each word of the vocabulary."""
+    seen, counts = queries.counts.level(UNIGRAM.pattern).values, queries.counts.counts(UNIGRAM)
+    return np.asarray(np.bincount(seen, counts, queries.events.sizes[WORD]), float)
+
+
+@kernel
+def _earlier_words(
+    words: Ints, offsets: Ints, rows: Ints, targets: Ints, by_word: Ints, by_lag: Ints
+) -> Singles:
+    """The sentence's tallies. An earlier word's bin is the sum of its `by_word` and `by_lag`."""
+    tallies = np.zeros((2, _BINS, len(rows)), np.float32)
+    for i, row in enumerate(rows):
+        for lag in range(1, min(offsets[row], MAX_LAG) + 1):
+            word = words[row - lag]
+            if word >= 0:
+                place = by_word[word] + by_lag[lag]
+                tallies[WORDS, place, i] += 1
+                tallies[HITS, place, i] += word == targets[i]
+    return tallies
+
+
+@vector_kernel
+def _weighted_sum(
+    tallies: Singles, log_weights: Floats, low: int, high: int, rest: Floats
+) -> tuple[Floats, Floats]:
+    """The `Scorer` of Σ a_k tallies_k."""
+    total, gradient = np.zeros(high - low), np.zeros(len(log_weights))
+    for k in range(len(tallies)):
+        weight, tally = math.exp(log_weights[k]), tallies[k, low:]
+        for i in range(len(total)):
+            total[i] += weight * tally[i]
+    slope = np.empty(min(len(rest), len(total)))
+    for i in range(len(slope)):
+        slope[i] = 1 / (total[i] + rest[i])
+    for k in range(len(tallies)):
+        tally, by_weight = tallies[k, low:], 0.0
+        for i in range(len(slope)):
+            by_weight += slope[i] * tally[i]
+        gradient[k] = by_weight * math.exp(log_weights[k])
+    return total, gradient

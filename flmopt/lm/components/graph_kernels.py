@@ -1,0 +1,184 @@
+"""The arithmetic of a tuned backoff graph and its gradient. `graph.py` has the equations."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from flmopt.kernels import Floats, Ints, Singles, exp, vector_kernel
+from flmopt.lm.contexts import COUNT, LOG_DISTINCT, LOG_TOTAL, MORE, ONCE, TOTAL, TWICE
+
+NODE_SIZE, EDGE_SIZE = 7, 4  # parameters
+_BLOCK = 256  # events, whose values stay in the processor's cache
+
+
+class GraphInputs(NamedTuple):
+    stats: Singles  # by node, statistic and event
+    uniform: Floats  # g of the empty node, at each event
+    edges: Ints  # node n has the edges edges[n]:edges[n + 1]
+    children: Ints  # the node that each edge leads to
+
+
+@vector_kernel
+def score_graph(
+    inputs: GraphInputs, parameters: Floats, low: int, high: int, rest: Floats
+) -> tuple[Floats, Floats]:
+    """The graph's `Scorer`. Values go up from the empty node, and slopes come back down."""
+    stats, uniform, edges, children = inputs
+    nodes = len(stats)
+    result, gradient = np.empty(high - low), np.zeros(len(parameters))
+    p, g, boost = np.empty((nodes, _BLOCK)), np.empty((nodes, _BLOCK)), np.empty((nodes, _BLOCK))
+    shares, slopes = np.empty((len(children), _BLOCK)), np.empty((nodes, _BLOCK))
+    for start in range(low, high, _BLOCK):
+        n = min(_BLOCK, high - start)
+        for node in range(nodes):
+            first, stop = edges[node], edges[node + 1]
+            if stop - first > 1:
+                _mix(inputs, node, start, n, parameters, p, shares, g[node], boost[node])
+            else:
+                below = p[children[first]] if stop > first else uniform[start:]
+                for i in range(n):
+                    g[node, i] = below[i]
+            own = parameters[node * NODE_SIZE :]
+            _node(stats[node], start, n, own, g[node], boost[node], p[node])
+        for i in range(n):
+            result[start - low + i] = p[nodes - 1, i]
+        if len(rest) == 0:
+            continue
+        for node in range(nodes - 1):
+            for i in range(n):
+                slopes[node, i] = 0.0
+        for i in range(n):
+            slopes[nodes - 1, i] = 1 / (p[nodes - 1, i] + rest[start - low + i])
+        for node in range(nodes - 1, -1, -1):
+            own, slope = parameters[node * NODE_SIZE :], slopes[node]
+            out = gradient[node * NODE_SIZE :]
+            _node_back(stats[node], start, n, own, g[node], boost[node], p[node], slope, out)
+            for edge in range(edges[node], edges[node + 1]):
+                child, out = children[edge], gradient[nodes * NODE_SIZE + edge * EDGE_SIZE :]
+                if edges[node + 1] - edges[node] > 1:
+                    share, below = shares[edge], slopes[child]
+                    _edge_back(stats[child], start, n, share, p[child], g[node], slope, below, out)
+                else:
+                    for i in range(n):
+                        slopes[child, i] += slope[i]
+    return result, gradient
+
+
+@vector_kernel
+def _mix(
+    inputs: GraphInputs,
+    node: int,
+    start: int,
+    n: int,
+    parameters: Floats,
+    p: Floats,
+    shares: Floats,
+    g: Floats,
+    total: Floats,
+) -> None:
+    """Set each edge's share, and g to the children's weighted mean. `total` is scratch space."""
+    stats, children = inputs.stats, inputs.children
+    first, stop = inputs.edges[node], inputs.edges[node + 1]
+    for i in range(n):
+        g[i] = total[i] = 0.0
+    for edge in range(first, stop):
+        own, share = parameters[len(stats) * NODE_SIZE + edge * EDGE_SIZE :], shares[edge]
+        _exp_linear(stats[children[edge]], start, n, own[0], own[1:], share)
+        for i in range(n):
+            total[i] += share[i]
+    for edge in range(first, stop):
+        share, below = shares[edge], p[children[edge]]
+        for i in range(n):
+            share[i] /= total[i]
+            g[i] += share[i] * below[i]
+
+
+@vector_kernel
+def _exp_linear(stats: Singles, start: int, n: int, bias: float, a: Floats, out: Floats) -> None:
+    """Set `out` to exp(bias + a·x), for n events from `start` on."""
+    log_total, log_distinct = stats[LOG_TOTAL, start:], stats[LOG_DISTINCT, start:]
+    seen, by_total, by_distinct = a[0], a[1], a[2]
+    for i in range(n):
+        x = by_total * log_total[i] + by_distinct * log_distinct[i]
+        out[i] = exp(bias + x + (seen if log_total[i] > 0 else 0.0))
+
+
+@vector_kernel
+def _node(
+    stats: Singles, start: int, n: int, own: Floats, g: Floats, boost: Floats, p: Floats
+) -> None:
+    """Set p to the node's probabilities, and `boost` to e^(a·x). `own` has its parameters."""
+    count, total = stats[COUNT, start:], stats[TOTAL, start:]
+    once, twice, more = stats[ONCE, start:], stats[TWICE, start:], stats[MORE, start:]
+    d1, d2, d3, strength = own[0], own[1], own[2], math.exp(own[3])
+    _exp_linear(stats, start, n, 0.0, own[4:], boost)
+    for i in range(n):
+        c, taken = count[i], d1 * once[i] + d2 * twice[i] + d3 * more[i]
+        kept = c - (d3 if c > 2 else d2 if c > 1 else d1 * c)
+        mass = (strength + taken) * boost[i]
+        p[i] = (kept + mass * g[i]) / (total[i] - taken + mass)
+
+
+@vector_kernel
+def _node_back(
+    stats: Singles,
+    start: int,
+    n: int,
+    own: Floats,
+    g: Floats,
+    boost: Floats,
+    p: Floats,
+    slope: Floats,
+    gradient: Floats,
+) -> None:
+    """Add to the node's gradient, and turn `slope` from that of p into that of g."""
+    count, total = stats[COUNT, start:], stats[TOTAL, start:]
+    once, twice, more = stats[ONCE, start:], stats[TWICE, start:], stats[MORE, start:]
+    log_total, log_distinct = stats[LOG_TOTAL, start:], stats[LOG_DISTINCT, start:]
+    d1, d2, d3, strength = own[0], own[1], own[2], math.exp(own[3])
+    by_d1 = by_d2 = by_d3 = by_strength = by_seen = by_total = by_distinct = 0.0
+    for i in range(n):
+        c, taken = count[i], d1 * once[i] + d2 * twice[i] + d3 * more[i]
+        mass = (strength + taken) * boost[i]
+        by_kept = slope[i] / (total[i] - taken + mass)
+        by_mass = by_kept * (g[i] - p[i])
+        by_taken = by_kept * p[i] + by_mass * boost[i]
+        by_d1 += by_taken * once[i] - (by_kept if c == 1 else 0.0)
+        by_d2 += by_taken * twice[i] - (by_kept if c == 2 else 0.0)
+        by_d3 += by_taken * more[i] - (by_kept if c > 2 else 0.0)
+        by_strength += by_mass * boost[i]
+        by_seen += by_mass * mass
+        by_total += by_mass * mass * log_total[i]
+        by_distinct += by_mass * mass * log_distinct[i]
+        slope[i] = by_kept * mass
+    sums = by_d1, by_d2, by_d3, by_strength * strength, by_seen, by_total, by_distinct
+    for k in range(NODE_SIZE):
+        gradient[k] += sums[k]
+
+
+@vector_kernel
+def _edge_back(
+    stats: Singles,
+    start: int,
+    n: int,
+    share: Floats,
+    p: Floats,
+    g: Floats,
+    slope: Floats,
+    below: Floats,
+    gradient: Floats,
+) -> None:
+    """Add to an edge's gradient, and pass its share of g's `slope` on to the child's, `below`."""
+    log_total, log_distinct = stats[LOG_TOTAL, start:], stats[LOG_DISTINCT, start:]
+    by_bias = by_seen = by_total = by_distinct = 0.0
+    for i in range(n):
+        by_logit = slope[i] * share[i] * (p[i] - g[i])
+        below[i] += slope[i] * share[i]
+        by_bias += by_logit
+        by_seen += by_logit if log_total[i] > 0 else 0.0
+        by_total += by_logit * log_total[i]
+        by_distinct += by_logit * log_distinct[i]
+    sums = by_bias, by_seen, by_total, by_distinct
+    for k in range(EDGE_SIZE):
+        gradient[k] += sums[k]
