@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from flmopt.lm.gate import Gate
 from generate import TRIGRAM, random_spec
 
 import flmopt
 from flmopt.lm.components.graph import Graph
+from flmopt.lm.mixer import Mixer
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
 
@@ -31,7 +31,7 @@ def diamond(edges):
     w, p = flmopt.Parent("W", 1), flmopt.Parent("P", 1)
     graph = Graph("W", None, ((), (w,), (p,), (p, w)), ((), (0,), (0,), (1, 2)))
     parameters = (*graph.prior.mean[:-8].tolist(), *edges, 0, 0, 0)
-    return flmopt.Mixture(((graph,),), Gate((), False), (), parameters)
+    return flmopt.Mixture(((graph,),), Mixer(), (), parameters)
 
 
 def test_a_spec_shows_its_smoothing_weights_and_heaviest_path(write):
