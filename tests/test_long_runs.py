@@ -59,7 +59,7 @@ def test_a_stopped_search_resumes_to_the_same_end(cli, files, tmp_path, stop):
 @pytest.mark.parametrize(
     ("owner", "name", "call"),
     [
-        (search, "_baseline", 1),
+        (search, "train_baseline", 1),
         (derived, "cluster", 1),
         (FullSpace, "evaluate", 3),
         (FullSpace, "evaluate", 20),
@@ -81,7 +81,7 @@ def test_ctrl_c_at_any_stage_gives_a_model(splits, tmp_path, ctrl_c, owner, name
 def test_ctrl_c_before_the_journal_is_read_leaves_the_result(splits, tmp_path, ctrl_c):
     flmopt.search(*splits, output=tmp_path, generations=1)
     before = outputs(tmp_path)
-    ctrl_c(search, "_baseline", 1)
+    ctrl_c(search, "fit_recipes", 1)
     with pytest.raises(KeyboardInterrupt):
         flmopt.search(*splits, output=tmp_path, resume=True)
     assert outputs(tmp_path) == before

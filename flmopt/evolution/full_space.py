@@ -74,6 +74,7 @@ class FullSpace:
         self._validation = CrossValidation(self.evaluator.queries, self._mixer)
         self.population = settings.population or _POPULATION
         self.generations = _budget(task.train.words, len(dev))
+        self.ngram_evaluator: DevEvaluator | None = evaluator
         self._counter = TableCounter(evaluator, stop)
 
     def initial(self) -> list[MixtureGenome]:

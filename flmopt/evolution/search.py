@@ -14,28 +14,26 @@ import pandas as pd
 from flmopt.corpus.corpus import Corpus, named_factors
 from flmopt.errors import SearchError
 from flmopt.evolution import factor_pool
-from flmopt.evolution.evaluator import DevEvaluator
+from flmopt.evolution.baseline import train_baseline
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
 from flmopt.evolution.result import Compared, SearchResult, summarise
 from flmopt.evolution.run import Budget, Progress, Run
 from flmopt.evolution.settings import SearchSettings, Task
-from flmopt.evolution.space import FIGURES, Outcome
+from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
 from flmopt.evolution.workers import space_of, workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike, together
 from flmopt.files.folder import claim
-from flmopt.lm.backoff.spec import ngram
 from flmopt.lm.events import Rules
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.model.model import train as train_model
-from flmopt.threads import thread_map
 
-_BASELINE_ORDERS = range(2, 6)
+_FIXED_SECONDS_PER_WORD = 0.8e-6  # of training text, to read it and to report on it
 _CLASS_SECONDS_PER_WORD = 4e-6  # of training text, to induce all sizes and make some use of them
 _FIRST_GRACE = 1.3  # the share of the time that a first population may take where the text is small
 _LEAST_FIRST_SECONDS = 2.0  # about what it takes to start the program
@@ -84,11 +82,13 @@ def find_best(
         if journal is not None:
             _refuse_shortening(journal, generations)
             task = journal.continued(task)
-        log.info("Training the baseline on %s words.", f"{train.words:,}")
-        baseline = _baseline(task)
-        budget = _budget(started, generations, time)
+        budget = _budget(started, generations, time, train.words)
         task = _with_derived_factors(task, budget, journal, stop)
-        model, record, extras = _evolve(task, budget, journal, stop, scheduler, progress)
+        log.info("Training the baseline on %s words.", f"{train.words:,}")
+        space = space_of(task, stop)
+        baseline = train_baseline(task, space.ngram_evaluator)
+        model, record, extras = _evolve(task, space, budget, journal, stop, scheduler, progress)
+        del space  # and with it the caches, before scoring and the report
         task = replace(task, settings=record.settings)
         identity["settings"] = task.settings.to_json()
         if frontend:
@@ -110,12 +110,12 @@ def find_best(
     return found
 
 
-def _budget(started: float, generations: int | None, seconds: float | None) -> Budget:
-    """Call it once the baseline is trained, which shows how long finishing a model will take."""
+def _budget(started: float, generations: int | None, seconds: float | None, words: int) -> Budget:
+    """The search stops sooner on a large text, where reading and reporting take long too."""
     if seconds is None:
         return Budget(started, generations)
-    grace = _FIRST_GRACE * seconds - (clock.monotonic() - started)
-    return Budget(started, generations, seconds, max(seconds, grace, _LEAST_FIRST_SECONDS))
+    limit = max(_FIRST_GRACE * seconds - _FIXED_SECONDS_PER_WORD * words, _LEAST_FIRST_SECONDS)
+    return Budget(started, generations, min(seconds, limit), limit)
 
 
 def _with_derived_factors(task: Task, budget: Budget, journal: Journal | None, stop: Stop) -> Task:
@@ -139,6 +139,7 @@ def _with_derived_factors(task: Task, budget: Budget, journal: Journal | None, s
 
 def _evolve(
     task: Task,
+    space: Space[Any],
     budget: Budget,
     journal: Journal | None,
     stop: Stop,
@@ -146,7 +147,6 @@ def _evolve(
     progress: Callable[[Progress], None] | None,
 ) -> tuple[Model, Record, dict[str, Any]]:
     """The winner, the search's record, and the space's additions to result.json."""
-    space = space_of(task, stop)
     evolution = Evolution(space, task.settings)
     if budget.generations is None and budget.seconds == math.inf:
         recorded = 0 if journal is None else journal.last_generation
@@ -196,14 +196,3 @@ def _check_data(task: Task, test: Corpus | None) -> None:
     encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
     for corpus in (task.dev, test) if test is not None else (task.dev,):
         held_out_events(encoder, corpus, task.settings.child)
-
-
-def _baseline(task: Task) -> Model:
-    child = task.settings.child
-    specs = [ngram(order, child=child) for order in _BASELINE_ORDERS]
-    encoder = Encoder.fit(task.train, [child], specs[0].rules, task.vocabulary)
-    evaluator = DevEvaluator(
-        encoder, task.train, held_out_events(encoder, task.dev, child), task.memory
-    )
-    perplexities = thread_map(evaluator.perplexity, specs, task.jobs)
-    return evaluator.model(specs[perplexities.index(min(perplexities))], task.jobs)

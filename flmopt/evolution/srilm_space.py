@@ -37,6 +37,7 @@ class SrilmSpace:
         encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
         dev = held_out_events(encoder, task.dev, settings.child)
         self._evaluator = DevEvaluator(encoder, task.train, dev, task.memory)
+        self.ngram_evaluator: DevEvaluator | None = None  # SRILM pads a sentence with many <s>
         self._counter = TableCounter(self._evaluator, stop)
         self._operators = GraphOperators(dev.sizes, self._pool, settings)
         started = (solver.dense_work(spec, self._evaluator.queries) for spec in self._starts)
