@@ -99,6 +99,9 @@ def test_pages_widen_the_interval_where_their_sentences_agree():
     assert higher - lower > 4 * (high - low) > 0
     assert paired_change(base, other, [7] * 200) == (change, low, high)
     assert paired_change(base, base) == (0, 0, 0)
+    marked = [replace(x, corpus=replace(corpus, documents=pages)) for x in (base, other)]
+    assert paired_change(*marked) == (same, lower, higher)
+    assert paired_change(*marked, range(200)) == (change, low, high)
     with pytest.raises(flmopt.CorpusError, match="one for each sentence"):
         paired_change(base, other, [1, 2])
 

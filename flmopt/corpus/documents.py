@@ -112,7 +112,7 @@ def _cleaned_lines(
     for passage in file.passages():
         if passage.document != document:
             document, document_marks = passage.document, document_marks + 1
-        written, lines = tee(passage.lines())
+        written, lines = tee(passage.lines)
         for number, line, sentences in zip(count(1), written, cleaning.by_line(lines)):
             if not line.strip():
                 blank_lines += 1

@@ -6,9 +6,9 @@ from itertools import chain
 
 from flmopt.corpus.corpus import BEGIN, END, WORD, Corpus, Token
 from flmopt.corpus.factored import format_token
-from flmopt.corpus.formats import Reading, factored
+from flmopt.corpus.formats import Reading, factored, plain
 from flmopt.corpus.formats.file import CorpusFile, Passage
-from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, TokenLines, split_block
+from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, TokenLines
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, encodings, read_lines
 
@@ -38,9 +38,12 @@ def corpus_of(file: CorpusFile, keep_lines: bool = False) -> Corpus:
     if file.format.tagged:
         lines = TokenLines(file.format.reader.tokens(file), file.name)
         tokens = file.format.reader.parse(lines, file.guessed)
+    elif file.format.name == "plain":
+        lines = TokenLines(plain.tokens(file), file.name)
+        tokens = _parse(lines, file.reading.format)
     else:
         lines = TokenLines([chain.from_iterable(_split(file.passages()))], file.name)
-        tokens = _parse(lines, "auto" if file.guessed and file.format.by_line else "plain")
+        tokens = _parse(lines, "plain")
     corpus, marks = lines.corpus(tokens, keep_lines)
     if not corpus.words:
         raise CorpusError(
@@ -77,7 +80,8 @@ def _split(passages: Iterable[Passage]) -> Iterator[list[str]]:
         if passage.document != document:
             document = passage.document
             yield [NEW_DOCUMENT]
-        yield from map(split_block, passage.blocks)
+        for line in passage.lines or [""]:  # an empty cell is an empty line
+            yield [*line.split(), LINE_END]
 
 
 def _parse(lines: TokenLines, format: str) -> list[Token]:

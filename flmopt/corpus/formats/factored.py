@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from flmopt.corpus.corpus import BEGIN, END, Token
 from flmopt.corpus.factored import factor_names, is_factored, parse_token
+from flmopt.corpus.formats import plain
 from flmopt.corpus.formats.file import CorpusFile
-from flmopt.corpus.formats.lines import TokenLines, split_block
+from flmopt.corpus.formats.lines import TokenLines
 
 _SAMPLE = 200  # tokens of a line
 _NEARLY_ALL = 0.9
@@ -22,7 +23,7 @@ def nearly_all_factored(types: Sequence[str]) -> bool:
 
 
 def tokens(file: CorpusFile) -> Iterator[list[str]]:
-    return (split_block(block) for _, block in file.blocks())
+    return plain.tokens(file)
 
 
 def parse(lines: TokenLines, guessed: bool) -> list[Token]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,17 +22,9 @@ _ROW = re.compile(r"^[^\S\n]*+([^\s#].*)", re.MULTILINE)  # not blank, and no co
 class Passage(NamedTuple):
     """Untagged text that belongs together, such as a JSON record or a table's cell."""
 
-    blocks: Iterable[str]  # runs of whole lines, each line with its newline
+    lines: Iterable[str]
     page: str | None = None  # what a split keeps together; with None, each line is a page
     document: str | None = None  # neighbours with the same name are one document
-
-    @classmethod
-    def of(cls, text: str, page: str, document: str | None = None) -> "Passage":
-        return cls(["\n".join(text.splitlines()) + "\n"], page, document)
-
-    def lines(self) -> Iterator[str]:
-        for block in self.blocks:
-            yield from unicodedata.normalize("NFC", block)[:-1].split("\n")
 
 
 class Marks(NamedTuple):
@@ -63,7 +56,8 @@ class CorpusFile:
 
     def passages(self) -> Iterator[Passage]:
         """The text of an untagged format."""
-        yield from self.format.reader.passages(self)
+        passages: Iterator[Passage] = self.format.reader.passages(self)
+        return passages
 
     def documents(self, marks: Marks) -> NDArray[np.int32] | None:
         """Each sentence's document, counted from 0, under the user's rule."""
@@ -97,9 +91,10 @@ class CorpusFile:
             )
 
 
-def plain_name(name: str) -> list[str]:
+@lru_cache(maxsize=1024)  # each JSON record has the same names
+def plain_name(name: str) -> str:
     """A column's name, whatever its letter case, spacing and Unicode form."""
-    return unicodedata.normalize("NFKC", name).casefold().split()
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _peek(blocks: Iterator[tuple[int, str]]) -> tuple[list[str], Iterator[tuple[int, str]]]:

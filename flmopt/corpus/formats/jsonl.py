@@ -30,7 +30,8 @@ def passages(file: CorpusFile) -> Iterator[Passage]:
                 "Mend the line, or name the field with --column."
             )
         page = str(_value(record, "url") or f"line {number}")
-        yield Passage.of(_NOT_TEXT.sub(" ", text) if "\\u" in line else text, page, document=page)
+        text = _NOT_TEXT.sub(" ", text) if "\\u" in line else text
+        yield Passage(text.splitlines(), page, document=page)
 
 
 def _record(line: str, name: str, number: int) -> dict[str, Any]:
@@ -47,5 +48,7 @@ def _record(line: str, name: str, number: int) -> dict[str, Any]:
 
 
 def _value(record: dict[str, Any], field: str) -> Any:
+    if field in record:
+        return record[field]
     wanted = plain_name(field)
     return next((value for key, value in record.items() if plain_name(key) == wanted), None)

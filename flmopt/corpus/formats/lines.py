@@ -16,11 +16,6 @@ LINE_END, NEW_DOCUMENT = "\0", "\0\0"
 _LINE_END_ID, _NEW_DOCUMENT_ID = -1, -2
 
 
-def split_block(block: str) -> list[str]:
-    """The tokens between the spaces of whole lines, with `LINE_END` after each line."""
-    return block.replace("\n", f" {LINE_END} ").split()
-
-
 class TokenLines:
     """`ids` has each token's place in `types`, and `ends` the count of tokens at each line's end.
 

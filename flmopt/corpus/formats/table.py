@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 def passages(file: CorpusFile) -> Iterator[Passage]:
     lines = [line for _, line in file.lines()]
     cells = _read_column(lines, file.name, file.reading.column, tabs=file.format.name == "tsv")
-    return (Passage.of(text, f"line {number}") for number, text in cells)
+    return (Passage(text.splitlines(), f"line {number}") for number, text in cells)
 
 
 def _read_column(
@@ -107,7 +107,9 @@ def _parse(lines: Sequence[str], name: str, separator: str, quoted: bool) -> Ite
 def _regularity(lines: Sequence[str], separator: str) -> int:
     """How many of the first rows this separator cuts into their commonest number of cells."""
     reader = csv.reader((line[:10_000] for line in lines[:_SAMPLE]), delimiter=separator)
-    rows = islice(filter(_is_filled, reader), _HEAD)
+    rows = list(islice(filter(_is_filled, reader), _HEAD))
+    if separator == "\t" and not any(_is_filled(cells[1:]) for cells in rows):  # trailing tabs
+        return 0
     widths = Counter(map(len, rows)).most_common(1)
     return sum(count for width, count in widths if width > 1)
 
