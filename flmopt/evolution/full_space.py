@@ -132,7 +132,8 @@ class FullSpace:
     def evaluate(self, genome: MixtureGenome) -> Outcome | None:
         parts, queries = [gene.part for member in genome for gene in member], self.evaluator.queries
         tables = tables_of(list(map(member_of, genome)), self._mixer)
-        self._counter.count(tables)
+        if not self._counter.count(tables, self._task.settings.max_size):
+            return None
         works = [queries.memo.get(self._work, part) for part in parts]
         if max(works) > _MAX_PART_WORK:
             return None

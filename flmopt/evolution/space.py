@@ -1,7 +1,7 @@
 """What the genetic algorithm needs of a space of models."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from flmopt.evolution.evaluator import DevEvaluator
@@ -82,12 +82,17 @@ class TableCounter:
         self._evaluator, self._stop = evaluator, stop
         self._counted: set[Table] = set()
 
-    def count(self, tables: Iterable[Table]) -> None:
+    def count(self, tables: Sequence[Table], cap: float | None) -> bool:
+        """False, with the rest left uncounted, once the tables pass a cap in megabytes."""
         for table in tables:
             if table not in self._counted:
                 self._stop.check()
+                counted = filter(self._counted.__contains__, tables)
+                if cap and self._evaluator.megabytes(counted) > cap:
+                    return False
                 self._evaluator.megabytes([table])
                 self._counted.add(table)
+        return True
 
 
 def chance(probability: float) -> bool:

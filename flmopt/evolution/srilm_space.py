@@ -84,7 +84,8 @@ class SrilmSpace:
 
     def evaluate(self, genome: Spec) -> Outcome | None:
         evaluator, cap = self._evaluator, self._task.settings.max_size
-        self._counter.count(genome.tables)
+        if not self._counter.count(genome.tables, cap):
+            return None
         if solver.dense_work(genome, evaluator.queries) > self._dense_work:
             return None
         megabytes = evaluator.megabytes(genome.tables)
