@@ -98,7 +98,7 @@ class Numbering:
     @classmethod
     def fit(cls, seen: Mapping[str, Iterable[str]], rules: Rules) -> "Numbering":
         special = (END, UNKNOWN) if rules.unk else (END,)
-        markers = {BEGIN, END, UNKNOWN, *[NULL] * (not rules.null)}
+        markers = {BEGIN, END, UNKNOWN} if rules.null else {BEGIN, END, UNKNOWN, NULL}
         values = {factor: (*special, *sorted(set(v) - markers)) for factor, v in seen.items()}
         return cls(values, rules)
 

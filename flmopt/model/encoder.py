@@ -47,7 +47,7 @@ class Encoder:
                     f"{train.name}: none of its words is in the vocabulary. Check that both use "
                     "the same script and letter case."
                 )
-            seen[name] = [*values, *[NULL] * (NULL in seen[name])]
+            seen[name] = [*values, NULL] if NULL in seen[name] else list(values)
         # Only the vocabulary's words give a derived factor its values, so that no class is empty.
         words = Numbering.fit({WORD: seen[WORD]}, rules).values[WORD][1:]
         seen |= {factor.recipe.name: factor.values(words) for factor in derived}

@@ -56,7 +56,7 @@ class Drawing:
 
     def member_name(self, section: Section) -> str:
         several = len(self.sections) > 1
-        return f"Member {section.number}, weight {section.weight:.2f}: " * several
+        return f"Member {section.number}, weight {section.weight:.2f}: " if several else ""
 
     def save(self, path: PathLike) -> None:
         suffix = Path(path).suffix.lower()

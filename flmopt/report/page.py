@@ -68,7 +68,7 @@ def _call(result: SearchResult) -> str:
     task, defaults = result.task, asdict(SearchSettings())
     options = {name: v for name, v in asdict(task.settings).items() if v != defaults[name]}
     options |= {"seed": task.settings.seed, "generations": result.summary["generations"]}
-    arguments = ["train", "dev", *["test"] * (result.test is not None)]
+    arguments = ["train", "dev"] if result.test is None else ["train", "dev", "test"]
     arguments += [f"{name}={value!r}" for name, value in options.items()]
     arguments += [f"{name}={name}" for name in ("vocabulary", "starts") if getattr(task, name)]
     return f"flmopt.search({', '.join(arguments)})"
