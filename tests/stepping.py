@@ -3,8 +3,8 @@
 import numpy as np
 
 
-def walk(model, tokens):
-    state, logprobs = model.start(), []
+def walk(model, tokens, state=None):
+    state, logprobs = state or model.start(), []
     for token in tokens:
         logprob, state = model.advance(state, token)
         logprobs.append(logprob)
@@ -13,6 +13,9 @@ def walk(model, tokens):
 
 def assert_steps_as_it_scores(model, corpus, rtol=1e-9):
     expected, found = model.score(corpus, keep_lines=True).logprobs, []
-    for sentence in corpus:
-        found += walk(model, [*sentence, "</s>"])[0]
+    for sentence, is_first in zip(corpus, corpus.document_starts, strict=True):
+        if is_first:
+            state = model.start()
+        logprobs, state = walk(model, [*sentence, "</s>"], state)
+        found += logprobs
     np.testing.assert_allclose(found, expected, rtol=rtol)

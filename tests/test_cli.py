@@ -6,6 +6,7 @@ import sys
 import click
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from generate import TRIGRAM
 
 import flmopt
@@ -109,3 +110,18 @@ def test_help_lists_every_command_and_explains_every_option(cli):
 def test_help_imports_nothing_heavy():
     code = "import sys, flmopt.cli; print({'numpy', 'regex', 'rich', 'httpx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("inside_numba", [False, True])
+def test_ctrl_c_ends_any_command_with_status_130(files, write, monkeypatch, inside_numba):
+    def interrupted(*arguments):
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as cause:
+            if inside_numba:
+                raise SystemError from cause
+            raise
+
+    monkeypatch.setattr("flmopt.model.model.count", interrupted)
+    words = ["train", str(write(TRIGRAM)), files[1], "-o", files[1] + ".npz"]
+    assert CliRunner().invoke(main, words).exit_code == 130

@@ -185,3 +185,18 @@ def test_a_start_may_not_see_the_target(splits, write):
     spec = flmopt.read_spec(write(TRIGRAM.replace("W(-2)", "P(0)").replace("W2", "P0")))
     with pytest.raises(flmopt.SearchError, match="earlier tokens only"):
         flmopt.search(*splits, starts=[spec])
+
+
+def test_with_unk_every_unknown_word_is_scored_as_the_word_unk(space, tmp_path):
+    def hide(word):
+        return "<unk>" if word[1:-1] in ("7", "20") else word
+
+    train, dev = (tagged_corpus(seed, 200).mapped("W", hide) for seed in (0, 1))
+    found = flmopt.search(train, dev, space=space, unk=True, generations=0, output=tmp_path)
+    assert found.summary["best"]["dev_oovs"] == found.summary["baseline"]["dev_oovs"] == 0
+    model = flmopt.load(tmp_path / "model.npz")
+    assert model.distribution(["new"]).sum() == pytest.approx(1)
+    new, unk = (
+        flmopt.make_corpus([[{"W": word, "P": "N", "L": "E"}] * 3]) for word in ("new", "<unk>")
+    )
+    assert model.perplexity(new) == model.perplexity(unk)

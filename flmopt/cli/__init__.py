@@ -40,6 +40,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except FlmoptError as error:
             raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except SystemError as error:  # what numba makes of a Ctrl-C during a call
+            if not _from_ctrl_c(error):
+                raise
+            ctx.exit(130)
         except MemoryError:
             raise click.ClickException(
                 "Out of memory. Use less text or a smaller model, or give a search --memory."
@@ -53,6 +59,10 @@ class _Commands(click.Group):
             where = f"{error.filename}: " if error.filename else ""
             remedy = "Check the path, its permissions and the free space."
             raise click.ClickException(f"{where}{error.strerror or error}. {remedy}") from None
+
+
+def _from_ctrl_c(error: BaseException | None) -> bool:
+    return isinstance(error, KeyboardInterrupt) or bool(error and _from_ctrl_c(error.__context__))
 
 
 def _find_commands() -> list[click.Command]:

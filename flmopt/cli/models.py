@@ -39,11 +39,8 @@ def train(
     if (number or 1) > len(specs):
         raise click.ClickException(f"{spec_file}: has {len(specs)} models. Lower --model.")
     spec = specs[(number or 1) - 1]
-    if unk or one_begin:
-        if not isinstance(spec, flmopt.Spec):
-            raise click.UsageError("--unk and --no-virtual-begin-sentence are for .flm specs only.")
-        virtual = spec.rules.virtual_begin and not one_begin
-        spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
+    virtual = spec.rules.virtual_begin and not one_begin
+    spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
     vocabulary = vocab and flmopt.read_vocabulary(vocab)
     model = flmopt.train(spec, read_file(text, reading), vocabulary)
     model.save(output)

@@ -70,6 +70,7 @@ _OPTIONS = [
     click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
     click.option("--resume", is_flag=True, help="Continue the run in the folder."),
     vocab_option,
+    click.option("--unk", is_flag=True, help="<unk> is a word, and unknown words count as it."),
     json_option,
 ]
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import random
+from dataclasses import replace
 from typing import Any
 
 from flmopt.corpus.corpus import WORD
@@ -61,7 +62,9 @@ class FullSpace:
         factors = supplied_factors(task) + [recipe.name for recipe in recipes(task)]
         if evaluator is None:
             named = factors + [factor for spec in task.starts for factor in spec.factors]
-            encoder = Encoder.fit(task.train, named, RULES, task.vocabulary, task.derived)
+            encoder = Encoder.fit(
+                task.train, named, replace(RULES, unk=settings.unk), task.vocabulary, task.derived
+            )
             halves = in_two_halves(held_out_events(encoder, task.dev))
             memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
             evaluator = DevEvaluator(encoder, task.train, halves, memory)
@@ -166,6 +169,7 @@ class FullSpace:
     def finish(self, genome: MixtureGenome) -> tuple[Model, dict[str, Any]]:
         derived = [factor.recipe for factor in self._task.derived]
         mixture = self._validation.mixture(genome, derived, self._task.jobs)
+        mixture = replace(mixture, rules=self.evaluator.encoder.numbering.rules)
         return self.evaluator.model(mixture, self._task.jobs), {"by_size": self._by_size(genome)}
 
     def _work(self, part: Component) -> float:

@@ -193,6 +193,6 @@ def _check_data(task: Task, test: Corpus | None) -> None:
                 "tokens only. Remove its parents at lag 0, or leave it out."
             )
         factors += (factor for factor in spec.factors if "." not in factor)
-    encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
+    encoder = Encoder.fit(task.train, factors, Rules(unk=task.settings.unk), task.vocabulary)
     for corpus in (task.dev, test) if test is not None else (task.dev,):
         held_out_events(encoder, corpus, task.settings.child)

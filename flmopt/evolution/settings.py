@@ -34,6 +34,7 @@ class SearchSettings:
     first_models: int | None = None  # how many of the first population are scored
     max_size: float | None = None  # megabytes
     single_graph: bool = False
+    unk: bool = False  # <unk> is a word, which every word outside the vocabulary counts as
     size_penalty: float = 0.0  # the percentage of perplexity that a doubling of size must save
     selection: str = "tournament"
     tournament: int = 3

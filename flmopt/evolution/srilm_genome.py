@@ -18,7 +18,7 @@ from flmopt.evolution.settings import SearchSettings
 from flmopt.evolution.space import chance
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.backoff.structure import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node
-from flmopt.lm.events import Parent
+from flmopt.lm.events import Parent, Rules
 from flmopt.lm.sampler import pick
 
 MAX_PARENTS = 10  # SRILM's memory doubles with each
@@ -154,7 +154,8 @@ class GraphOperators:
         masks = {node: sum(map(bits.__getitem__, node)) for node in grown}
         nodes = [_node(node, gene, bits, masks) for node, gene in grown.items()]
         nodes.sort(key=lambda node: (-node.mask.bit_count(), -node.mask))
-        return Spec(self._settings.child, tuple(plan.header), tuple(nodes))
+        rules = Rules(unk=self._settings.unk)
+        return Spec(self._settings.child, tuple(plan.header), tuple(nodes), rules)
 
     def _inherited(self, genes: int) -> list[bool]:
         """Which genes, from the top down, come from the first parent."""

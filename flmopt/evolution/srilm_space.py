@@ -1,5 +1,6 @@
 """The space of single models that SRILM can train from the same files."""
 
+from dataclasses import replace
 from typing import Any
 
 from flmopt.errors import SearchError
@@ -27,14 +28,18 @@ class SrilmSpace:
     def __init__(self, task: Task, stop: Stop) -> None:
         self._task, settings = task, task.settings
         self._pool = parent_pool(task)
-        self._starts = [spec for spec in task.starts if isinstance(spec, Spec)]
+        self._starts = [
+            replace(spec, rules=replace(spec.rules, unk=settings.unk))
+            for spec in task.starts
+            if isinstance(spec, Spec)
+        ]
         if len(self._starts) < len(task.starts):
             raise SearchError(
                 "A mixture cannot start a search of the srilm space. Give a .flm file."
             )
         named = [factor for spec in self._starts for factor in spec.factors]
         factors = [settings.child, *(parent.factor for parent in self._pool), *named]
-        encoder = Encoder.fit(task.train, factors, Rules(), task.vocabulary)
+        encoder = Encoder.fit(task.train, factors, Rules(unk=settings.unk), task.vocabulary)
         dev = held_out_events(encoder, task.dev, settings.child)
         self._evaluator = DevEvaluator(encoder, task.train, dev, task.memory)
         self.ngram_evaluator: DevEvaluator | None = None  # SRILM pads a sentence with many <s>

@@ -105,8 +105,13 @@ class Component(ABC):
 
     @property
     def lookback(self) -> int:
-        """How many earlier tokens of the sentence a score can depend on. A state keeps these."""
+        """How many earlier tokens a score can depend on. A state keeps these."""
         return max((parent.reach for table in self.tables for parent in table.parents), default=0)
+
+    @property
+    def reads_documents(self) -> bool:
+        """Whether it also looks at the earlier sentences of the same document."""
+        return False
 
     # Saving and describing
 

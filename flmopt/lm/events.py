@@ -1,6 +1,6 @@
 """Text as events: the words and sentence ends, with each factor in a model's own numbering."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, Corpus
 from flmopt.kernels import Ints, kernel
 
+END_NUMBER = 0  # of </s>, in every factor
 ABSENT = -1  # a value outside the vocabulary, or a context or pair that training never saw
 
 # As a parent this factor has TRIGGERS values at once: its latest ones before the previous token.
@@ -55,6 +56,7 @@ class Events:
     columns: Mapping[str, Ints]
     sizes: Mapping[str, int]
     offsets: Ints  # for each position, the number of tokens before it in its sentence
+    document_offsets: Ints  # and the number of positions before it in its document
     rows: Ints
     virtual_begin: bool
     nulls: Mapping[str, int]  # the value <NULL> of the factors that have it
@@ -96,10 +98,14 @@ class Numbering:
     rules: Rules
 
     @classmethod
-    def fit(cls, seen: Mapping[str, Iterable[str]], rules: Rules) -> "Numbering":
-        special = (END, UNKNOWN) if rules.unk else (END,)
-        markers = {BEGIN, END, UNKNOWN} if rules.null else {BEGIN, END, UNKNOWN, NULL}
-        values = {factor: (*special, *sorted(set(v) - markers)) for factor, v in seen.items()}
+    def fit(cls, seen: Mapping[str, Collection[str]], rules: Rules) -> "Numbering":
+        markers = {BEGIN, END} if rules.null else {BEGIN, END, NULL}
+        values = {}
+        for factor, own in seen.items():
+            # A derived factor has the values of the vocabulary's words, and no other for unknowns.
+            has_unknown = rules.unk and ("." not in factor or UNKNOWN in own)
+            special = (END, UNKNOWN) if has_unknown else (END,)
+            values[factor] = (*special, *sorted(set(own) - markers - {UNKNOWN}))
         return cls(values, rules)
 
     @cached_property
@@ -125,16 +131,23 @@ class Numbering:
             numbers = [index.get(v, ABSENT if training and v == NULL else unknown) for v in values]
             columns[factor] = np.zeros(len(rows), np.int32)
             columns[factor][is_word] = np.array(numbers, np.int32)[ids]
-        return self.events(columns, rows - np.repeat(ends - lengths, lengths), rows)
+        starts = ends - lengths
+        document_starts = np.maximum.accumulate(np.where(corpus.document_starts, starts, 0))
+        offsets = rows - np.repeat(starts, lengths)
+        return self.events(columns, offsets, rows - np.repeat(document_starts, lengths), rows)
 
     @cached_property
     def sizes(self) -> dict[str, int]:
         return {factor: len(values) for factor, values in self.values.items()}
 
-    def events(self, columns: Mapping[str, Ints], offsets: Ints, rows: Ints) -> Events:
+    def events(
+        self, columns: Mapping[str, Ints], offsets: Ints, document_offsets: Ints, rows: Ints
+    ) -> Events:
         """The events of a text that is numbered already."""
         nulls = {factor: index[NULL] for factor, index in self.index.items() if NULL in index}
-        return Events(columns, self.sizes, offsets, rows, self.rules.virtual_begin, nulls)
+        return Events(
+            columns, self.sizes, offsets, document_offsets, rows, self.rules.virtual_begin, nulls
+        )
 
 
 @kernel

@@ -80,6 +80,10 @@ class Mixture(ModelSpec):
     def lookback(self) -> int:
         return max(LAST_PLACE, super().lookback, *(x.lookback for x in self.components[1:]))
 
+    @property
+    def reads_documents(self) -> bool:
+        return any(component.reads_documents for component in self.components[1:])
+
     @cached_property
     def priors(self) -> list[Prior]:
         return [*(part.prior for part in self.parts), self.mixer.prior(len(self.members))]

@@ -52,6 +52,11 @@ class LanguageModel(ABC):
     def lookback(self) -> int:
         """How many earlier tokens a probability can depend on."""
 
+    @property
+    def reads_documents(self) -> bool:
+        """Whether the earlier sentences of a document are context too."""
+        return False
+
     @abstractmethod
     def probabilities(self, events: Events) -> Floats:
         """Of events whose targets are in the vocabulary."""
@@ -76,6 +81,9 @@ class LanguageModel(ABC):
         corpus = self.frontend.prepare(corpus, keep_lines)
         logprobs = self._logprobs(self.encoder.encode(corpus))
         signature = {**self._signature, "text": corpus.digest[:16], "guessed_factors": guessed}
+        documents = corpus.documents_digest if self.reads_documents else None
+        signature["context"] = "document" if documents else "sentence"
+        signature["documents"] = documents and documents[:16]
         return Scores(corpus, self.child, logprobs, signature)
 
     def perplexity(self, corpus: Corpus) -> float:
@@ -176,7 +184,8 @@ class LanguageModel(ABC):
         history = state.history
         for token, tagger in self._tagged(state.tagger, words):
             numbered = self.encoder.encode_token(token)
-            history = b"" if token.get(WORD) == END else remember(history, numbered, self.lookback)
+            forgets = token.get(WORD) == END and not self.reads_documents
+            history = b"" if forgets else remember(history, numbered, self.lookback)
             yield numbered, State(tagger, history)
 
     def _tagged(

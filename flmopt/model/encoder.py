@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flmopt.corpus.corpus import END, NULL, WORD, Corpus, Token
+from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD, Corpus, Token
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
@@ -66,6 +66,8 @@ class Encoder:
         return Encoder(replace(self.numbering, values=values), derived)
 
     def encode(self, corpus: Corpus, training: bool = False) -> Events:
+        if self.numbering.rules.unk and self.derived:
+            corpus = corpus.mapped(WORD, self._as_known)
         events = self.numbering.encode(derive(corpus, self.derived), training)
         return replace(events, classes=self.classes)
 
@@ -74,6 +76,7 @@ class Encoder:
         word, numbering = token.get(WORD, NULL), self.numbering
         if word == END:
             return np.zeros(len(numbering.values), np.int32).tobytes()
+        word = self._as_known(word) if numbering.rules.unk else word
         token = {**token, **{f.recipe.name: f.values([word])[0] for f in self.derived}}
         numbers = [
             index.get(token.get(factor, NULL), numbering.unknown(factor))
@@ -81,9 +84,17 @@ class Encoder:
         ]
         return np.array(numbers, np.int32).tobytes()
 
-    def events(self, columns: Mapping[str, Ints], offsets: Ints, rows: Ints) -> Events:
+    def events(
+        self, columns: Mapping[str, Ints], offsets: Ints, document_offsets: Ints, rows: Ints
+    ) -> Events:
         """The events of a text that is numbered already."""
-        return replace(self.numbering.events(columns, offsets, rows), classes=self.classes)
+        return replace(
+            self.numbering.events(columns, offsets, document_offsets, rows), classes=self.classes
+        )
+
+    def _as_known(self, word: str) -> str:
+        """Where <unk> is predicted, every unknown word must have its derived factors."""
+        return word if word in self.numbering.index[WORD] else UNKNOWN
 
     @cached_property
     def classes(self) -> dict[str, Ints]:

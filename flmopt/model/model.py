@@ -61,6 +61,10 @@ class Model(LanguageModel):
     def lookback(self) -> int:
         return self.spec.lookback
 
+    @cached_property
+    def reads_documents(self) -> bool:
+        return self.spec.reads_documents
+
     @property
     def only_counts(self) -> bool:
         """Whether its tables are all that it knows of the training text."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.lm.events import Events
+from flmopt.corpus.corpus import WORD
+from flmopt.lm.events import END_NUMBER, Events
 from flmopt.model.encoder import Encoder
 
 
@@ -28,5 +29,8 @@ def events_after(encoder: Encoder, steps: Sequence[tuple[bytes, bytes]]) -> Even
     columns = dict(zip(factors, text.reshape(-1, len(factors)).T.copy(), strict=True))
     lengths = np.array([len(history) // len(token) + 1 for history, token in steps], np.int32)
     ends = np.cumsum(lengths, dtype=np.int32)
-    offsets = np.arange(lengths.sum(), dtype=np.int32) - np.repeat(ends - lengths, lengths)
-    return encoder.events(columns, offsets, ends - 1)
+    places = np.arange(lengths.sum(), dtype=np.int32)
+    document_offsets = places - np.repeat(ends - lengths, lengths)
+    starts_sentence = (document_offsets == 0) | (np.roll(columns[WORD], 1) == END_NUMBER)
+    offsets = places - np.maximum.accumulate(np.where(starts_sentence, places, 0))
+    return encoder.events(columns, offsets, document_offsets, ends - 1)

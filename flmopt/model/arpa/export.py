@@ -81,6 +81,7 @@ class _Asker:
             self._events,
             columns={factor: values[text.ravel()] for factor, values in self._by_word.items()},
             offsets=offsets.ravel(),
+            document_offsets=np.zeros(text.size, np.int32),
             rows=np.arange(width - 1, text.size, width, dtype=np.int32),
         )
         return events.asking(WORD, np.cumsum(is_new) - 1, grams[:, -1].copy())
