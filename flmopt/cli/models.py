@@ -1,4 +1,4 @@
-"""`flmopt train` and `flmopt ppl`."""
+"""`flmopt train`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import flmopt
-from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option
+from flmopt.cli.options import INPUT, OUTPUT
 from flmopt.cli.reading import TEXT, reading_options, vocab_option
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
@@ -47,29 +47,3 @@ def train(
     if nodes := model.fallbacks:
         click.echo(f"Too few rare counts, so fixed discounts at: {' '.join(nodes)}", err=True)
     click.echo(f"Wrote {output}, a model of {len(model.vocabulary):,} values.", err=True)
-
-
-@click.command()
-@click.argument("model", type=INPUT)
-@click.argument("text", type=TEXT)
-@json_option
-@click.option("--unk", is_flag=True, help="Give unknown words an ARPA file's <unk>.")
-@click.option("--tokens", type=OUTPUT, help="Write each token's log10 probability as JSON lines.")
-@reading_options()
-def ppl(
-    model: Path, text: Path, as_json: bool, unk: bool, tokens: Path | None, reading: Reading
-) -> None:
-    """Give the perplexity of MODEL on TEXT."""
-    from flmopt.workflow.models import score_file
-
-    protect_inputs(tokens, [model, text])
-    scores = score_file(model, text, reading, unk, tokens)
-    if scores.oovs == scores.corpus.words:
-        click.echo(f"{text}: no word is in the vocabulary; only sentence ends count.", err=True)
-    if as_json:
-        echo_json(scores.summary())
-        return
-    click.echo(f"{len(scores.corpus)} sentences, {scores.corpus.words} words, {scores.oovs} OOVs")
-    click.echo(f"logprob= {scores.logprob:.7g} ppl= {scores.ppl:.7g} ppl1= {scores.ppl1:.7g}")
-    if scores.signature["conditional"]:
-        click.echo("conditional: the model sees the predicted token's tags; do not compare it")

@@ -1,0 +1,36 @@
+"""`flmopt ppl`."""
+
+from pathlib import Path
+
+import click
+
+from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option
+from flmopt.cli.reading import TEXT, reading_options
+from flmopt.corpus.formats import Reading
+from flmopt.files import protect_inputs
+
+
+@click.command()
+@click.argument("model", type=INPUT)
+@click.argument("text", type=TEXT)
+@json_option
+@click.option("--unk", is_flag=True, help="Give unknown words an ARPA file's <unk>.")
+@click.option("--tokens", type=OUTPUT, help="Write each token's log10 probability as JSON lines.")
+@reading_options()
+def ppl(
+    model: Path, text: Path, as_json: bool, unk: bool, tokens: Path | None, reading: Reading
+) -> None:
+    """Give the perplexity of MODEL on TEXT."""
+    from flmopt.workflow.models import score_file
+
+    protect_inputs(tokens, [model, text])
+    scores = score_file(model, text, reading, unk, tokens)
+    if scores.oovs == scores.corpus.words:
+        click.echo(f"{text}: no word is in the vocabulary; only sentence ends count.", err=True)
+    if as_json:
+        echo_json(scores.summary())
+        return
+    click.echo(f"{len(scores.corpus)} sentences, {scores.corpus.words} words, {scores.oovs} OOVs")
+    click.echo(f"logprob= {scores.logprob:.7g} ppl= {scores.ppl:.7g} ppl1= {scores.ppl1:.7g}")
+    if scores.signature["conditional"]:
+        click.echo("conditional: the model sees the predicted token's tags; do not compare it")
