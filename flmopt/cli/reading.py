@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -46,13 +47,14 @@ def encoding_option(of: str) -> Callable[[Callback], Callback]:
 def reading_options(
     of: str = "the corpora", more_formats: Sequence[str] = ()
 ) -> Callable[[Callback], Callback]:
-    """Add `--format`, `--column`, `--documents` and `--encoding`."""
-    formats = click.Choice(["auto", *FORMATS, *more_formats])
+    """Add `--format`, `--column`, `--columns`, `--documents` and `--encoding`."""
+    formats = click.Choice(list(dict.fromkeys(["auto", *FORMATS, *more_formats])))
     added = [
         click.option("--format", type=formats, default="auto", help=f"Of {of}."),
         click.option(
             "--column", type=decoded, metavar="NAME", help="The text's column or JSON field."
         ),
+        click.option("--columns", metavar="W,L,P", help="The factors of a token's tags."),
         click.option(
             "--documents",
             type=click.Choice(DOCUMENT_RULES),
@@ -63,8 +65,9 @@ def reading_options(
 
     def decorate(command: Callback) -> Callback:
         @wraps(command)
-        def wrapper(*, format: str, column: str | None, documents: str, **options: Any) -> None:
-            command(reading=Reading(format, column, documents), **options)
+        def wrapper(**options: Any) -> None:
+            given = {field.name: options.pop(field.name) for field in fields(Reading)}
+            command(reading=Reading(**given), **options)
 
         return with_options(encoding_option(of)(wrapper), added)
 

@@ -60,17 +60,18 @@ def read_documents(
     format: str = "auto",
     encoding: str = "utf-8",
     documents: str = "auto",
+    columns: str | None = None,
 ) -> Documents:
     """Read a file as `read_corpus` does, and clean it unless it has tags."""
     with encodings({path: encoding}):
-        return documents_of(CorpusFile(path, Reading(format, column, documents)), cleaning)
+        return documents_of(CorpusFile(path, Reading(format, column, documents, columns)), cleaning)
 
 
 def documents_of(file: CorpusFile, cleaning: Cleaning | None = None) -> Documents:
     cleaning = cleaning or Cleaning()
     if not file.format.tagged:
         found = _clean(file, cleaning)
-        if file.reading.documents == "auto" or found.corpus.documents is None:
+        if file.reading.documents in ("auto", "ids") or found.corpus.documents is None:
             return found
         return _by_document(found.corpus, cleaning, tagged=False)
     if cleaning != Cleaning():
@@ -109,11 +110,12 @@ def _cleaned_lines(
 ) -> Iterator[tuple[list[list[str]], str, int, int]]:
     """Each line's sentences, its page, and the document marks and blank lines before it."""
     document, document_marks, blank_lines = None, 0, 0
+    numbers = count(1)
     for passage in file.passages():
         if passage.document != document:
             document, document_marks = passage.document, document_marks + 1
         written, lines = tee(passage.lines)
-        for number, line, sentences in zip(count(1), written, cleaning.by_line(lines)):
+        for line, sentences, number in zip(written, cleaning.by_line(lines), numbers, strict=False):
             if not line.strip():
                 blank_lines += 1
             yield sentences, passage.page or f"line {number}", document_marks, blank_lines

@@ -12,6 +12,8 @@ from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, TokenLines
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, encodings, read_lines
 
+_RUN = 1 << 17  # characters that are split at a time
+
 
 def read_corpus(
     path: PathLike,
@@ -20,6 +22,7 @@ def read_corpus(
     *,
     column: str | None = None,
     documents: str = "auto",
+    columns: str | None = None,
     keep_lines: bool = False,
 ) -> Corpus:
     """Read a corpus in any format, gzipped if the name ends in .gz. Nothing is cleaned.
@@ -27,7 +30,7 @@ def read_corpus(
     With `keep_lines`, each line of text is one sentence, even an empty one.
     """
     with encodings({path: encoding}):
-        return read_file(path, Reading(format, column, documents), keep_lines)
+        return read_file(path, Reading(format, column, documents, columns), keep_lines)
 
 
 def read_file(path: PathLike, reading: Reading, keep_lines: bool = False) -> Corpus:
@@ -36,13 +39,13 @@ def read_file(path: PathLike, reading: Reading, keep_lines: bool = False) -> Cor
 
 def corpus_of(file: CorpusFile, keep_lines: bool = False) -> Corpus:
     if file.format.tagged:
-        lines = TokenLines(file.format.reader.tokens(file), file.name)
-        tokens = file.format.reader.parse(lines, file.guessed)
+        lines = TokenLines(file.format.reader.tokens(file), file.name, file.format.name == "conll")
+        tokens = file.format.reader.parse(lines, file.reading)
     elif file.format.name == "plain":
         lines = TokenLines(plain.tokens(file), file.name)
         tokens = _parse(lines, file.reading.format)
     else:
-        lines = TokenLines([chain.from_iterable(_split(file.passages()))], file.name)
+        lines = TokenLines(_split(file.passages()), file.name)
         tokens = _parse(lines, "plain")
     corpus, marks = lines.corpus(tokens, keep_lines)
     if not corpus.words:
@@ -75,19 +78,23 @@ def read_vocabulary(path: PathLike, encoding: str = "utf-8") -> list[str]:
 
 
 def _split(passages: Iterable[Passage]) -> Iterator[list[str]]:
-    document = None
+    """Runs of tokens. An empty passage is an empty line."""
+    document, texts, size = None, list[str](), 0
     for passage in passages:
         if passage.document != document:
             document = passage.document
-            yield [NEW_DOCUMENT]
-        for line in passage.lines or [""]:  # an empty cell is an empty line
-            yield [*line.split(), LINE_END]
+            texts.append(NEW_DOCUMENT)
+        texts += (text := f" {LINE_END} ".join(passage.lines)), LINE_END
+        if (size := size + len(text)) > _RUN:
+            yield " ".join(texts).split()
+            texts, size = [], 0
+    yield " ".join(texts).split()
 
 
 def _parse(lines: TokenLines, format: str) -> list[Token]:
     if format == "plain" or (format == "auto" and not factored.nearly_all_factored(lines.types)):
         return [{WORD: word} for word in lines.types]
-    return factored.parse(lines, guessed=format == "auto")
+    return factored.parse(lines, Reading(format))
 
 
 def _line_tokens(line: str | Sequence[str | Token]) -> list[str]:

@@ -36,6 +36,7 @@ def run(
     format: str = "auto",
     encoding: str = "utf-8",
     documents: str = "auto",
+    columns: str | None = None,
     ratio: Sequence[float] = (12, 2, 1),
     lists: PathLike | None = None,
     pos_model: PathLike | None = None,
@@ -53,7 +54,7 @@ def run(
         raise CorpusError("Give either one corpus, or --train and --dev with or without --test.")
     if output is not None and not Path(output, JOURNAL).exists():
         _refuse_earlier_stages(Path(output))
-    reading = cleaning, column, format, encoding, documents
+    reading = cleaning, column, format, encoding, documents, columns
     whole = read_documents(corpus, *reading) if corpus else None
     if whole:
         parts = _split(whole, abs(options.get("seed", 0)), ratio)

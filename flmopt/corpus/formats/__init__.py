@@ -2,7 +2,7 @@
 
 The module of an untagged format has `passages(file)`, which yields its text as `Passage`s. That of
 a tagged format has `tokens(file)`, which yields runs of tokens for `TokenLines`, and
-`parse(lines, guessed)`, which gives the factors of each distinct token. A format that is known by
+`parse(lines, reading)`, which gives the factors of each distinct token. A format that is known by
 its content also has `recognises(head)`.
 
 Modules are imported on first use, so that the command line's help need not wait for them.
@@ -34,12 +34,14 @@ FORMATS = {  # they are asked in this order whether they recognise a file
         Format("plain", "plain", by_line=True),
         Format("jsonl", "jsonl", (".jsonl",), by_content=True, has_columns=True),
         Format("csv", "table", (".csv",), has_columns=True),
-        Format("tsv", "table", (".tsv",), has_columns=True),
-        Format("conllu", "conllu", (".conllu",), by_content=True, tagged=True),
+        Format("conllu", "conllu", (".conllu", ".conll"), by_content=True, tagged=True),
         Format("factored", "factored", by_content=True, tagged=True, by_line=True),
+        Format("conll", "conll", (".conll", ".tsv"), by_content=True, tagged=True),
+        Format("tsv", "table", (".tsv",), has_columns=True),
+        Format("kaldi", "kaldi", by_content=True),
     )
 }
-DOCUMENT_RULES = ("auto", "none", "file", "blank-lines")
+DOCUMENT_RULES = ("auto", "none", "file", "blank-lines", "ids")
 
 WITH_IDS = ("kaldi", "trn")
 TRANSCRIPTS = ("plain", *WITH_IDS)
@@ -47,8 +49,9 @@ TRANSCRIPTS = ("plain", *WITH_IDS)
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user says about corpus files: `--format`, `--column` and `--documents`."""
+    """What the user says about corpus files: each field is the option of its name."""
 
     format: str = "auto"
     column: str | None = None
     documents: str = "auto"
+    columns: str | None = None

@@ -1,10 +1,12 @@
 """CoNLL-U treebanks: the word, POS, lemma, morphology and language of each syntactic word."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from flmopt.corpus.corpus import WORD, Token
+from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.formats.head import Head
 from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, TokenLines
 from flmopt.errors import CorpusError
 
@@ -14,8 +16,8 @@ _NEWDOC = re.compile(r"#\s*newdoc(?:\b|_id)", re.IGNORECASE)
 _COLUMNS = 10
 
 
-def recognises(head: Sequence[str]) -> bool:
-    fields = head[0].split("\t")
+def recognises(head: Head) -> bool:
+    fields = head.rows[0].split("\t")
     return len(fields) == _COLUMNS and fields[0] in ("1", "0.1", *(f"1-{n}" for n in range(2, 10)))
 
 
@@ -50,7 +52,7 @@ def _rows(file: CorpusFile) -> Iterator[str]:
     yield LINE_END
 
 
-def parse(lines: TokenLines, guessed: bool) -> list[Token]:
+def parse(lines: TokenLines, reading: Reading) -> list[Token]:
     """A column that is `_` throughout is no factor, but tagged words may all lack features."""
     parsed = []
     for row in lines.types:

@@ -4,33 +4,33 @@ from collections.abc import Iterator, Sequence
 
 from flmopt.corpus.corpus import BEGIN, END, Token
 from flmopt.corpus.factored import factor_names, is_factored, parse_token
-from flmopt.corpus.formats import plain
+from flmopt.corpus.formats import Reading, plain
 from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.formats.head import NEARLY_ALL, Head
 from flmopt.corpus.formats.lines import TokenLines
 
 _SAMPLE = 200  # tokens of a line
-_NEARLY_ALL = 0.9
 
 
-def recognises(head: Sequence[str]) -> bool:
-    words = [x for line in head for x in line.split()[:_SAMPLE] if x not in (BEGIN, END)]
+def recognises(head: Head) -> bool:
+    words = [x for line in head.rows for x in line.split()[:_SAMPLE] if x not in (BEGIN, END)]
     return 2 * sum(map(is_factored, words)) > len(words)
 
 
 def nearly_all_factored(types: Sequence[str]) -> bool:
     """Whether it would be a silent mistake to take these distinct tokens for plain words."""
-    return sum(map(is_factored, types)) > _NEARLY_ALL * len(types)
+    return sum(map(is_factored, types)) > NEARLY_ALL * len(types)
 
 
 def tokens(file: CorpusFile) -> Iterator[list[str]]:
     return plain.tokens(file)
 
 
-def parse(lines: TokenLines, guessed: bool) -> list[Token]:
+def parse(lines: TokenLines, reading: Reading) -> list[Token]:
     """A word without tags is a mistake, unless the user named the format."""
     names, parsed = factor_names(lines.types), list[Token]()
     for type_id, text in enumerate(lines.types):
-        if guessed and not is_factored(text):
+        if reading.format == "auto" and not is_factored(text):
             raise lines.error(
                 type_id,
                 f"'{text}' has no factors, but many other tokens do. Mend it, or name --format "

@@ -1,10 +1,8 @@
 """An open corpus file. This is the one place where a file's format is decided."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.formats import DOCUMENT_RULES, FORMATS, Format, Reading
+from flmopt.corpus.formats.head import peek
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, lines_of, read_blocks
-
-_HEAD = 200  # lines
-_ROW = re.compile(r"^[^\S\n]*+([^\s#].*)", re.MULTILINE)  # not blank, and no comment
 
 
 class Passage(NamedTuple):
@@ -41,10 +37,10 @@ class CorpusFile:
         _require_one_of("format", reading.format, ["auto", *FORMATS])
         _require_one_of("rule for documents", reading.documents, DOCUMENT_RULES)
         self.path, self.name, self.reading = path, str(path), reading
-        self.guessed = reading.format == "auto"
-        head, blocks = _peek(read_blocks(path, CorpusError))
+        name = Path(path).name.lower().removesuffix(".gz")
+        self.head, blocks = peek(name, read_blocks(path, CorpusError))
         self._unread = [blocks]
-        self.format = self._guess(head) if self.guessed else FORMATS[reading.format]
+        self.format = self._guess() if reading.format == "auto" else FORMATS[reading.format]
         self._check_options()
 
     def blocks(self) -> Iterator[tuple[int, str]]:
@@ -63,6 +59,7 @@ class CorpusFile:
         """Each sentence's document, counted from 0, under the user's rule."""
         counts = {
             "auto": marks.documents if marks.documents.any() else None,
+            "ids": marks.documents,
             "none": None,
             "file": np.zeros_like(marks.documents),
             "blank-lines": marks.blank_lines,
@@ -71,18 +68,33 @@ class CorpusFile:
             return None
         return np.cumsum(np.diff(counts, prepend=counts[:1]) > 0, dtype=np.int32)
 
-    def _guess(self, head: list[str]) -> Format:
-        """By the file's name, or else by its first lines."""
-        suffix = Path(Path(self.path).name.lower().removesuffix(".gz")).suffix
-        named = (x for x in FORMATS.values() if suffix in x.suffixes)
-        shown = (x for x in FORMATS.values() if head and x.by_content and x.reader.recognises(head))
-        return next(chain(named, shown), FORMATS["plain" if self.reading.column is None else "csv"])
+    def _guess(self) -> Format:
+        """Among the formats that the file's name allows, the first that its content shows."""
+        head, column = self.head, self.reading.column
+        named = [x for x in FORMATS.values() if Path(head.name).suffix in x.suffixes]
+        for format in named or FORMATS.values():
+            if column is not None and format.name in ("conll", "kaldi"):  # a table may look so
+                continue
+            if self.reading.documents == "blank-lines" and format.name == "conll":
+                continue
+            if head.rows and format.by_content and format.reader.recognises(head):
+                return format
+        if named:
+            return named[-1]
+        if self.reading.columns is not None:
+            return FORMATS["conll"]
+        return FORMATS["plain" if column is None else "csv"]
 
     def _check_options(self) -> None:
         kind, column = self.format.name, self.reading.column
         if column is not None and not self.format.has_columns:
             raise CorpusError(
                 f"{self.name}: {kind} text has no column '{column}'. Leave --column out."
+            )
+        if self.reading.documents == "ids" and kind != "kaldi":
+            raise CorpusError(
+                f"{self.name}: {kind} text has no utterance ids. Leave --documents out, or add "
+                "--format kaldi."
             )
         if self.reading.documents == "blank-lines" and not self.format.by_line:
             raise CorpusError(
@@ -95,16 +107,6 @@ class CorpusFile:
 def plain_name(name: str) -> str:
     """A column's name, whatever its letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _peek(blocks: Iterator[tuple[int, str]]) -> tuple[list[str], Iterator[tuple[int, str]]]:
-    """The first lines that are neither blank nor comments, and all the blocks again."""
-    seen = []
-    for number, block in blocks:
-        seen.append((number, block))
-        if head := [match[1].rstrip() for match in islice(_ROW.finditer(block), _HEAD)]:
-            return head, chain(seen, blocks)
-    return [], iter(seen)
 
 
 def _require_one_of(kind: str, given: str, choices: Iterable[str]) -> None:

@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from flmopt.corpus.formats.file import CorpusFile, Passage, plain_name
+from flmopt.corpus.formats.head import Head
 from flmopt.errors import CorpusError
 
 _START = re.compile(r'(\[\s*)?\{\s*"')
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # an escape can give NUL or half a character
 
 
-def recognises(head: Sequence[str]) -> bool:
-    return bool(_START.match(head[0]))
+def recognises(head: Head) -> bool:
+    return bool(_START.match(head.rows[0]))
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:

@@ -11,29 +11,34 @@ from flmopt.corpus.corpus import BEGIN, END, WORD, Corpus, Token
 from flmopt.corpus.formats.file import Marks
 from flmopt.errors import CorpusError
 
-# Two tokens that no text has, since a file that holds NUL is refused.
-LINE_END, NEW_DOCUMENT = "\0", "\0\0"
-_LINE_END_ID, _NEW_DOCUMENT_ID = -1, -2
+# Tokens that no text has, since a file that holds NUL is refused.
+LINE_END, NEW_DOCUMENT, COMMENT = "\0", "\0document", "\0comment"
+_SPECIAL = {LINE_END: -1, NEW_DOCUMENT: -2, COMMENT: -3}
 
 
 class TokenLines:
     """`ids` has each token's place in `types`, and `ends` the count of tokens at each line's end.
 
-    In the runs, `LINE_END` follows each line, and `NEW_DOCUMENT` may stand between lines.
+    In the runs, `LINE_END` follows each line, and `NEW_DOCUMENT` may stand between lines. With
+    `token_a_line`, each item of the runs is a line of the file, and `LINE_END` is a blank one.
     """
 
-    def __init__(self, runs: Iterable[Iterable[str]], name: str) -> None:
-        special = {LINE_END: _LINE_END_ID, NEW_DOCUMENT: _NEW_DOCUMENT_ID}
-        index = defaultdict(count().__next__, special)
+    def __init__(
+        self, runs: Iterable[Iterable[str]], name: str, token_a_line: bool = False
+    ) -> None:
+        index = defaultdict(count().__next__, _SPECIAL)
         parts = (np.fromiter(map(index.__getitem__, run), np.int32) for run in runs)
         ids = np.concatenate([np.empty(0, np.int32), *parts])
         places = np.flatnonzero(ids < 0)
-        ends_line = ids[places] == _LINE_END_ID
+        ends_line = ids[places] == _SPECIAL[LINE_END]
         self.ids, self.ends = ids[ids >= 0], (places - np.arange(len(places)))[ends_line]
-        self.types = [unicodedata.normalize("NFC", token) for token in index][len(special) :]
+        self.types = [unicodedata.normalize("NFC", token) for token in index][len(_SPECIAL) :]
         self.name = name
         blank = np.diff(self.ends, prepend=0) == 0
-        self._marks = Marks(np.cumsum(~ends_line)[ends_line], np.cumsum(blank))
+        documents = np.cumsum(ids[places] == _SPECIAL[NEW_DOCUMENT])[ends_line]
+        self._marks = Marks(documents, np.cumsum(blank))
+        self._line_ends = places - np.arange(len(places)) if token_a_line else self.ends
+        self._token_a_line = token_a_line
 
     def corpus(self, tokens: list[Token], keep_lines: bool) -> tuple[Corpus, Marks]:
         """The corpus in which `tokens` has the factors of each type.
@@ -54,5 +59,8 @@ class TokenLines:
 
     def error(self, type_id: int, message: str) -> CorpusError:
         """A mistake at the first line that has this type."""
-        line = np.searchsorted(self.ends, np.argmax(self.ids == type_id), side="right")
+        place = np.argmax(self.ids == type_id)
+        line = np.searchsorted(self._line_ends, place, side="right")
+        if self._token_a_line:
+            line += place
         return CorpusError(f"{self.name}:{line + 1}: {message}")

@@ -1,0 +1,42 @@
+"""The start of a file, from which its format is told."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+
+Blocks = Iterator[tuple[int, str]]
+
+NEARLY_ALL = 0.9
+_LINES = 1000
+_ROWS = 200
+_ROW = re.compile(r"^[^\S\n]*+[^\s#]", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Head:
+    name: str  # of the file, in lower case, without its folder and its compression
+    lines: list[str]  # without spaces at their ends
+
+    @cached_property
+    def rows(self) -> list[str]:
+        """The first lines that are neither blank nor comments."""
+        return list(islice((line for line in self.lines if line and line[0] != "#"), _ROWS))
+
+
+def peek(name: str, blocks: Blocks) -> tuple[Head, Blocks]:
+    """The head, and all the blocks again, so that a pipe serves too."""
+    seen = []
+    for number, block in blocks:
+        seen.append((number, block))
+        if first := _ROW.search(block):
+            before = block[: first.start()].split("\n")[:-1][-_ROWS:]
+            after = block[first.start() :].split("\n", _LINES)[:-1]
+            return Head(name, [line.strip() for line in before + after]), chain(seen, blocks)
+    return Head(name, []), iter(seen)
+
+
+def nearly_all(flags: Iterator[object]) -> bool:
+    found = list(map(bool, flags))
+    return bool(found) and sum(found) >= NEARLY_ALL * len(found)
