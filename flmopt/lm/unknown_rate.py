@@ -1,0 +1,73 @@
+"""The probability that the next word is outside the vocabulary, given the word before it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flmopt.corpus.corpus import WORD
+from flmopt.kernels import Floats, Ints
+from flmopt.lm.events import ABSENT, END_NUMBER, Events, Parent
+
+PARTS = 10  # of the training text. A word that only one of them has stands for an unknown word.
+PRIOR_WORDS = 1.5  # a history's rate starts from the mean, as if this many unknown words showed it
+_LEAST, _MOST = 1e-6, 0.75
+
+
+class UnknownRate(NamedTuple):
+    """A rate for each previous word, then for `<s>` and for an unknown word; or one for all."""
+
+    rates: NDArray[np.float16]
+
+    @classmethod
+    def of(cls, rates: Floats) -> "UnknownRate":
+        return cls(np.clip(rates, _LEAST, _MOST).astype(np.float16))
+
+    @classmethod
+    def fit(cls, train: Events, by_history: bool) -> "UnknownRate":
+        size = train.sizes[WORD]
+        is_new = _new_words(train.columns[WORD], size)
+        new = is_new[train.rows]
+        mean = (new.sum() + 0.5) / (len(new) + 1)
+        if not by_history:
+            return cls.of(np.array([mean]))
+        previous = np.where(is_new[train.rows - 1], size + 1, _previous(train))
+        hits, totals = (np.bincount(own, minlength=size + 2) for own in (previous[new], previous))
+        return cls.of((hits + PRIOR_WORDS) / (totals + PRIOR_WORDS / mean))
+
+    @classmethod
+    def guess(cls, unigrams: Floats) -> "UnknownRate":
+        """One rate, for a model whose training text is lost.
+
+        By Good and Turing, unknown words are as likely as the words that were seen once. By Zipf's
+        law, those are the rarer half of the vocabulary.
+        """
+        return cls.of(np.sort(unigrams)[: len(unigrams) // 2].sum(keepdims=True))
+
+    @classmethod
+    def restore(cls, rates: NDArray[Any], words: int) -> "UnknownRate":
+        """Raises ValueError if the rates are not valid."""
+        if rates.shape not in ((1,), (words + 2,)) or not ((rates > 0) & (rates < 1)).all():
+            raise ValueError
+        return cls.of(rates)
+
+    def probabilities(self, events: Events) -> Floats:
+        previous = _previous(events) if len(self.rates) > 1 else np.zeros_like(events.rows)
+        return self.rates[previous].astype(float)
+
+
+def _new_words(words: Ints, size: int) -> NDArray[np.bool_]:
+    """Whether each token would be unknown to a model of the other parts of the text.
+
+    Whole parts are held out because a rare word tends to recur in neighbouring sentences.
+    """
+    if (words == ABSENT).any():  # the vocabulary was given, so the text has unknown words itself
+        return np.asarray(words == ABSENT)
+    parts = np.zeros(size, np.int32)
+    for part in np.array_split(words, PARTS):
+        parts += np.bincount(part, minlength=size) > 0
+    return np.asarray((parts[words] == 1) & (words != END_NUMBER))
+
+
+def _previous(events: Events) -> Ints:
+    return events.column(Parent(WORD, 1), unknown=events.sizes[WORD] + 1)
