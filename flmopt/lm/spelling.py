@@ -18,8 +18,8 @@ from flmopt.lm.events import ABSENT
 from flmopt.lm.trie import Level
 
 ORDER = 7
-DISCOUNTS = np.array([0.0, 0.9, 1.5, 2.0])  # for counts of 0, 1, 2 and more
-STRENGTH = 1.0  # added to each context's count, as in a Pitman-Yor process
+DISCOUNTS = np.array([0.0, 0.7, 1.1, 1.4])  # for counts of 0, 1, 2 and more
+STRENGTH = 0.3  # added to each context's count, as in a Pitman-Yor process
 
 _BLOCK = 128  # code points. Unicode keeps the characters of a script together.
 _BLOCKS = (sys.maxunicode + 1) // _BLOCK

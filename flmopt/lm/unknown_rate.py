@@ -15,7 +15,10 @@ _LEAST, _MOST = 1e-6, 0.75
 
 
 class UnknownRate(NamedTuple):
-    """A rate for each previous word, then for `<s>` and for an unknown word; or one for all."""
+    """A rate for each previous word, then for `<s>` and for an unknown word; or one for all.
+
+    What a model gives to its own `<unk>` is not part of the rate.
+    """
 
     rates: NDArray[np.float16]
 
@@ -24,25 +27,28 @@ class UnknownRate(NamedTuple):
         return cls(np.clip(rates, _LEAST, _MOST).astype(np.float16))
 
     @classmethod
-    def fit(cls, train: Events, by_history: bool) -> "UnknownRate":
+    def fit(cls, train: Events, unk: int, by_history: bool) -> "UnknownRate":
+        """`unk` is the number of the word `<unk>`, or ABSENT."""
         size = train.sizes[WORD]
         is_new = _new_words(train.columns[WORD], size)
         new = is_new[train.rows]
         mean = (new.sum() + 0.5) / (len(new) + 1)
+        predicted = 0 if unk == ABSENT else np.mean(train.columns[WORD] == unk)
         if not by_history:
-            return cls.of(np.array([mean]))
+            return cls.of(np.array([mean - predicted]))
         previous = np.where(is_new[train.rows - 1], size + 1, _previous(train))
         hits, totals = (np.bincount(own, minlength=size + 2) for own in (previous[new], previous))
-        return cls.of((hits + PRIOR_WORDS) / (totals + PRIOR_WORDS / mean))
+        return cls.of((hits + PRIOR_WORDS) / (totals + PRIOR_WORDS / mean) * (1 - predicted / mean))
 
     @classmethod
-    def guess(cls, unigrams: Floats) -> "UnknownRate":
+    def guess(cls, unigrams: Floats, unk: int) -> "UnknownRate":
         """One rate, for a model whose training text is lost.
 
         By Good and Turing, unknown words are as likely as the words that were seen once. By Zipf's
         law, those are the rarer half of the vocabulary.
         """
-        return cls.of(np.sort(unigrams)[: len(unigrams) // 2].sum(keepdims=True))
+        rare = np.sort(unigrams)[: len(unigrams) // 2].sum(keepdims=True)
+        return cls.of(rare if unk == ABSENT else rare - unigrams[unk])
 
     @classmethod
     def restore(cls, rates: NDArray[Any], words: int) -> "UnknownRate":

@@ -14,12 +14,14 @@ from unicodedata import normalize
 import numpy as np
 
 from flmopt.corpus import factored
-from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Corpus, Token
+from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Column, Corpus, Token
 from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
 from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
+from flmopt.model.open_vocabulary import OpenVocabulary, event_words
 from flmopt.model.scores import Scores
 from flmopt.model.state import State, events_after, remember
 
@@ -66,8 +68,14 @@ class LanguageModel(ABC):
         """The values that the model predicts, in the order of `distribution`. `</s>` is first."""
         return self.encoder.numbering.values[self.child]
 
-    def score(self, corpus: Corpus, keep_lines: bool = False) -> Scores:
-        """The log10 probability of each word and sentence end.
+    @cached_property
+    def open_vocabulary(self) -> OpenVocabulary:
+        """The spelling model is counted from the vocabulary when it is first needed."""
+        self.require_words("give unknown words a probability")
+        return OpenVocabulary.of(self.vocabulary, self._unknown_rate())
+
+    def score(self, corpus: Corpus, keep_lines: bool = False, *, open: bool = False) -> Scores:
+        """The log10 probability of each word and sentence end. With `open`, of unknown words too.
 
         Text without tags is first cleaned and tagged as the training text was. Cleaning may cut a
         line into sentences, unless `keep_lines` is set.
@@ -79,12 +87,18 @@ class LanguageModel(ABC):
                 *(corpus.name, ", ".join(guessed)),
             )
         corpus = self.frontend.prepare(corpus, keep_lines)
-        logprobs = self._logprobs(self.encoder.encode(corpus))
+        events = self.encoder.encode(corpus)
+        logprobs = self._logprobs(events)
         signature = {**self._signature, "text": corpus.digest[:16], "guessed_factors": guessed}
         documents = corpus.documents_digest if self.reads_documents else None
         signature["context"] = "document" if documents else "sentence"
         signature["documents"] = documents and documents[:16]
-        return Scores(corpus, self.child, logprobs, signature)
+        if not open:
+            return Scores(corpus, self.child, logprobs, signature)
+        words = event_words(corpus)
+        logprobs = self.open_vocabulary.logprobs(events, logprobs, words)
+        spelled = int(self.open_vocabulary.unknown(words).sum())
+        return Scores(corpus, self.child, logprobs, {**signature, "open": True}, spelled)
 
     def perplexity(self, corpus: Corpus) -> float:
         return self.score(corpus).ppl
@@ -93,28 +107,35 @@ class LanguageModel(ABC):
         """The state at the start of a document."""
         return State(self.frontend.start())
 
-    def advance(self, state: State, word: str | Token) -> tuple[float, State]:
+    def advance(
+        self, state: State, word: str | Token, *, open: bool = False
+    ) -> tuple[float, State]:
         """The log10 probability that `score` gives the next word, and the state after it.
 
         A word without tags is cleaned and tagged. `</s>` ends a sentence.
         """
-        logprobs, (after,) = self.advance_many([state], [word])
+        logprobs, (after,) = self.advance_many([state], [word], open=open)
         return float(logprobs[0]), after
 
     def advance_many(
-        self, states: Sequence[State], words: Sequence[str | Token]
+        self, states: Sequence[State], words: Sequence[str | Token], *, open: bool = False
     ) -> tuple[Floats, list[State]]:
         """`advance` for each pair of a state and a word, which is much faster than one by one."""
         if len(states) != len(words):
             raise ModelError(f"{len(states)} states and {len(words)} words. Give a word for each.")
-        steps, owners, ends = [], [], []
+        steps, spelled, owners, ends = [], [], [], []
         for number, (state, word) in enumerate(zip(states, words, strict=True)):
-            for token, after in self._read(state, [word]):  # cleaning may split or drop a word
+            for text, token, after in self._read(state, [word]):  # cleaning may split or drop it
                 steps.append((state.history, token))
+                spelled.append(text)
                 owners.append(number)
                 state = after
             ends.append(state)
-        logprobs = self._logprobs(events_after(self.encoder, steps))
+        events = events_after(self.encoder, steps)
+        logprobs = self._logprobs(events)
+        if open:
+            read = Column.of(spelled, np.arange(len(steps), dtype=np.int32))
+            logprobs = self.open_vocabulary.logprobs(events, logprobs, read)
         return np.bincount(np.array(owners, int), logprobs, len(states)).astype(float), ends
 
     def distribution(self, history: History = (), current: Token | None = None) -> Floats:
@@ -161,7 +182,7 @@ class LanguageModel(ABC):
             return history
         state = state or self.start()
         read = self._read(state, history.split() if isinstance(history, str) else history)
-        return [state, *(after for _, after in read)][-1]
+        return [state, *(after for *_, after in read)][-1]
 
     def next_event(self, history: History, current: Token | None = None) -> Events:
         """The one event that follows a history."""
@@ -171,6 +192,10 @@ class LanguageModel(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.vocabulary)} values of {self.child}>"
 
+    def _unknown_rate(self) -> UnknownRate:
+        after_nothing_known = self.distribution([{}, {}])
+        return UnknownRate.guess(after_nothing_known, self.encoder.numbering.unknown(WORD))
+
     def _logprobs(self, events: Events) -> Floats:
         """NaN where the target is outside the vocabulary."""
         known = events.column(Parent(self.child, 0)) != ABSENT
@@ -179,14 +204,16 @@ class LanguageModel(ABC):
             logprobs[known] = np.log10(self.probabilities(events.take(np.flatnonzero(known))))
         return logprobs
 
-    def _read(self, state: State, words: Iterable[str | Token]) -> Iterator[tuple[bytes, State]]:
-        """Each token of some words in the model's numbering, and the state after it."""
+    def _read(
+        self, state: State, words: Iterable[str | Token]
+    ) -> Iterator[tuple[str, bytes, State]]:
+        """Each token of some words, its numbered factors, and the state after it."""
         history = state.history
         for token, tagger in self._tagged(state.tagger, words):
             numbered = self.encoder.encode_token(token)
             forgets = token.get(WORD) == END and not self.reads_documents
             history = b"" if forgets else remember(history, numbered, self.lookback)
-            yield numbered, State(tagger, history)
+            yield token.get(WORD, NULL), numbered, State(tagger, history)
 
     def _tagged(
         self, tagger: Hashable, words: Iterable[str | Token]

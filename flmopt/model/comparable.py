@@ -5,7 +5,7 @@ import numpy as np
 from flmopt.errors import CorpusError
 from flmopt.model.scores import Scores
 
-_SHARED = ("vocabulary", "child", "conditional", "unk")
+_SHARED = ("vocabulary", "child", "conditional", "unk", "open")
 
 
 def require_comparable(base: Scores, other: Scores) -> None:

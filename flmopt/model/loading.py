@@ -10,10 +10,13 @@ from flmopt.model.neural import MixedModel, NeuralModel, read_version_1
 _CLASSES = {each.made_as: each for each in (Model, NeuralModel, MixedModel)}
 
 
-def load(path: PathLike) -> LanguageModel:
-    """Open a model file or an ARPA file. Both hold only numbers and text, so they run no code."""
+def load(path: PathLike, unk: bool = False) -> LanguageModel:
+    """Open a model file or an ARPA file. Both hold only numbers and text, so they run no code.
+
+    `unk` is for an ARPA file, as in `read_arpa`. A model file knows how it was trained.
+    """
     if not storage.is_archive(path) and is_arpa(path):
-        return read_arpa(path)
+        return read_arpa(path, unk)
     with storage.opened(path) as archive:
         if "neural" in archive:
             return read_version_1(archive)

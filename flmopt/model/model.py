@@ -15,6 +15,7 @@ from flmopt.lm.counts import StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
+from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, Vocabulary
@@ -29,6 +30,7 @@ class Model(LanguageModel):
 
     spec: ModelSpec
     counts: StoredCounts
+    unknown_rate: UnknownRate | None = None
 
     @classmethod
     def take(
@@ -43,7 +45,8 @@ class Model(LanguageModel):
         encoder = encoder.select(spec.factors)
         guessable = encoder.supplied if spec.child == WORD and not spec.conditional else []
         stored = StoredCounts.take(counts, spec.tables, spec.components, jobs)
-        return cls(encoder, Frontend.guessing(text, guessable), spec, stored)
+        rate = UnknownRate.fit(counts.events, encoder.numbering.unknown(WORD), spec.lookback > 0)
+        return cls(encoder, Frontend.guessing(text, guessable), spec, stored, rate)
 
     @property
     def child(self) -> str:
@@ -81,7 +84,9 @@ class Model(LanguageModel):
         return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
     def save(self, path: PathLike) -> None:
-        contents = storage.Contents(self.encoder, self.frontend, self.spec, self.counts)
+        contents = storage.Contents(
+            self.encoder, self.frontend, self.spec, self.counts, self.unknown_rate
+        )
         storage.write(path, self.made_as, contents)
 
     def probabilities(self, events: Events) -> Floats:
@@ -92,6 +97,9 @@ class Model(LanguageModel):
 
     def queries(self, events: Events) -> Queries:
         return Queries(self.counts, events, max(_MEMO_BYTES, 500 * len(events)))
+
+    def _unknown_rate(self) -> UnknownRate:
+        return self.unknown_rate or super()._unknown_rate()
 
 
 def count(

@@ -22,10 +22,15 @@ class Scores:
     child: str
     logprobs: Floats  # base 10, for each word and sentence end; NaN outside the vocabulary
     signature: dict[str, Any]  # figures can be compared only where this is equal
+    spelled: int | None = None  # with an open vocabulary, how many of the words are unknown
+
+    @property
+    def skipped(self) -> int:
+        return int(np.isnan(self.logprobs).sum())
 
     @property
     def oovs(self) -> int:
-        return int(np.isnan(self.logprobs).sum())
+        return self.skipped if self.spelled is None else self.spelled
 
     @property
     def logprob(self) -> float:
@@ -33,14 +38,32 @@ class Scores:
 
     @property
     def ppl(self) -> float:
-        return perplexity(self.logprob, len(self.logprobs) - self.oovs)
+        return perplexity(self.logprob, len(self.logprobs) - self.skipped)
 
     @property
     def ppl1(self) -> float:
         """Perplexity without the sentence ends in the divisor."""
-        return perplexity(self.logprob, self.corpus.words - self.oovs)
+        return perplexity(self.logprob, self.corpus.words - self.skipped)
+
+    @property
+    def characters(self) -> int:
+        """Code points of the scored text, with one space between words and one end to each line."""
+        values, ids = self.corpus.columns[self.child]
+        letters = np.array([len(value) for value in values], np.int64)[ids].sum()
+        return int(letters + np.maximum(self.corpus.lengths, 1).sum())
+
+    @property
+    def bits_per_character(self) -> float:
+        """NaN unless the vocabulary is open, since skipped words would make it too low."""
+        if self.spelled is None or not self.characters:
+            return math.nan
+        return -self.logprob * math.log2(10) / self.characters
 
     def summary(self) -> dict[str, Any]:
+        by_character = {}
+        if self.spelled is not None:
+            bits = _or_none(self.bits_per_character)
+            by_character = {"characters": self.characters, "bits_per_character": bits}
         return {
             "sentences": len(self.corpus),
             "words": self.corpus.words,
@@ -48,6 +71,7 @@ class Scores:
             "logprob": _or_none(self.logprob),
             "ppl": _or_none(self.ppl),
             "ppl1": _or_none(self.ppl1),
+            **by_character,
             "signature": self.signature,
         }
 

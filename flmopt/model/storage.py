@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
+from flmopt.corpus.corpus import WORD
 from flmopt.errors import FlmoptError, ModelError
 from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic, parse_json
@@ -18,12 +19,14 @@ from flmopt.lm.counts import Counts, Learner, Learnt, Pattern, StoredCounts, Tab
 from flmopt.lm.events import Numbering
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.trie import Level
+from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 from flmopt.model.specs import check_format, spec_from_json, spec_to_json
 
 FORMAT, VERSION = "flmopt-model", 2
 MAX_BYTES = 16 << 30
+_UNKNOWN_RATE = "unknown rate"
 _ENTRY_BYTES = 400  # of the archive's own, for each array
 
 
@@ -32,10 +35,11 @@ class Contents(NamedTuple):
     frontend: Frontend
     spec: ModelSpec
     counts: StoredCounts
+    unknown_rate: UnknownRate | None = None
 
 
 def write(path: PathLike, made_as: str, contents: Contents) -> None:
-    encoder, frontend, spec, counts = contents
+    encoder, frontend, spec, counts, unknown_rate = contents
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -52,6 +56,8 @@ def write(path: PathLike, made_as: str, contents: Contents) -> None:
     for number, component in enumerate(spec.components):
         if learnt := counts.learnt(component):
             arrays |= {_learnt_prefix(number) + name: a for name, a in learnt.arrays().items()}
+    if unknown_rate:
+        arrays[_UNKNOWN_RATE] = unknown_rate.rates
     with atomic(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -118,7 +124,9 @@ def read(archive: Any) -> tuple[str, Contents]:
     tables = _read_tables(archive, spec.tables, encoder)
     counts = StoredCounts(*tables, _read_learnt(archive, spec, encoder))
     frontend = Frontend.from_json(header["frontend"])
-    return header.get("made_as", "model"), Contents(encoder, frontend, spec, counts)
+    rates = archive.get(_UNKNOWN_RATE)
+    rate = None if rates is None else UnknownRate.restore(rates, encoder.numbering.sizes[WORD])
+    return header.get("made_as", "model"), Contents(encoder, frontend, spec, counts, rate)
 
 
 def _learnt_prefix(component: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file
+from flmopt.errors import ModelError
 from flmopt.files import write_text
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.loading import load
@@ -16,10 +17,17 @@ from flmopt.model.specs import read_spec
 from flmopt.model.storage import is_archive
 
 
-def score_file(model: Path, text: Path, reading: Reading, unk: bool, tokens: Path | None) -> Scores:
+def score_file(
+    model: Path, text: Path, reading: Reading, unk: bool, tokens: Path | None, open: bool = False
+) -> Scores:
     """With `tokens`, each sentence's log probabilities are written there as a JSON line."""
-    loaded = read_arpa(model, unk) if unk else load(model)
-    scores = loaded.score(read_file(text, reading))
+    loaded = load(model, unk=unk or open)
+    if unk and not loaded.encoder.numbering.rules.unk:
+        raise ModelError(
+            f"{model}: has no <unk> to give to unknown words. Train it again with --unk, or use "
+            "--open, which spells them."
+        )
+    scores = loaded.score(read_file(text, reading), open=open)
     if tokens:
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in scores.by_sentence())
         write_text(tokens, lines)
