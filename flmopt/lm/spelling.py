@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN
 from flmopt.kernels import Floats, Ints
@@ -102,7 +103,7 @@ def _count(letters: _Letters) -> list[_Order]:
     return orders[::-1]
 
 
-def _smooth(contexts: Level, pairs: Level, counts: Ints) -> _Order:
+def _smooth(contexts: Level, pairs: Level, counts: NDArray[np.intp]) -> _Order:
     size = len(contexts.values)
     owners = np.repeat(np.arange(size), np.diff(pairs.starts))
     discounts = DISCOUNTS[np.minimum(counts, len(DISCOUNTS) - 1)]
