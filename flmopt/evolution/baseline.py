@@ -1,28 +1,69 @@
-"""The baseline of a search: the Kneser-Ney n-gram of the order that is best on dev."""
+"""The baseline of a search: the Kneser-Ney n-gram that is best on dev, up to the search's order."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from flmopt.evolution.evaluator import DevEvaluator, perplexity_of
-from flmopt.evolution.settings import Task
-from flmopt.lm.backoff.spec import ngram
+from flmopt.evolution.factor_pool import parent_pool
+from flmopt.evolution.settings import MAX_ORDER, Task
+from flmopt.lm.backoff.spec import Spec, ngram
 from flmopt.lm.events import Rules
 from flmopt.lm.queries import Queries
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
 from flmopt.threads import thread_map
 
-_ORDERS = range(2, 6)
 _QUERY_BYTES = 200 * 10**6
 
 
-def train_baseline(task: Task, shared: DevEvaluator | None) -> Model:
+class Fallback(NamedTuple):
+    """A model that wins if the search finds no better one."""
+
+    model: Model
+    dev_ppl: float
+    megabytes: float
+
+
+class Baseline(NamedTuple):
+    model: Model
+    fallback: Fallback | None  # the same model, unless the user's limits rule it out as a winner
+
+
+def train_baseline(task: Task, shared: DevEvaluator | None) -> Baseline:
     """With `shared`, the baseline and the search count the word n-grams only once."""
-    child = task.settings.child
-    rules = Rules(virtual_begin=False, unk=task.settings.unk)
-    specs = [replace(ngram(order, child=child), rules=rules) for order in _ORDERS]
+    settings, child = task.settings, task.settings.child
+    rules = Rules(virtual_begin=False, unk=settings.unk)
+    specs = [replace(ngram(order, child=child), rules=rules) for order in _orders(task)]
     encoder = Encoder.fit(task.train, [child], rules, task.vocabulary)
     dev = held_out_events(encoder, task.dev, child)
     evaluator = shared or DevEvaluator(encoder, task.train, dev, task.memory)
     queries = Queries(evaluator.counts, dev, task.memory or _QUERY_BYTES)
-    perplexities = thread_map(lambda x: perplexity_of(x.probabilities(queries)), specs, task.jobs)
-    return evaluator.model(specs[perplexities.index(min(perplexities))], task.jobs)
+    figures = thread_map(lambda x: perplexity_of(x.probabilities(queries)), specs, task.jobs)
+    dev_ppl = dict(zip(specs, figures, strict=True))
+    model = evaluator.model(min(specs, key=dev_ppl.__getitem__), task.jobs)
+
+    megabytes = {spec: evaluator.megabytes(spec.tables) for spec in specs}
+    if not (allowed := [spec for spec in specs if _may_win(task, spec, megabytes[spec])]):
+        return Baseline(model, None)
+    best = min(allowed, key=lambda spec: settings.charged(dev_ppl[spec], megabytes[spec]))
+    fallback = model if best == model.spec else evaluator.model(best, task.jobs)
+    return Baseline(model, Fallback(fallback, dev_ppl[best], megabytes[best]))
+
+
+def _orders(task: Task) -> range:
+    """The baseline may look as far back as the winner may, whose starting specs keep their lags."""
+    settings = task.settings
+    lags = [p.lag for p in parent_pool(task)] if settings.parents else [settings.order - 1]
+    lags += (p.lag for spec in task.starts for table in spec.tables for p in table.parents)
+    highest = min(max(lags) + 1, MAX_ORDER)
+    return range(min(2, highest), highest + 1)
+
+
+def _may_win(task: Task, spec: Spec, megabytes: float) -> bool:
+    """Whether an n-gram keeps to the user's limits on parents, discounts and size."""
+    settings = task.settings
+    return (
+        {*spec.parents} <= {*parent_pool(task)}
+        and (settings.discounts is None or "kndiscount" in settings.discounts)
+        and (settings.max_size is None or megabytes <= settings.max_size)
+    )

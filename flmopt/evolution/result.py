@@ -1,7 +1,7 @@
 """What a search found, and the files that record it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from flmopt.corpus.corpus import Corpus
 from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
+from flmopt.lm.backoff.spec import Spec
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec
@@ -40,10 +41,17 @@ class SearchResult:
         self.model.save(folder / "model.npz")
         self.baseline.save(folder / "baseline.npz")
         write_spec(self.model.spec, folder / "best.json")
-        if self.model.spec.flm:
-            write_spec(self.model.spec, folder / "best.flm")
+        if flm := self._flm():
+            write_text(folder / "best.flm", [flm])
         write_text(folder / "history.csv", [self.history.to_csv(index=False, lineterminator="\n")])
         write_json(folder / "result.json", self.summary)
+
+    def _flm(self) -> str | None:
+        """SRILM trains the baseline too, with a flag that the file can only name."""
+        spec = self.model.spec
+        if spec.flm or self.task.settings.space != "srilm" or not isinstance(spec, Spec):
+            return spec.flm
+        return f"{replace(spec, begin_quirk=True).flm}## Use with -no-virtual-begin-sentence.\n"
 
 
 def summarise(
@@ -58,11 +66,12 @@ def summarise(
     identity["settings"]["generations"] = record.generation
     supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
+    ending = {"from_baseline": False, "cross_validated": None}  # unless the winner says otherwise
     return {
         "format": FORMAT,
         "format_version": VERSION,
         "version": __version__,
-        "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes},
+        "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes, **ending},
         "baseline": {
             **_figures({k: v.baseline for k, v in scores.items()}),
             "order": len(baseline.spec.contexts),
@@ -78,7 +87,6 @@ def _figures(scores: Mapping[str, Scores]) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for name in ("dev", "test"):
         totals = scores[name].summary() if name in scores else {}
-        figures |= {
-            f"{name}_{key}": totals.get(key) for key in ("ppl", "words", "oovs", "signature")
-        }
+        keys = "ppl", "words", "oovs", "oov_percent", "signature"
+        figures |= {f"{name}_{key}": totals.get(key) for key in keys}
     return figures

@@ -14,7 +14,7 @@ import pandas as pd
 from flmopt.corpus.corpus import Corpus, named_factors
 from flmopt.errors import SearchError
 from flmopt.evolution import factor_pool
-from flmopt.evolution.baseline import train_baseline
+from flmopt.evolution.baseline import Baseline, train_baseline
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
 from flmopt.evolution.result import Compared, SearchResult, summarise
@@ -22,6 +22,7 @@ from flmopt.evolution.run import Budget, Progress, Run
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
+from flmopt.evolution.winner import choose_winner
 from flmopt.evolution.workers import space_of, workers
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike, together
@@ -86,8 +87,11 @@ def find_best(
         task = _with_derived_factors(task, budget, journal, stop)
         log.info("Training the baseline on %s words.", f"{train.words:,}")
         space = space_of(task, stop)
-        baseline = train_baseline(task, space.ngram_evaluator)
-        model, record, extras = _evolve(task, space, budget, journal, stop, scheduler, progress)
+        rival = train_baseline(task, space.ngram_evaluator)
+        model, record, extras = _evolve(
+            task, space, rival, budget, journal, stop, scheduler, progress
+        )
+        baseline = rival.model
         del space  # and with it the caches, before scoring and the report
         task = replace(task, settings=record.settings)
         identity["settings"] = task.settings.to_json()
@@ -140,6 +144,7 @@ def _with_derived_factors(task: Task, budget: Budget, journal: Journal | None, s
 def _evolve(
     task: Task,
     space: Space[Any],
+    baseline: Baseline,
     budget: Budget,
     journal: Journal | None,
     stop: Stop,
@@ -156,8 +161,9 @@ def _evolve(
     if stop.interrupted:
         log.warning("Interrupted. Finishing with the best model so far; Ctrl-C again discards it.")
     with stop.deferred():
-        model, extras = space.finish(evolution.parents[0].genome)
-    record = evolution.record()
+        fittest = evolution.parents[0].genome, evolution.best
+        model, outcome, extras = choose_winner(task, space, *fittest, baseline)
+    record = evolution.record()._replace(best=outcome)
     # A start's parameters are tuned afresh, so going on from it can end a little worse than it.
     for spec in [] if journal is None else journal.earlier_winners:
         earlier = train_model(spec, task.train, task.vocabulary)

@@ -33,6 +33,11 @@ class Scores:
         return self.skipped if self.spelled is None else self.spelled
 
     @property
+    def oov_percent(self) -> float:
+        """Of the words. Sentence ends do not count."""
+        return 100 * self.oovs / max(self.corpus.words, 1)
+
+    @property
     def logprob(self) -> float:
         return float(np.nansum(self.logprobs))
 
@@ -68,6 +73,7 @@ class Scores:
             "sentences": len(self.corpus),
             "words": self.corpus.words,
             "oovs": self.oovs,
+            "oov_percent": self.oov_percent,
             "logprob": _or_none(self.logprob),
             "ppl": _or_none(self.ppl),
             "ppl1": _or_none(self.ppl1),
