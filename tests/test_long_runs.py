@@ -26,11 +26,18 @@ def outputs(folder):
     return result, (folder / "best.json").read_bytes(), (folder / "history.csv").read_bytes()
 
 
+def heed_ctrl_c():
+    """A background job, and so its children, would ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(files, folder, generations):
     """A search in a process of its own, once its journal has some generations."""
     command = [sys.executable, "-m", "flmopt", "search", *files, *OPTIONS, "-o", folder]
     process = subprocess.Popen(
-        [*command, "--generations=100000", "--jobs=1"], stdout=subprocess.DEVNULL
+        [*command, "--generations=100000", "--jobs=1"],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=heed_ctrl_c,
     )
     journal = folder / "journal.jsonl"
     while not journal.exists() or journal.read_bytes().count(b"\n") <= generations:

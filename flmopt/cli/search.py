@@ -40,7 +40,7 @@ _OPTIONS = [
     click.option(
         "-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder."
     ),
-    click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence."),
+    click.option("--factors", help="Only these, such as W,P,L,classes,affixes,sentence,document."),
     click.option("--order", default=5, help="One more than the farthest lag of a parent."),
     click.option(
         "--space",

@@ -9,7 +9,7 @@ from flmopt.evolution.settings import Task
 from flmopt.factors.derived import Recipe
 from flmopt.lm.events import TRIGGER, Parent
 
-CLASSES, AFFIXES, SENTENCE = GROUPS = "classes", "affixes", "sentence"
+CLASSES, AFFIXES, SENTENCE, DOCUMENT = GROUPS = "classes", "affixes", "sentence", "document"
 
 _AFFIXES = ("suffix.1", "suffix.2", "suffix.3", "prefix.3", "prefix.5")
 # Each size has its own hints, with or without the tags, because unlike classes mix best.
@@ -31,6 +31,12 @@ def uses(task: Task, group: str) -> bool:
     """Whether a group of derived factors is in play. Naming factors leaves out the rest."""
     named = task.settings.factors
     return task.settings.space == "full" and (named is None or group in named)
+
+
+def uses_documents(task: Task) -> bool:
+    """Earlier sentences are context only where dev marks documents, since dev sets their weight."""
+    marked = not task.dev.document_starts.all()
+    return marked and uses(task, DOCUMENT) and not task.settings.single_graph
 
 
 def supplied_factors(task: Task) -> list[str]:

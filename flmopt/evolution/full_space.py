@@ -10,7 +10,7 @@ from typing import Any
 from flmopt.corpus.corpus import WORD
 from flmopt.evolution.cross_validation import CrossValidation, in_two_halves
 from flmopt.evolution.evaluator import DevEvaluator, default_memory, perplexity_of
-from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses
+from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses, uses_documents
 from flmopt.evolution.genome_json import (
     mixture_genome_from_json,
     mixture_genome_to_json,
@@ -33,6 +33,7 @@ from flmopt.evolution.space import Outcome, TableCounter
 from flmopt.evolution.stop import Stop
 from flmopt.lm.component import Component, drawn_kinds
 from flmopt.lm.components.cache import SentenceCache
+from flmopt.lm.components.document_cache import DocumentCache
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
 from flmopt.lm.mixer import Mixer
@@ -46,6 +47,7 @@ from flmopt.model.model import Model
 _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
 _MAX_WORK = 850  # so that the winner scores text quickly
+_DOCUMENT_WORK = 1.2  # how many times more a model that reads documents may do
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 _EXCESS_CHARGE = 10  # how many times more the work above _MAX_WORK is charged
 _LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
@@ -69,12 +71,14 @@ class FullSpace:
             memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
             evaluator = DevEvaluator(encoder, task.train, halves, memory)
         self.evaluator, dev = evaluator, evaluator.queries.events
-        self._sampler = ContextSampler(dev.sizes, factors, settings.order)
+        self._sampler = ContextSampler(dev.sizes, factors, settings.order, uses_documents(task))
         self._operators = MixtureOperators(self._sampler, settings.single_graph)
-        caches = (SentenceCache(),) if uses(task, SENTENCE) else ()
+        wanted = {SentenceCache(): uses(task, SENTENCE), DocumentCache(): uses_documents(task)}
+        caches = tuple(cache for cache, used in wanted.items() if used)
         words = tuple(self._sampler.word_contexts(3)[1:])
         self._mixer = Mixer() if settings.single_graph else Mixer(words, caches)
         self._validation = CrossValidation(self.evaluator.queries, self._mixer)
+        self._max_work = _MAX_WORK * (_DOCUMENT_WORK if uses_documents(task) else 1)
         self.population = settings.population or _POPULATION
         self.generations = _budget(task.train.words, len(dev))
         self.ngram_evaluator: DevEvaluator | None = evaluator
@@ -147,7 +151,7 @@ class FullSpace:
         after = self._validation.tune(genome)
         ppl = perplexity_of(self._validation.judge(after)[0])
         fitness = self._task.settings.charged(ppl, megabytes)
-        fitness *= 1 + _CHARGE * (work + _EXCESS_CHARGE * max(0, work - _MAX_WORK))
+        fitness *= 1 + _CHARGE * (work + _EXCESS_CHARGE * max(0, work - self._max_work))
         pairs = zip(sum(genome, ()), sum(after, ()), strict=True)
         tuned = b"".join(new.data for old, new in pairs if old.state != TUNED)
         nodes = sum(len(part.contexts) for part in parts)

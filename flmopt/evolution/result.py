@@ -83,6 +83,14 @@ def summarise(
     }
 
 
+def sentence_only(model: Model, texts: Mapping[str, Corpus]) -> dict[str, Any]:
+    """The figures with each sentence alone, for a model that reads documents."""
+    if not model.reads_documents:
+        return {}
+    alone = {name: model.score(replace(text, documents=None)) for name, text in texts.items()}
+    return {"sentence_only": _figures(alone)}
+
+
 def _figures(scores: Mapping[str, Scores]) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for name in ("dev", "test"):

@@ -17,7 +17,7 @@ from flmopt.evolution import factor_pool
 from flmopt.evolution.baseline import Baseline, train_baseline
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
-from flmopt.evolution.result import Compared, SearchResult, summarise
+from flmopt.evolution.result import Compared, SearchResult, sentence_only, summarise
 from flmopt.evolution.run import Budget, Progress, Run
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
@@ -101,6 +101,7 @@ def find_best(
         scores = {name: Compared(baseline.score(c), model.score(c)) for name, c in texts.items()}
         summary = summarise(identity, scores, model, baseline, record)
         summary["best"] |= extras
+        summary |= sentence_only(model, texts)
         summary["interrupted"] = stop.interrupted
         summary["seconds"] = round(clock.monotonic() - started, 2)
         history = pd.DataFrame(record.history)

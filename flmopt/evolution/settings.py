@@ -106,7 +106,8 @@ class Task:
         """What must be equal for two searches to be the same."""
         words = None if self.vocabulary is None else _digest(sorted(set(self.vocabulary)))
         starts = _digest(list(map(identity_of, self.starts))) if self.starts else None
-        data = {"train": self.train.digest, "dev": self.dev.digest}
+        data: dict[str, str | None] = {"train": self.train.digest, "dev": self.dev.digest}
+        data["dev_documents"] = self.dev.documents_digest
         data |= {} if test is None else {"test": test.digest}
         return {
             "settings": self.settings.to_json(),

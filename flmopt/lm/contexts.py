@@ -10,6 +10,7 @@ from flmopt.corpus.corpus import WORD
 from flmopt.errors import SpecError
 from flmopt.kernels import Ints, Singles, kernel
 from flmopt.lm.counts import Table, pair_pattern
+from flmopt.lm.document import is_document_mark
 from flmopt.lm.events import MAX_LAG, MAX_PARENTS, TRIGGER, Parent
 from flmopt.lm.queries import Queries
 
@@ -27,6 +28,9 @@ def context_name(context: Context) -> str:
 def parse_context(name: str) -> Context:
     parents = []
     for text in () if name == context_name(()) else name.split():
+        if is_document_mark(text) and not parents:
+            parents.append(Parent(text, 0))
+            continue
         match = re.fullmatch(r"([\w.]+)\(-(\d{1,9})\)", text)
         if not match or not 0 < int(match[2]) <= MAX_LAG:
             raise SpecError(f"'{text}' is not a parent. Write one like W(-1), up to (-{MAX_LAG}).")

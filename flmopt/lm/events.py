@@ -33,7 +33,8 @@ class Parent(NamedTuple):
         return MAX_LAG if self.factor == TRIGGER else self.lag
 
     def __str__(self) -> str:
-        return f"{self.factor}({-self.lag})"
+        is_mark = self.lag == 0 and self.factor.startswith("document.")
+        return self.factor if is_mark else f"{self.factor}({-self.lag})"
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,21 @@ class Events:
     def take(self, chosen: NDArray[np.intp]) -> "Events":
         targets = {factor: values[chosen] for factor, values in self.targets.items()}
         return replace(self, rows=self.rows[chosen], targets=targets)
+
+    def cropped(self, lookback: int) -> "Events":
+        """The same events, with only the stretch of text that they can depend on."""
+        low, high = max(int(self.rows.min()) - lookback, 0), int(self.rows.max()) + 1
+        low = max(low - int(self.offsets[low]), 0)  # to the start of a sentence
+        if (low, high) == (0, len(self.offsets)):
+            return self
+        places = np.arange(high - low, dtype=np.int32)
+        return replace(
+            self,
+            columns={factor: column[low:high] for factor, column in self.columns.items()},
+            offsets=self.offsets[low:high],
+            document_offsets=np.minimum(self.document_offsets[low:high], places),
+            rows=self.rows - low,
+        )
 
     def asking(self, child: str, chosen: NDArray[np.intp], values: Ints) -> "Events":
         """Chosen events, with these values of the child in place of the text's own."""

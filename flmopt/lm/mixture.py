@@ -18,6 +18,7 @@ from flmopt.kernels import Floats
 from flmopt.lm.component import Component, Member, component_from_json, register
 from flmopt.lm.contexts import context_name, parse_context
 from flmopt.lm.counts import Table
+from flmopt.lm.document import split_mark
 from flmopt.lm.events import MAX_NODES, TRIGGER, Events, Parent, Rules
 from flmopt.lm.mixer import LAST_PLACE, Mixer
 from flmopt.lm.model_spec import ModelSpec
@@ -214,7 +215,12 @@ def _check_structure(mixture: Mixture) -> None:
         raise SpecError("each member must predict W, or a derived factor and then W within it.")
     if not all(part.normalised for part in mixture.parts):
         raise SpecError("a cache cannot be a member. Move it to `caches`.")
-    if any(parent.lag == 0 for x in mixture.components[1:] for c in x.contexts for parent in c):
+    if any(
+        parent.lag == 0
+        for x in mixture.components[1:]
+        for c in x.contexts
+        for parent in split_mark(c)[1]
+    ):
         raise SpecError("a member may not see the token that it predicts. Remove parents at lag 0.")
     if sum(len(part.contexts) for part in mixture.parts) > MAX_NODES:
         raise SpecError(f"a model may have {MAX_NODES} nodes. Use fewer.")
@@ -226,6 +232,8 @@ def _check_structure(mixture: Mixture) -> None:
             triggered = any(parent.factor == TRIGGER for parent in context)
             if triggered and (len(context) > 1 or not takes_triggers):
                 raise SpecError(f"{TRIGGER} must be a whole child of a product.")
+            if split_mark(context)[0] and not takes_triggers:
+                raise SpecError("a document context must be a child of a product.")
 
 
 def _check_parameters(mixture: Mixture) -> None:

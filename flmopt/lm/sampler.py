@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from flmopt.corpus.corpus import WORD
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context
+from flmopt.lm.document import document_mark, split_mark
 from flmopt.lm.events import TRIGGER, Parent
 
 Item = TypeVar("Item")
@@ -19,6 +20,8 @@ FINE: Range = (200, math.inf)
 
 _MAX_TARGET_VALUES = 300
 _TRIGGER_CHANCE = 0.04
+_DOCUMENT_CHANCE = 0.1
+_HALF_LIVES = (3, 8, 20, 50, 150, 500, 2000)  # of document contexts, in tokens
 _PARENT_EDITS = {"add": 0.25, "replace": 0.45, "drop": 0.15, "move": 0.15}
 
 
@@ -27,8 +30,10 @@ def pick(weights: Mapping[Item, float]) -> Item:
 
 
 class ContextSampler:
-    def __init__(self, sizes: Mapping[str, int], factors: Sequence[str], order: int) -> None:
-        self.sizes = sizes
+    def __init__(
+        self, sizes: Mapping[str, int], factors: Sequence[str], order: int, documents: bool = False
+    ) -> None:
+        self.sizes, self.documents = sizes, documents
         self.lags = range(1, order)
         self.triggers = TRIGGER in factors
         usable = [f for f in factors if f != TRIGGER and not f.startswith("usual.")]
@@ -51,6 +56,9 @@ class ContextSampler:
         """A context near this one: a parent is added, dropped, replaced or moved."""
         if not self.lags or not self.factors:
             return ()
+        half_life, context = split_mark(context)
+        if triggers and self.documents and (half_life or random.random() < _DOCUMENT_CHANCE):
+            return self._vary_in_document(half_life, context)
         if triggers and self.triggers and random.random() < _TRIGGER_CHANCE:
             return TRIGGER_CONTEXT
         parents = [] if context == TRIGGER_CONTEXT else list(context)
@@ -64,6 +72,13 @@ class ContextSampler:
         if edit == "drop" and parents:
             return tuple(parents)
         return (*parents, Parent(old.factor, lag))
+
+    def _vary_in_document(self, half_life: int | None, parents: Context) -> Context:
+        """A document context with another half-life, or with other parents."""
+        if half_life is None or random.random() < 0.5:
+            kept = () if parents == TRIGGER_CONTEXT else parents[: random.randint(0, len(parents))]
+            return (document_mark(random.choice(_HALF_LIVES)), *kept)
+        return (document_mark(half_life), *self.vary(parents))
 
     def factor(self) -> str:
         """The corpus's own factors are twice as likely as derived ones."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from flmopt.lm.contexts import Context
+from flmopt.lm.document import is_document_mark
 from flmopt.lm.events import TRIGGER, Parent
 
 _SUPPLIED = {
@@ -73,6 +74,8 @@ def _dropped_token(path: Sequence[Context], lag: int) -> str:
 
 def _parent(parent: Parent) -> str:
     name = noun(parent.factor)
+    if is_document_mark(parent.factor):
+        return f"the document so far (half-life {parent.factor.partition('.')[2]} tokens)"
     if parent.factor == TRIGGER:
         return f"the sentence's {name}"
     near = {0: f"the current {name}", 1: f"the previous {name}"}

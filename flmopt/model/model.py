@@ -92,7 +92,8 @@ class Model(LanguageModel):
     def probabilities(self, events: Events) -> Floats:
         p = np.empty(len(events))
         for batch in self.spec.batches(events) if len(events) else ():
-            p[batch] = self.spec.probabilities(self.queries(events.take(batch)))
+            queries = self.queries(events.take(batch).cropped(self.lookback))
+            p[batch] = self.spec.probabilities(queries)
         return p
 
     def queries(self, events: Events) -> Queries:

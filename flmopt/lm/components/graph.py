@@ -31,6 +31,7 @@ from flmopt.lm.contexts import (
     table_of,
 )
 from flmopt.lm.counts import Table
+from flmopt.lm.document import split_mark
 from flmopt.lm.events import Parent
 from flmopt.lm.panels import Box, Panel, graph_panel, mean_shares
 from flmopt.lm.queries import Queries
@@ -148,7 +149,8 @@ class Graph(Component):
         contexts: Iterable[Iterable[Parent]],
     ) -> "Graph":
         """Each context backs off to the finest ones below it, so any set gives a valid graph."""
-        chosen = set(map(normal_form, contexts)) - {TRIGGER_CONTEXT} | {()}
+        chosen = {normal_form(split_mark(tuple(context))[1]) for context in contexts}
+        chosen = chosen - {TRIGGER_CONTEXT} | {()}
         lags = sorted({parent.lag for context in chosen for parent in context})
         ladders = {lag: sorted({_at(c, lag) for c in chosen}, key=sampler.fineness) for lag in lags}
         chosen.add(tuple(parent for ladder in ladders.values() for parent in ladder[-1]))  # one top

@@ -25,14 +25,17 @@ from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product_kernels import (
     CHILD_SIZE,
     FULL_LIST_COST,
+    DocumentCounts,
     Pairs,
     ProductInputs,
     Unigram,
+    list_document_pairs,
     list_pairs,
     score_product,
 )
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context, context_name, parse_context, table_of
 from flmopt.lm.counts import Table
+from flmopt.lm.document import MAX_DOCUMENT_LAG, document_mark, matches, split_mark
 from flmopt.lm.events import Parent
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
@@ -44,6 +47,7 @@ _PAIRS_PER_NODE = 20  # as many pairs take the time of one node of a graph
 _UNIGRAM_PSEUDOCOUNT = 0.1
 _UNIGRAM_POWER = Parameter(1.05, spread=0.2)
 _SLOPE, _BONUS = Parameter(0, spread=0.15), Parameter(0, spread=0.3)
+_HALF_LIVES_KEPT = 6  # older tokens of a document count for nothing
 _OVERLAP = 0.6  # children repeat what others say, so their default power falls with their number
 
 
@@ -62,7 +66,22 @@ class Product(Component):
 
     @cached_property
     def tables(self) -> list[Table]:
-        return [table_of(context, self.child, self.given) for context in ((), *self.contexts)]
+        counted = (context for context in ((), *self.contexts) if not split_mark(context)[0])
+        return [table_of(context, self.child, self.given) for context in counted]
+
+    @property
+    def history_factors(self) -> set[str]:
+        factors = {parent.factor for c in self.contexts for parent in split_mark(c)[1]}
+        return factors | {self.child} if self.reads_documents else factors
+
+    @property
+    def reads_documents(self) -> bool:
+        return len(self.tables) <= len(self.contexts)
+
+    @property
+    def lookback(self) -> int:
+        farthest = max(parent.reach for context in self.contexts for parent in context)
+        return farthest + MAX_DOCUMENT_LAG if self.reads_documents else farthest
 
     @cached_property
     def rows(self) -> dict[Hashable, int]:
@@ -76,14 +95,14 @@ class Product(Component):
     def work(self, queries: Queries) -> float:
         sizes = np.diff(self._unigram(queries).bounds)[self._groups(queries)]
         pairs = sizes.sum()
-        for table in self.tables[1:]:
-            listed = np.diff(self._pairs(queries, table).spans).reshape(-1, len(sizes))
+        for context in self.contexts:
+            listed = np.diff(self._pairs(queries, context).spans).reshape(-1, len(sizes))
             pairs += np.where(listed == sizes, FULL_LIST_COST * listed, listed).sum()
-        return len(self.tables) + float(pairs) / len(sizes) / _PAIRS_PER_NODE
+        return 1 + len(self.contexts) + float(pairs) / len(sizes) / _PAIRS_PER_NODE
 
     def scorer(self, queries: Queries) -> Scorer:
         unigram = self._unigram(queries)
-        children = [self._pairs(queries, table) for table in self.tables[1:]]
+        children = [self._pairs(queries, context) for context in self.contexts]
         slots = [len(child.spans) // len(queries.events) for child in children]
         inputs = ProductInputs(
             log_u=np.log(unigram.u),
@@ -142,12 +161,27 @@ class Product(Component):
         rows = self.by_row(parameters)
         return min(random.choices(self.contexts, k=3), key=lambda c: np.abs(rows[c]).sum())
 
-    def _pairs(self, queries: Queries, table: Table) -> Pairs:
-        def listed_pairs(table: Table) -> Pairs:
-            contexts, level = queries.ids(table.pattern[:-1]), queries.counts.level(table.pattern)
+    def _pairs(self, queries: Queries, context: Context) -> Pairs:
+        def listed_pairs(key: tuple[Context, str, str | None]) -> Pairs:
+            half_life, parents = split_mark(context)
+            if half_life:
+                counts = self._document_counts(queries, half_life, parents)
+                return list_document_pairs(counts, self._unigram(queries))
+            table = table_of(*key)
+            contexts, level = queries.ids(table.parents), queries.counts.level(table.pattern)
             return list_pairs(contexts, level, queries.counts.counts(table), self._unigram(queries))
 
-        return queries.memo.get(listed_pairs, table)
+        return queries.memo.get(listed_pairs, (context, self.child, self.given))
+
+    def _document_counts(
+        self, queries: Queries, half_life: int, parents: Context
+    ) -> DocumentCounts:
+        events = queries.events
+        found = matches(queries, (*parents, Parent(self.given, 0)) if self.given else parents)
+        order = np.lexsort((events.rows, found.stop)).astype(np.int32)
+        lags = np.arange(min(_HALF_LIVES_KEPT * half_life, MAX_DOCUMENT_LAG) + 1)
+        decay = 0.5 ** (lags / half_life)
+        return DocumentCounts(*found, events.rows, order, events.columns[self.child], decay)
 
     def _groups(self, queries: Queries) -> Ints:
         events = queries.events
@@ -181,4 +215,15 @@ def _experts(sampler: ContextSampler, small: bool) -> list[Context]:
         for forms in wanted
     ]
     contexts += [sampler.vary(random.choice(contexts), triggers=True) for _ in range(2)]
+    if sampler.documents:
+        contexts += _document_experts(sampler, small)
     return [*contexts, TRIGGER_CONTEXT] if sampler.triggers else contexts
+
+
+def _document_experts(sampler: ContextSampler, small: bool) -> list[Context]:
+    """The last few words and the whole document, and what followed the same word or class."""
+    half_lives = (30, 2000) if small else (8, 150)
+    contexts: list[Context] = [(document_mark(half_life),) for half_life in half_lives]
+    for half_life, factors in ((500, sampler.word), (2000, sampler.factor_within(MIDDLING))):
+        contexts += [(document_mark(half_life), Parent(f, 1)) for f in factors if sampler.lags]
+    return contexts
