@@ -144,7 +144,7 @@ def test_a_new_format_is_one_module_and_one_registration(write, monkeypatch):
             speaker, _, said = line.partition("> ")
             yield Passage([said], speaker, document=speaker)
 
-    module = SimpleNamespace(passages=passages, recognises=lambda head: "> " in head[0])
+    module = SimpleNamespace(passages=passages, recognises=lambda head: "> " in head.rows[0])
     monkeypatch.setitem(sys.modules, "flmopt.corpus.formats.turns", module)
     monkeypatch.setitem(FORMATS, "turns", Format("turns", "turns", by_content=True))
     path = write("A> Hello there.\nA> Yes\nB> No\n")

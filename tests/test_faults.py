@@ -60,7 +60,7 @@ def test_a_pile_of_combining_marks_is_refused(write):
 def test_a_file_that_expands_past_the_limit_is_refused(write, model, line):
     bomb = write(gzip.compress(line * (6_000_000 // len(line))) * 1000, "bomb.gz")
     for words in (["stats", bomb], ["wer", bomb, bomb], ["rescore", model, bomb]):
-        assert "past the limit for a gzipped file" in refusal(*words)
+        assert "past the limit for a compressed file" in refusal(*words)
 
 
 def test_a_file_past_the_limit_is_refused_unread(write):

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from flmopt.cli.repeats import check_repeats
 from flmopt.errors import FlmoptError
 from flmopt.version import __version__
 
@@ -34,6 +35,14 @@ class _Commands(click.Group):
                 formatter.write_dl(
                     [(x.ljust(width), self.commands[x].get_short_help_str(100)) for x in names]
                 )
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            check_repeats(command, rest, ctx)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

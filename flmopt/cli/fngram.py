@@ -10,6 +10,8 @@ from flmopt.cli.options import INPUT, OUTPUT, with_options, write_or_echo
 from flmopt.cli.reading import (
     TEXT,
     Callback,
+    Texts,
+    corpus_option,
     reading_options,
 )
 from flmopt.files import protect_inputs
@@ -55,11 +57,11 @@ def _command(function: Callable[..., None]) -> click.Command:
 
 
 @_command
-@click.option("-text", "text", type=TEXT, required=True, help="The training text.")
+@corpus_option("-text", "text", required=True, help="The training text.")
 @click.option("-lm", "lm", is_flag=True, help="Store each model under its file name in the spec.")
 @click.option("-write-counts", "write_counts", is_flag=True, help="Write the raw counts as text.")
 def fngram_count(
-    text: Path, lm: bool, write_counts: bool, write_vocab: Path | None, debug: int, **flags: Any
+    text: Texts, lm: bool, write_counts: bool, write_vocab: Path | None, debug: int, **flags: Any
 ) -> None:
     """Train the models of a .flm file, as SRILM's command does."""
     from flmopt.srilm.fngram import Flags
@@ -71,13 +73,13 @@ def fngram_count(
 
 
 @_command
-@click.option("-ppl", "ppl", type=TEXT, help="The text to score.")
+@corpus_option("-ppl", "ppl", help="The text to score.")
 @click.option("-skipoovs", "skipoovs", is_flag=True, help="Skip events with an unknown parent.")
 @click.option("-rescore", "rescore", type=TEXT, help="Lines of 'ascore lscore nwords words'.")
 @click.option("-rescore-lmw", "lmw", default=8.0, help="The language models' weight.")
 @click.option("-rescore-wtw", "wtw", default=0.0, help="Added for each word.")
 def fngram(
-    ppl: Path | None,
+    ppl: Texts | None,
     skipoovs: bool,
     rescore: Path | None,
     lmw: float,

@@ -8,7 +8,7 @@ import click
 
 from flmopt.cli.options import INPUT, Command, echo_json, json_option
 from flmopt.cli.reading import (
-    TEXT,
+    corpus_option,
     reading_options,
     vocab_option,
 )
@@ -22,9 +22,9 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 
 
 @click.command()
-@click.option("--train", type=TEXT, required=True, help="The text that is learnt.")
-@click.option("--dev", type=TEXT, required=True, help="The text that stops the training.")
-@click.option("--test", type=TEXT, help="The text that the result is reported on.")
+@corpus_option("--train", required=True, help="The text that is learnt.")
+@corpus_option("--dev", required=True, help="The text that stops the training.")
+@corpus_option("--test", help="The text that the result is reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="A new folder.")
 @click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
 @click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")

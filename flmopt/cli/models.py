@@ -7,14 +7,19 @@ import click
 
 import flmopt
 from flmopt.cli.options import INPUT, OUTPUT
-from flmopt.cli.reading import TEXT, reading_options, vocab_option
+from flmopt.cli.reading import (
+    Texts,
+    corpus_argument,
+    reading_options,
+    vocab_option,
+)
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
 
 
 @click.command()
 @click.argument("spec_file", metavar="SPEC", type=INPUT)
-@click.argument("text", type=TEXT)
+@corpus_argument("text")
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The model file to write.")
 @click.option("--model", "number", type=click.IntRange(1), help="Which of the file's models.")
 @click.option("--unk", is_flag=True, help="Score unknown words as <unk>.")
@@ -23,7 +28,7 @@ from flmopt.files import protect_inputs
 @reading_options()
 def train(
     spec_file: Path,
-    text: Path,
+    text: Texts,
     output: Path,
     number: int | None,
     unk: bool,

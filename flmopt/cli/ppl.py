@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option
-from flmopt.cli.reading import TEXT, reading_options
+from flmopt.cli.reading import Texts, corpus_argument, reading_options
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
 
 
 @click.command()
 @click.argument("model", type=INPUT)
-@click.argument("text", type=TEXT)
+@corpus_argument("text")
 @json_option
 @click.option("--open", is_flag=True, help="Spell unknown words, and give bits per character.")
 @click.option("--unk", is_flag=True, help="Score unknown words as the model's <unk>.")
@@ -20,7 +20,7 @@ from flmopt.files import protect_inputs
 @reading_options()
 def ppl(
     model: Path,
-    text: Path,
+    text: Texts,
     as_json: bool,
     open: bool,
     unk: bool,

@@ -9,7 +9,8 @@ import click
 
 from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, write_or_echo
 from flmopt.cli.reading import (
-    TEXT,
+    Texts,
+    corpus_argument,
     reading_options,
 )
 from flmopt.corpus.formats import Reading
@@ -60,23 +61,26 @@ ratio_option = click.option(
 
 
 @click.command()
-@click.argument("corpus", type=TEXT)
+@corpus_argument("corpus")
 @click.option("-o", "--output", type=OUTPUT, help="Write here, and not to standard output.")
 @cleaning_options
-@reading_options("the corpus")
-def clean(corpus: Path, output: Path | None, reading: Reading, cleaning: "Cleaning") -> None:
+@reading_options("the corpus", cleans=True)
+def clean(corpus: Texts, output: Path | None, reading: Reading, cleaning: "Cleaning") -> None:
     """Turn raw text, crawl output or a table's column into one clean sentence a line."""
-    from flmopt.workflow.text import clean_file
+    from flmopt.corpus.documents import clean_files
 
     protect_inputs(output, [corpus])
-    documents = clean_file(corpus, reading, cleaning)
-    write_or_echo(documents.lines(), output)
+    documents = clean_files(corpus, reading, cleaning)
+    if output:
+        documents.write(output)
+    else:
+        write_or_echo(documents.lines(), None)
     text = documents.corpus
     click.echo(f"{len(text):,} sentences, {text.words:,} words.", err=True)
 
 
 @click.command()
-@click.argument("corpus", type=TEXT)
+@corpus_argument("corpus")
 @click.option(
     "-o",
     "--output",
@@ -88,8 +92,8 @@ def clean(corpus: Path, output: Path | None, reading: Reading, cleaning: "Cleani
 @click.option("--seed", type=click.IntRange(0), default=0, help="Fixes the random split.")
 @json_option
 @cleaning_options
-@reading_options("the corpus")
-def split(corpus: Path, as_json: bool, **options: Any) -> None:
+@reading_options("the corpus", cleans=True)
+def split(corpus: Texts, as_json: bool, **options: Any) -> None:
     """Clean CORPUS, remove duplicates, and split it with no near-copy shared.
 
     The files are ready for `flmopt search`. For `flmopt tag`, add --keep-case: capitals help the

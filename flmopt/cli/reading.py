@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import with_options
+from flmopt.cli.options import Command, with_options
 from flmopt.corpus.formats import DOCUMENT_RULES, FORMATS, Reading
-from flmopt.files import decoded, encodings
+from flmopt.files import decoded, encodings, name_of
 
 Callback = Callable[..., None]
 
@@ -20,7 +20,30 @@ class MainText(click.Path):
     """The type of the inputs whose encoding the bare `--encoding NAME` gives."""
 
 
-TEXT = MainText(exists=True, dir_okay=False, path_type=Path)
+class Texts(tuple[Path, ...]):
+    """The files, folders or `-` that a command reads as one corpus."""
+
+    def __str__(self) -> str:
+        return name_of(self)
+
+
+TEXT = MainText(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+_CORPUS: dict[str, Any] = {
+    "type": MainText(exists=True, allow_dash=True, path_type=Path),
+    "callback": lambda _, __, paths: Texts(paths) or None,
+}
+
+
+def corpus_argument(name: str, required: bool = True) -> Callable[[Command], Command]:
+    """The command gets `Texts`, or None if there are none."""
+    return click.argument(name, nargs=-1, required=required, **_CORPUS)
+
+
+def corpus_option(*names: str, help: str, required: bool = False) -> Callable[[Command], Command]:
+    """As `corpus_argument`, for an option that may be repeated."""
+    text = f"{help} May be repeated."
+    return click.option(*names, multiple=True, required=required, help=text, **_CORPUS)
+
 
 vocab_option = click.option(
     "--vocab", type=TEXT, help="Predict these words: the first field of each line."
@@ -45,7 +68,7 @@ def encoding_option(of: str) -> Callable[[Callback], Callback]:
 
 
 def reading_options(
-    of: str = "the corpora", more_formats: Sequence[str] = ()
+    of: str = "the corpora", more_formats: Sequence[str] = (), cleans: bool = False
 ) -> Callable[[Callback], Callback]:
     """Add `--format`, `--column`, `--columns`, `--documents` and `--encoding`."""
     formats = click.Choice(list(dict.fromkeys(["auto", *FORMATS, *more_formats])))
@@ -62,11 +85,14 @@ def reading_options(
             help="Which sentences belong together. auto takes JSON records and '# newdoc'.",
         ),
     ]
+    if not cleans:
+        text = "Take marks such as [noise] for words."
+        added.append(click.option("--keep-noise", is_flag=True, help=text))
 
     def decorate(command: Callback) -> Callback:
         @wraps(command)
         def wrapper(**options: Any) -> None:
-            given = {field.name: options.pop(field.name) for field in fields(Reading)}
+            given = {x.name: options.pop(x.name) for x in fields(Reading) if x.name in options}
             command(reading=Reading(**given), **options)
 
         return with_options(encoding_option(of)(wrapper), added)

@@ -15,7 +15,8 @@ from flmopt.cli.options import (
     json_option,
 )
 from flmopt.cli.reading import (
-    TEXT,
+    Texts,
+    corpus_option,
     reading_options,
     vocab_option,
 )
@@ -24,9 +25,9 @@ from flmopt.files import protect_inputs
 
 
 @click.command()
-@click.option("--train", type=TEXT, required=True, help="The text that is counted.")
-@click.option("--dev", type=TEXT, required=True, help="The text that chooses each model.")
-@click.option("--test", type=TEXT, required=True, help="The text that the rows are reported on.")
+@corpus_option("--train", required=True, help="The text that is counted.")
+@corpus_option("--dev", required=True, help="The text that chooses each model.")
+@corpus_option("--test", required=True, help="The text that the rows are reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="The tables' folder.")
 @click.option("--factors", help="The factors to study. By default those of P,L,C that are there.")
 @click.option("--model", "models", type=INPUT, multiple=True, help="List this model too.")
@@ -63,9 +64,9 @@ def ablate(output: Path, as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("source", metavar="SPEC_OR_MODEL", type=INPUT)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="FILE.svg or FILE.dot.")
-@click.option("--text", type=TEXT, help="Show a model's mean weights on this text.")
+@corpus_option("--text", help="Show a model's mean weights on this text.")
 @reading_options()
-def draw(source: Path, output: Path, text: Path | None, reading: Reading) -> None:
+def draw(source: Path, output: Path, text: Texts | None, reading: Reading) -> None:
     """Draw the backoff graphs of a .flm file, a run's best.json or a model."""
     from flmopt.workflow.models import draw_file
 

@@ -22,8 +22,10 @@ from flmopt.cli.options import (
 )
 from flmopt.cli.prepare import cleaning_options, ratio_option
 from flmopt.cli.reading import (
-    TEXT,
     Callback,
+    Texts,
+    corpus_argument,
+    corpus_option,
     reading_options,
     vocab_option,
 )
@@ -34,9 +36,9 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 _OPTIONS = [
-    click.option("--train", type=TEXT, help="The text that is counted."),
-    click.option("--dev", type=TEXT, help="The text that chooses the model."),
-    click.option("--test", type=TEXT, help="The text that the result is reported on."),
+    corpus_option("--train", help="The text that is counted."),
+    corpus_option("--dev", help="The text that chooses the model."),
+    corpus_option("--test", help="The text that the result is reported on."),
     click.option(
         "-o", "--output", type=Path, metavar="DIR", required=True, help="The run's folder."
     ),
@@ -104,7 +106,7 @@ def _gaflm_options(command: Callback) -> Callback:
 @_gaflm_options
 @reading_options()
 def search(
-    train: Path | None, dev: Path | None, test: Path | None, reading: Reading, **options: Any
+    train: Texts | None, dev: Texts | None, test: Texts | None, reading: Reading, **options: Any
 ) -> None:
     """Search for the best model of a corpus that is already split."""
     from flmopt.corpus.read import read_file
@@ -116,17 +118,18 @@ def search(
 
 
 @click.command()
-@click.argument("corpus", type=TEXT, required=False)
+@corpus_argument("corpus", required=False)
 @_search_options
 @ratio_option
 @click.option("--lists", type=click.Path(exists=True, file_okay=False), help="The tagger's lists.")
 @click.option("--pos-model", type=INPUT, help="A model from `flmopt tagger`.")
 @click.option("--strict", is_flag=True, help="L and C are unk for any unlisted word.")
 @cleaning_options
-@reading_options("the corpus")
-def run(corpus: Path | None, reading: Reading, **options: Any) -> None:
+@reading_options("the corpus", cleans=True)
+def run(corpus: Texts | None, reading: Reading, **options: Any) -> None:
     """Clean, split, tag and search CORPUS, or the split in --train, --dev and --test."""
-    _carry_out(partial(flmopt.run, corpus, **asdict(reading)), **options)
+    given = {name: value for name, value in asdict(reading).items() if name != "keep_noise"}
+    _carry_out(partial(flmopt.run, corpus, **given), **options)
 
 
 def _carry_out(

@@ -1,14 +1,14 @@
 """`flmopt stats`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import click
 
 from flmopt.cli.options import echo_json, json_option
 from flmopt.cli.reading import (
-    TEXT,
+    Texts,
+    corpus_argument,
     reading_options,
 )
 
@@ -23,7 +23,7 @@ _INDICES = {
 
 
 @click.command()
-@click.argument("corpus", type=TEXT)
+@corpus_argument("corpus")
 @click.option(
     "--neutral",
     metavar="LABELS",
@@ -32,7 +32,7 @@ _INDICES = {
 @click.option("--factor", help="The factor that holds the language, if not L.")
 @json_option
 @reading_options("the corpus")
-def stats(corpus: Path, as_json: bool, **options: Any) -> None:
+def stats(corpus: Texts, as_json: bool, **options: Any) -> None:
     """Give the size of CORPUS and measure its code-switching."""
     from flmopt.workflow.text import measure_file
 

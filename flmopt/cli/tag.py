@@ -7,13 +7,13 @@ import click
 
 from flmopt.cli.options import INPUT, OUTPUT
 from flmopt.cli.prepare import cleaning_options
-from flmopt.cli.reading import TEXT, reading_options
+from flmopt.cli.reading import Texts, corpus_argument, reading_options
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
 
 
 @click.command()
-@click.argument("text", type=TEXT)
+@corpus_argument("text")
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The factored text to write.")
 @click.option(
     "--lists",
@@ -24,9 +24,9 @@ from flmopt.files import protect_inputs
 @click.option("--strict", is_flag=True, help="Give an unlisted word `unk` for L and C.")
 @click.option("--pretokenized", is_flag=True, help="Keep lines and tokens one to one.")
 @cleaning_options
-@reading_options("the corpus")
+@reading_options("the corpus", cleans=True)
 def tag(
-    text: Path, output: Path, lists: Path | None, pos_model: Path | None, **options: Any
+    text: Texts, output: Path, lists: Path | None, pos_model: Path | None, **options: Any
 ) -> None:
     """Tag TEXT with part of speech (P), language (L) and code-switching location (C).
 
@@ -45,15 +45,16 @@ def tag(
 
 
 @click.command("tagger")
-@click.argument("treebanks", metavar="TREEBANK...", nargs=-1, required=True, type=TEXT)
+@corpus_argument("treebanks")
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The POS model to write.")
 @reading_options()
-def train_tagger(treebanks: tuple[Path, ...], output: Path, reading: Reading) -> None:
+def train_tagger(treebanks: Texts, output: Path, reading: Reading) -> None:
     """Train a left-to-right POS tagger on CoNLL-U treebanks, for `flmopt tag --pos-model`."""
-    from flmopt.corpus.read import read_file
+    from flmopt.corpus.formats.file import corpus_files
+    from flmopt.corpus.read import corpus_of
     from flmopt.factors.tagger import train_pos
 
     protect_inputs(output, treebanks)
-    model = train_pos(read_file(path, reading) for path in treebanks)
+    model = train_pos(corpus_of(file) for file in corpus_files(treebanks, reading))
     model.save(output)
     click.echo(f"Wrote {output}, a tagger of {len(model.tags)} tags.", err=True)

@@ -16,7 +16,12 @@ from flmopt.cli.options import (
     with_options,
     write_or_echo,
 )
-from flmopt.cli.reading import TEXT, Callback, reading_options
+from flmopt.cli.reading import (
+    Callback,
+    Texts,
+    corpus_argument,
+    reading_options,
+)
 from flmopt.corpus.formats import WITH_IDS, Reading
 from flmopt.files import protect_inputs, together
 
@@ -36,13 +41,13 @@ def _text_options(command: Callback) -> Callback:
 
 
 @click.command()
-@click.argument("text", type=TEXT)
+@corpus_argument("text")
 @click.option("--boundaries", is_flag=True, help="End each word's last syllable with #.")
 @click.option("--factors", is_flag=True, help="Write the words with the factors SF and SL.")
 @click.option("--dictionary", type=OUTPUT, help="Write the syllables' pronunciations too.")
 @_text_options
 def syllabify(
-    text: Path,
+    text: Texts,
     boundaries: bool,
     factors: bool,
     dictionary: Path | None,
@@ -71,7 +76,7 @@ def syllabify(
 
 @click.command()
 @click.argument("classes", metavar="MAP", type=INPUT)
-@click.argument("text", type=TEXT)
+@corpus_argument("text")
 @click.option("--factors", is_flag=True, help="Write the words with the factor K.")
 @click.option(
     "--unit", type=click.Choice(["auto", "words", "syllables"]), default="auto", help="Of TEXT."
@@ -79,7 +84,7 @@ def syllabify(
 @_text_options
 def concepts(
     classes: Path,
-    text: Path,
+    text: Texts,
     factors: bool,
     unit: str,
     output: Path | None,
@@ -96,7 +101,7 @@ def concepts(
 
 
 @click.command()
-@click.argument("corpus", type=TEXT)
+@corpus_argument("corpus")
 @click.option("--order", default=4, help="The highest order.")
 @click.option("--splits", default=20, help="How many.")
 @click.option("--held-out", default=0.1, help="The share of sentences that a split scores.")
@@ -107,7 +112,7 @@ def concepts(
 @reading_options()
 @json_option
 def resample(
-    corpus: Path,
+    corpus: Texts,
     words_only: bool,
     pronunciations: Path | None,
     reading: Reading,

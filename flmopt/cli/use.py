@@ -6,7 +6,13 @@ import click
 
 import flmopt
 from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option
-from flmopt.cli.reading import TEXT, encoding_option, reading_options
+from flmopt.cli.reading import (
+    TEXT,
+    Texts,
+    corpus_option,
+    encoding_option,
+    reading_options,
+)
 from flmopt.corpus.formats import Reading
 from flmopt.files import decoded, protect_inputs
 
@@ -15,14 +21,14 @@ from flmopt.files import decoded, protect_inputs
 @click.argument("model_file", metavar="MODEL", type=INPUT)
 @click.option("--arpa", type=OUTPUT, required=True, help="The file to write.")
 @click.option("--order", type=int, help="By default a word n-gram's own, and otherwise 3.")
-@click.option("--text", type=TEXT, help="Report how much perplexity is kept on this text.")
+@corpus_option("--text", help="Report how much perplexity is kept on this text.")
 @reading_options()
 @json_option
 def export(
     model_file: Path,
     arpa: Path,
     order: int | None,
-    text: Path | None,
+    text: Texts | None,
     reading: Reading,
     as_json: bool,
 ) -> None:

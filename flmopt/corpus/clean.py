@@ -12,6 +12,7 @@ import regex
 
 from flmopt.corpus.corpus import BEGIN, END, Corpus
 from flmopt.corpus.markup import without_code, without_html
+from flmopt.corpus.noise import without_noise
 from flmopt.corpus.read import make_corpus
 from flmopt.corpus.tokens import (
     is_word,
@@ -63,9 +64,9 @@ class Cleaning:
             sizes = np.diff(np.flatnonzero(corpus.document_starts), append=len(corpus)).tolist()
             groups = [group for size in sizes for group in self.by_line(islice(lines, size))]
         cleaned = make_corpus(chain.from_iterable(groups), corpus.name, "plain")
-        if corpus.documents is None:
-            return cleaned
-        return replace(cleaned, documents=corpus.documents.repeat(list(map(len, groups))))
+        sizes, units = list(map(len, groups)), (corpus.documents, corpus.groups)
+        documents, pages = (None if x is None else x.repeat(sizes) for x in units)
+        return replace(cleaned, documents=documents, groups=pages)
 
     def sentences(self, text: str) -> list[list[str]]:
         """The sentences of a text as tokens, with letter case kept for the taggers."""
@@ -161,7 +162,7 @@ def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
 
 
 def _scan(line: str) -> list[str]:
-    return scan(_hide_phones(without_html(line)))
+    return scan(_hide_phones(without_html(without_noise(line))))
 
 
 def _hide_phones(line: str) -> str:

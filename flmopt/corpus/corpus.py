@@ -48,14 +48,21 @@ class Corpus:
 
     `documents` has each sentence's document number. The numbers never fall, so the sentences of a
     document are adjacent, but they may skip. It is None where each sentence stands alone.
+
+    `groups` has each sentence's group, such as the table row that it came from. A split keeps a
+    group together and an interval resamples it, but unlike a document it gives a model no context.
+    It is None where the documents, or else the sentences, serve for that.
     """
 
     columns: Mapping[str, Column]
     lengths: NDArray[np.int32]
     name: str = "text"
     documents: NDArray[np.int32] | None = None
+    groups: NDArray[np.int32] | None = None
 
     def __post_init__(self) -> None:
+        if self.groups is not None and len(self.groups) != len(self):
+            raise CorpusError(f"{self.name}: give one group for each of its {len(self)} sentences.")
         if self.documents is None:
             return
         if len(self.documents) != len(self) or (np.diff(self.documents) < 0).any():
@@ -110,6 +117,13 @@ class Corpus:
             return np.ones(len(self), bool)
         return np.diff(self.documents, prepend=self.documents[:1] - 1).astype(bool)
 
+    @property
+    def units(self) -> NDArray[np.int32]:
+        """Each sentence's unit of resampling: its group, or else its document, or else itself."""
+        if self.groups is not None:
+            return self.groups
+        return np.cumsum(self.document_starts, dtype=np.int32) - 1
+
     @cached_property
     def documents_digest(self) -> str | None:
         """SHA-256 of the places where documents start, whatever their numbers."""
@@ -139,7 +153,8 @@ class Corpus:
             kept = tuple(values[i] for i in np.flatnonzero(used).tolist())
             columns[factor] = Column(kept, ranks[ids[tokens]])
         documents = None if self.documents is None else self.documents[chosen]
-        return Corpus(columns, self.lengths[chosen], name, documents)
+        groups = None if self.groups is None else self.groups[chosen]
+        return Corpus(columns, self.lengths[chosen], name, documents, groups)
 
     def sentences(self, factor: str = WORD) -> Iterator[list[str]]:
         """Each sentence as the values of one factor."""

@@ -3,21 +3,23 @@
 import logging
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, tee
+from itertools import accumulate, count, tee
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus import factored
+from flmopt.corpus.boundaries import write_sentences
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.corpus.formats import Reading
-from flmopt.corpus.formats.file import CorpusFile, Marks
-from flmopt.corpus.read import corpus_of
+from flmopt.corpus.formats.file import CorpusFile, Marks, corpus_files
+from flmopt.corpus.join import join_corpora
+from flmopt.corpus.read import corpus_of, empty_corpus
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, encodings
+from flmopt.files import PathLike, Paths, encodings, listed, name_of
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +51,16 @@ class Documents:
         corpus = self.folded() if fold else self.corpus
         return (" ".join(words) + "\n" for words in corpus.sentences())
 
+    def write(self, path: PathLike, fold: bool = True) -> None:
+        """Write the lines, with what keeps the documents and the pages."""
+        write_sentences(path, self.lines(fold), self.corpus)
+
     def select(self, chosen: NDArray[np.bool_], name: str) -> "Documents":
         return replace(self, corpus=self.corpus.select(chosen, name), pages=self.pages[chosen])
 
 
 def read_documents(
-    path: PathLike,
+    path: Paths,
     cleaning: Cleaning | None = None,
     column: str | None = None,
     format: str = "auto",
@@ -62,28 +68,55 @@ def read_documents(
     documents: str = "auto",
     columns: str | None = None,
 ) -> Documents:
-    """Read a file as `read_corpus` does, and clean it unless it has tags."""
-    with encodings({path: encoding}):
-        return documents_of(CorpusFile(path, Reading(format, column, documents, columns)), cleaning)
+    """Read files as `read_corpus` does, and clean them unless they have tags."""
+    with encodings(dict.fromkeys(listed(path), encoding)):
+        return clean_files(path, Reading(format, column, documents, columns), cleaning)
 
 
-def documents_of(file: CorpusFile, cleaning: Cleaning | None = None) -> Documents:
+def clean_files(paths: Paths, reading: Reading, cleaning: Cleaning | None = None) -> Documents:
+    return documents_of(corpus_files(paths, reading), cleaning, name_of(paths))
+
+
+def documents_of(files: Iterable[CorpusFile], cleaning: Cleaning | None, name: str) -> Documents:
     cleaning = cleaning or Cleaning()
-    if not file.format.tagged:
-        found = _clean(file, cleaning)
-        if file.reading.documents in ("auto", "ids") or found.corpus.documents is None:
-            return found
-        return _by_document(found.corpus, cleaning, tagged=False)
-    if cleaning != Cleaning():
-        log.warning("%s: tagged input is not cleaned, so it keeps its tokens.", file.name)
-    return _by_document(corpus_of(file), cleaning, tagged=True)
+    found = [documents_of_file(file, cleaning) for file in files]
+    parts = [part for part in found if part.corpus.words]
+    if not parts and found[0].tagged:
+        raise empty_corpus(name)
+    if not parts:
+        raise CorpusError(f"{name}: no words are left after cleaning. Check the file and --column.")
+    first = parts[0]
+    if other := next((part for part in parts if part.tagged != first.tagged), None):
+        raise CorpusError(
+            f"{other.corpus.name}: only one of it and {first.corpus.name} has tags. Tag both or "
+            "none."
+        )
+    if first.tagged and cleaning != Cleaning():
+        log.warning("%s: tagged input is not cleaned, so it keeps its tokens.", name)
+    if len(parts) == 1:
+        return first
+    corpus = join_corpora([part.corpus for part in parts], name)
+    names = [f"{part.corpus.name}: {page}" for part in parts for page in part.names]
+    offsets = accumulate((len(part.names) for part in parts), initial=0)
+    pages = np.concatenate([x.pages + offset for x, offset in zip(parts, offsets, strict=False)])
+    return Documents(corpus, pages, names, cleaning, first.tagged)
 
 
-def _by_document(corpus: Corpus, cleaning: Cleaning, tagged: bool) -> Documents:
-    pages = np.cumsum(corpus.document_starts, dtype=np.int32) - 1
+def documents_of_file(file: CorpusFile, cleaning: Cleaning) -> Documents:
+    if file.format.tagged:
+        return by_units(corpus_of(file), cleaning, tagged=True)
+    found = _clean(file, cleaning)
+    if file.reading.documents in ("file", "blank-lines"):
+        return by_units(replace(found.corpus, groups=None), cleaning, tagged=False)
+    return found
+
+
+def by_units(corpus: Corpus, cleaning: Cleaning, tagged: bool) -> Documents:
+    """The corpus with a page for each of its groups, or else documents, or else sentences."""
+    numbers, pages = np.unique(corpus.units, return_inverse=True)
     unit = "sentence" if corpus.documents is None else "document"
-    names = [f"{unit} {number + 1}" for number in range(pages[-1] + 1)]
-    return Documents(corpus, pages, names, cleaning, tagged)
+    names = [f"{unit if corpus.groups is None else 'group'} {x + 1}" for x in numbers.tolist()]
+    return Documents(corpus, pages.astype(np.int32), names, cleaning, tagged)
 
 
 def _clean(file: CorpusFile, cleaning: Cleaning) -> Documents:
@@ -95,13 +128,11 @@ def _clean(file: CorpusFile, cleaning: Cleaning) -> Documents:
         for sentence in sentences:
             ids.extend(map(words.__getitem__, sentence))
             rows.extend((len(sentence), names[page], document_marks, blank_lines))
-    if not ids:
-        raise CorpusError(
-            f"{file.name}: no words are left after cleaning. Check the file and --column."
-        )
     lengths, pages, *marks = np.array(rows, np.int32).reshape(-1, 4).T.copy()
     column = Column.of(list(words), np.array(ids, np.int32))
     corpus = Corpus({WORD: column}, lengths, file.name, file.documents(Marks(*marks)))
+    if not np.array_equal(pages, corpus.units):
+        corpus = replace(corpus, groups=pages)
     return Documents(corpus, pages, list(names), cleaning)
 
 
@@ -111,6 +142,7 @@ def _cleaned_lines(
     """Each line's sentences, its page, and the document marks and blank lines before it."""
     document, document_marks, blank_lines = None, 0, 0
     numbers = count(1)
+    groups = (f"group {x + 1}" for x in ([] if file.groups is None else file.groups.tolist()))
     for passage in file.passages():
         if passage.document != document:
             document, document_marks = passage.document, document_marks + 1
@@ -118,4 +150,5 @@ def _cleaned_lines(
         for line, sentences, number in zip(written, cleaning.by_line(lines), numbers, strict=False):
             if not line.strip():
                 blank_lines += 1
-            yield sentences, passage.page or f"line {number}", document_marks, blank_lines
+            page = next(groups, passage.page) or f"line {number}"
+            yield sentences, page, document_marks, blank_lines

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from flmopt.corpus.boundaries import write_sentences
 from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Corpus, Token
-from flmopt.files import PathLike, write_text
+from flmopt.files import PathLike
 
 FACTOR_NAME = r"[^\W\d]\w*"
 _FIRST_TAG = re.compile(rf"({FACTOR_NAME})-")
@@ -52,7 +53,7 @@ def parse_token(text: str, names: Collection[str]) -> Token:
 
 def write_corpus(corpus: Corpus, path: PathLike) -> None:
     """Write factored text that flmopt and SRILM both read back with the same tokens."""
-    write_text(path, format_lines(corpus))
+    write_sentences(path, format_lines(corpus), corpus)
 
 
 def format_lines(corpus: Corpus) -> Iterator[str]:

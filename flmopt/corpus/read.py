@@ -1,58 +1,77 @@
-"""Reading corpora and vocabularies."""
+"""Reading corpora."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from flmopt.corpus.corpus import BEGIN, END, WORD, Corpus, Token
+from flmopt.corpus.corpus import WORD, Corpus, Token
 from flmopt.corpus.factored import format_token
 from flmopt.corpus.formats import Reading, factored, plain
-from flmopt.corpus.formats.file import CorpusFile, Passage
+from flmopt.corpus.formats.file import CorpusFile, Passage, corpus_files
 from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, TokenLines
+from flmopt.corpus.join import join_corpora
+from flmopt.corpus.noise import noise_among
+from flmopt.corpus.vocabulary import read_vocabulary
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, encodings, read_lines
+from flmopt.files import Paths, encodings, listed, name_of
+
+__all__ = ["corpus_of", "make_corpus", "read_corpus", "read_file", "read_vocabulary"]
 
 _RUN = 1 << 17  # characters that are split at a time
 
+log = logging.getLogger("flmopt")
+
 
 def read_corpus(
-    path: PathLike,
+    path: Paths,
     format: str = "auto",
     encoding: str = "utf-8",
     *,
     column: str | None = None,
     documents: str = "auto",
     columns: str | None = None,
+    keep_noise: bool = False,
     keep_lines: bool = False,
 ) -> Corpus:
-    """Read a corpus in any format, gzipped if the name ends in .gz. Nothing is cleaned.
+    """Read a file in any format, a folder, `-` or a list of these as one corpus, uncleaned.
 
     With `keep_lines`, each line of text is one sentence, even an empty one.
     """
-    with encodings({path: encoding}):
-        return read_file(path, Reading(format, column, documents, columns), keep_lines)
+    with encodings(dict.fromkeys(listed(path), encoding)):
+        return read_file(path, Reading(format, column, documents, columns, keep_noise), keep_lines)
 
 
-def read_file(path: PathLike, reading: Reading, keep_lines: bool = False) -> Corpus:
-    return corpus_of(CorpusFile(path, reading), keep_lines)
+def read_file(paths: Paths, reading: Reading, keep_lines: bool = False) -> Corpus:
+    """One path or many, as one corpus. Each file has its own format."""
+    parts = [corpus_of(file, keep_lines) for file in corpus_files(paths, reading)]
+    if not any(part.words for part in parts):
+        raise empty_corpus(name_of(paths))
+    return join_corpora([part for part in parts if len(part)], name_of(paths))
 
 
 def corpus_of(file: CorpusFile, keep_lines: bool = False) -> Corpus:
-    if file.format.tagged:
-        lines = TokenLines(file.format.reader.tokens(file), file.name, file.format.name == "conll")
-        tokens = file.format.reader.parse(lines, file.reading)
-    elif file.format.name == "plain":
+    """One file's corpus, which may be empty."""
+    format = file.format
+    if format.tagged:
+        lines = TokenLines(format.reader.tokens(file), file.name, format.name == "conll")
+        tokens = format.reader.parse(lines, file.reading)
+    elif format.name == "plain":
         lines = TokenLines(plain.tokens(file), file.name)
         tokens = _parse(lines, file.reading.format)
     else:
         lines = TokenLines(_split(file.passages()), file.name)
         tokens = _parse(lines, "plain")
-    corpus, marks = lines.corpus(tokens, keep_lines)
-    if not corpus.words:
-        raise CorpusError(
-            f"{file.name}: the corpus is empty. Give a file with one sentence a line."
-        )
-    return replace(corpus, documents=file.documents(marks))
+    words = {token.get(WORD, "") for token in tokens}
+    if noise := [] if file.reading.keep_noise else sorted(noise_among(words)):
+        file.tell(f"left out noise marks such as {' '.join(noise[:3])}. --keep-noise keeps them.")
+    corpus, marks = lines.corpus(tokens, keep_lines, set(noise))
+    groups = file.groups if file.groups is not None and len(file.groups) == len(corpus) else None
+    return replace(corpus, documents=file.documents(marks), groups=groups)
+
+
+def empty_corpus(name: str) -> CorpusError:
+    return CorpusError(f"{name}: the corpus is empty. Give a file with one sentence a line.")
 
 
 def make_corpus(
@@ -64,17 +83,6 @@ def make_corpus(
     """
     lines = TokenLines([chain.from_iterable(map(_line_tokens, sentences))], name)
     return lines.corpus(_parse(lines, format), keep_lines=True)[0]
-
-
-def read_vocabulary(path: PathLike, encoding: str = "utf-8") -> list[str]:
-    """The first field of each line, so that a pronunciation lexicon serves as it is."""
-    with encodings({path: encoding}):
-        words = [word for _, line in read_lines(path, CorpusError) for word in line.split()[:1]]
-    if not words:
-        raise CorpusError(f"{path}: the vocabulary is empty. Give a file with one word a line.")
-    if all(word.startswith("W-") for word in words if word not in (BEGIN, END)):
-        return [word.removeprefix("W-") for word in words]
-    return words
 
 
 def _split(passages: Iterable[Passage]) -> Iterator[list[str]]:

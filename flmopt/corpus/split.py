@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from flmopt.corpus.copies import Groups, Indices, comparable_words, first_occurrences, near_copies
 from flmopt.corpus.documents import Documents
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, together, write_text
+from flmopt.files import PathLike, together
 
 NAMES = ("train", "test", "dev")  # in the ratio's order; an earlier split keeps a near-copy
 
@@ -96,7 +96,7 @@ def write_split(split: Split, folder: PathLike) -> None:
     """Write train.txt, test.txt and dev.txt, or none of them."""
     with together():
         for path, part in zip(split_paths(folder), split.parts.values(), strict=True):
-            write_text(path, part.lines())
+            part.write(path)
 
 
 def _place(pages: Indices, copies: Groups, shares: Shares, seed: int) -> Indices:

@@ -56,5 +56,6 @@ def _several_pages(corpus: Corpus, pages: Pages) -> NDArray[np.integer] | None:
             f"{corpus.name}: has {len(corpus)} sentences, and {len(pages)} page numbers were "
             "given. Give one for each sentence."
         )
-    units = corpus.documents if pages is None else np.asarray(pages)
+    own = corpus.documents if corpus.groups is None else corpus.groups
+    units = own if pages is None else np.asarray(pages)
     return units if units is not None and (units != units[:1]).any() else None

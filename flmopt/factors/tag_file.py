@@ -6,15 +6,19 @@ from functools import cached_property, lru_cache
 from itertools import chain, islice
 from operator import add
 
+from flmopt.corpus.boundaries import NEWDOC_LINE
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD
-from flmopt.corpus.documents import Documents, documents_of
+from flmopt.corpus.documents import Documents, by_units, clean_files
 from flmopt.corpus.factored import format_token, write_corpus
+from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.read import read_file
 from flmopt.errors import CorpusError
 from flmopt.factors.lexicon import CACHED_WORDS
 from flmopt.factors.tagger import FACTORS, Tagger, Tags
-from flmopt.files import PathLike, write_text
+from flmopt.files import PathLike, Paths, write_text
+from flmopt.files.containers import stored_size, text_files
 
 _BATCH = 20_000  # tokens
 
@@ -23,29 +27,35 @@ _BATCH = 20_000  # tokens
 class Source:
     """A text to tag, and how to read it: as `read_documents` does, or as tokens between spaces."""
 
-    file: CorpusFile
+    texts: Paths
+    reading: Reading
     cleaning: Cleaning
     pretokenized: bool = False
 
     @cached_property
-    def documents(self) -> Documents | None:
-        """The whole text, unless it is plain."""
-        format = self.file.format
-        if format.name == "plain":
+    def stream(self) -> CorpusFile | None:
+        """The file, if it is one file of plain text without documents or groups."""
+        paths = text_files(self.texts, CorpusError)
+        if len(paths) > 1 or stored_size(paths[0]) is None or self.reading.documents != "auto":
             return None
-        if self.pretokenized and not format.tagged:
-            raise CorpusError(
-                f"{self.file.name}: read as {format.name}, but --pretokenized is for plain text. "
-                "Leave it out, or add --format plain."
-            )
-        return documents_of(self.file, self.cleaning)
+        file = CorpusFile(paths[0], self.reading)
+        marked = file.groups is not None or any(map(NEWDOC_LINE.match, file.head.lines))
+        return file if file.format.name == "plain" and not marked else None
+
+    @cached_property
+    def documents(self) -> Documents:
+        """The whole text."""
+        if self.pretokenized:
+            corpus = read_file(self.texts, self.reading, keep_lines=True)
+            return by_units(corpus, self.cleaning, tagged=len(corpus.factors) > 1)
+        return clean_files(self.texts, self.reading, self.cleaning)
 
     def sentences(self) -> Iterator[list[str]]:
         """The sentences with their letter case. Pretokenized text has one for each line."""
-        if self.documents:
+        if self.stream is None:
             yield from self.documents.corpus.sentences()
             return
-        lines = (line for _, line in self.file.lines())
+        lines = (line for passage in self.stream.passages() for line in passage.lines)
         empty = True
         for group in (
             ([x.split()] for x in lines) if self.pretokenized else self.cleaning.by_line(lines)
@@ -53,14 +63,16 @@ class Source:
             empty = empty and not any(group)
             yield from group
         if empty:
-            raise CorpusError(f"{self.file.name}: has no words to tag. Check the file.")
+            raise CorpusError(f"{self.stream.name}: has no words to tag. Check the file.")
 
 
 def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:
     """Write factored text, and return its number of tokens. Tagged input keeps its tags."""
-    if source.documents and source.documents.tagged:
-        write_corpus(tagger.tag_corpus(source.documents.corpus), output)
-        return source.documents.corpus.words
+    if source.stream is None:
+        text = source.documents
+        fold = str if text.tagged else source.cleaning.fold
+        write_corpus(tagger.tag_corpus(text.corpus, fold), output)
+        return text.corpus.words
     words = 0
 
     @lru_cache(CACHED_WORDS)

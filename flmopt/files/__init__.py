@@ -1,6 +1,6 @@
 """Files: text read within limits, and output that appears whole or not at all."""
 
-from flmopt.files.names import PathLike, decoded, path_in_text
+from flmopt.files.names import PathLike, Paths, decoded, listed, name_of, path_in_text
 from flmopt.files.reading import (
     encodings,
     lines_of,
@@ -21,11 +21,14 @@ from flmopt.files.writing import (
 
 __all__ = [
     "PathLike",
+    "Paths",
     "atomic",
     "decoded",
     "encodings",
     "json_text",
     "lines_of",
+    "listed",
+    "name_of",
     "parse_json",
     "path_in_text",
     "protect_inputs",

@@ -1,14 +1,25 @@
 """What a file's name says."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from unicodedata import normalize
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]  # files, folders or `-`, which are read as one text
+
+_NAMED = 3
 
 
-def is_gzip(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".gz"
+def listed(paths: Paths) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def name_of(paths: Paths) -> str:
+    """What a message calls these files."""
+    names = list(map(str, listed(paths)))
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
 
 
 def decoded(typed: str) -> str:

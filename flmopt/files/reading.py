@@ -1,11 +1,10 @@
-"""Reading text files, within limits. A name that ends in .gz means gzip."""
+"""Reading text files, within limits."""
 
 import codecs
-import gzip
+import io
 import json
 import os
 import shlex
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,13 +14,20 @@ from typing import IO, Any
 from unicodedata import combining, normalize
 
 from flmopt.errors import FlmoptError
-from flmopt.files.names import PathLike, is_gzip
+from flmopt.files.containers import (
+    DAMAGE,
+    is_compressed,
+    open_bytes,
+    refuse_other_containers,
+    stored_size,
+)
+from flmopt.files.expansion import check_expansion, expansion_limit
+from flmopt.files.names import PathLike
 
 MAX_LINE = 10_000_000  # characters
 MAX_MARKS = 1000  # in a row; normalising takes time in the square of this
 MAX_FILE = 4_000_000_000  # bytes
 MAX_SETTINGS = 10_000_000  # bytes of a spec, or of another file that holds no text of a corpus
-MAX_EXPANSION, FREE_EXPANSION = 100, 100_000_000  # of compressed data; real text stays below 20
 _BLOCK = 1 << 18
 
 # Undecodable bytes become NUL, so that their line is known. UTF-16 read as UTF-8 has NULs too.
@@ -69,11 +75,10 @@ def read_blocks(
 ) -> Iterator[tuple[int, str]]:
     """Runs of whole lines, each with the number of its first. They are not yet in NFC."""
     number, encoding = 1, _encoding_of(path)
+    refuse_other_containers(path, error)
     try:
-        with (gzip.open if is_gzip(path) else open)(
-            path, "rt", encoding=encoding, errors=_AS_NUL
-        ) as file:
-            for block in _blocks(file, Path(path), limit, error):
+        with _open_text(path, encoding) as file:
+            for block in _blocks(file, path, limit, error):
                 if (fault := block.find("\0")) >= 0:
                     number += block.count("\n", 0, fault)
                     raise UnicodeError
@@ -94,12 +99,12 @@ def read_blocks(
     except UnicodeError:
         raise error(
             f"{path}:{number}: not {encoding.upper()} text. Save it as UTF-8, or name its encoding "
-            f"(such as utf-16 or cp1252) with --encoding {shlex.quote(f'{path}=NAME')}. A gzipped "
-            "file must end in .gz."
+            f"(such as utf-16 or cp1252) with --encoding {shlex.quote(f'{path}=NAME')}. A "
+            "compressed file must end in .gz, .bz2, .xz or .zip."
         ) from None
     except LookupError:
         raise error(f"{path}: unknown encoding '{encoding}'. Try utf-16 or cp1252.") from None
-    except (OSError, EOFError, zlib.error) as cause:
+    except DAMAGE as cause:
         reason = getattr(cause, "strerror", None) or cause
         raise error(f"{path}: cannot be read ({reason}). Check the name and the file.") from None
 
@@ -115,8 +120,15 @@ def parse_json(text: str) -> Any:
     return data
 
 
-def expansion_limit(compressed: int) -> int:
-    return max(MAX_EXPANSION * compressed, FREE_EXPANSION)
+@contextmanager
+def _open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
+    with open_bytes(path) as file:
+        text = io.TextIOWrapper(file, encoding, _AS_NUL)
+        try:
+            yield text
+        finally:
+            if not file.closed:
+                text.detach()  # or standard input would be closed with it
 
 
 def _place(path: PathLike) -> Path:
@@ -125,14 +137,15 @@ def _place(path: PathLike) -> Path:
 
 def _encoding_of(path: PathLike) -> str:
     place = _place(path)
-    return next((name for own, name in _ENCODINGS.get() if own in (place, place.parent)), "utf-8")
+    places = {place, *place.parents}
+    return next((name for own, name in _ENCODINGS.get() if own in places), "utf-8")
 
 
-def _blocks(file: IO[str], path: Path, limit: int, error: type[FlmoptError]) -> Iterator[str]:
+def _blocks(file: IO[str], path: PathLike, limit: int, error: type[FlmoptError]) -> Iterator[str]:
     """A file that is too large is refused before its second block, and a pipe when it gets so."""
     size = 0
     for nth, block in enumerate(iter(partial(file.read, _BLOCK), "")):
-        if nth == 1 and path.is_file():
+        if nth == 1:
             _check_size(path, limit, error)
         block += "" if block.endswith("\n") else file.readline(MAX_LINE + 1)
         if (size := size + len(block)) > limit:
@@ -140,18 +153,14 @@ def _blocks(file: IO[str], path: Path, limit: int, error: type[FlmoptError]) -> 
         yield block if block.endswith("\n") else block + "\n"
 
 
-def _check_size(path: Path, limit: int, error: type[FlmoptError]) -> None:
-    size = path.stat().st_size
-    if is_gzip(path) and size <= limit:
-        allowed, size = min(limit, expansion_limit(size)), 0
-        with gzip.open(path) as file:
+def _check_size(path: PathLike, limit: int, error: type[FlmoptError]) -> None:
+    size = stored = stored_size(path) or 0
+    if is_compressed(path) and 0 < stored <= limit:
+        allowed, size = min(limit, expansion_limit(stored)), 0
+        with open_bytes(path) as file:
             while size <= allowed and (data := file.read(1 << 20)):
                 size += len(data)
-        if allowed < size <= limit:
-            raise error(
-                f"{path}: past the limit for a gzipped file, which may expand {MAX_EXPANSION} "
-                f"times or to {FREE_EXPANSION:,} bytes. If it is real text, decompress it first."
-            )
+        check_expansion(path, stored, min(size, limit), error)
     if size > limit:
         raise error(_too_large(path, limit))
 
@@ -164,5 +173,5 @@ def _pile_of_marks(block: str) -> int:
     return -1
 
 
-def _too_large(path: Path, limit: int) -> str:
+def _too_large(path: PathLike, limit: int) -> str:
     return f"{path}: past the limit of {limit:,} bytes for such a file. Give a smaller one."

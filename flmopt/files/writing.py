@@ -1,18 +1,26 @@
 """Writing files that appear whole or not at all."""
 
+import bz2
 import gzip
 import json
+import lzma
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from flmopt.errors import FlmoptError
-from flmopt.files.names import PathLike, is_gzip
+from flmopt.files.names import PathLike, Paths, listed
 
+_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 1, file, mtime=0),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb", preset=1),
+}
 _DRAFTS: ContextVar[dict[Path, Path] | None] = ContextVar("drafts", default=None)
 
 
@@ -54,9 +62,13 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
         os.fsync(file.fileno())
 
 
-def protect_inputs(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
-        raise FlmoptError(f"{output}: is also an input. Write to another file.")
+def protect_inputs(output: Path | None, inputs: Iterable[Paths | None]) -> None:
+    """Refuse to replace an input, or a file in a folder that is one."""
+    if not (output and output.is_file()):
+        return
+    for path in (Path(path) for paths in inputs if paths for path in listed(paths)):
+        if path.exists() and any(map(path.samefile, (output, *output.resolve().parents))):
+            raise FlmoptError(f"{output}: is also an input. Write to another file.")
 
 
 def write_text(path: PathLike, pieces: Iterable[str]) -> None:
@@ -64,11 +76,10 @@ def write_text(path: PathLike, pieces: Iterable[str]) -> None:
 
 
 def write_bytes(path: PathLike, pieces: Iterable[bytes]) -> None:
-    """Write atomically, gzipped if the name ends in .gz."""
-    with atomic(path) as file:
-        packed = is_gzip(path) and gzip.GzipFile("", "wb", 1, file, mtime=0)
-        with packed or nullcontext(file) as stream:
-            stream.writelines(pieces)
+    """Write atomically, compressed if the name ends in .gz, .bz2 or .xz."""
+    compressed = _COMPRESSORS.get(Path(path).suffix.lower(), nullcontext)
+    with atomic(path) as file, compressed(file) as stream:
+        stream.writelines(pieces)
 
 
 def json_text(data: object) -> str:

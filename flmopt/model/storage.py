@@ -13,7 +13,7 @@ from flmopt.corpus.corpus import WORD
 from flmopt.errors import FlmoptError, ModelError
 from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic, parse_json
-from flmopt.files.reading import MAX_EXPANSION, expansion_limit
+from flmopt.files.expansion import MAX_EXPANSION, expansion_limit
 from flmopt.kernels import Ints
 from flmopt.lm.counts import Counts, Learner, Learnt, Pattern, StoredCounts, Table, prefixes
 from flmopt.lm.events import Numbering

@@ -12,7 +12,7 @@ from flmopt.corpus.factored import format_token
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file
 from flmopt.errors import CorpusError, ModelError, SpecError
-from flmopt.files import PathLike, path_in_text, read_lines
+from flmopt.files import Paths, path_in_text, read_lines
 from flmopt.kernels import Floats
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import Table, TrainingCounts, pair_pattern, tuples
@@ -44,8 +44,8 @@ class Flags:
             raise SpecError(f"{self.factor_file}: is not a .flm file. Use `flmopt train` for it.")
         return [replace(spec, rules=rules) for spec in specs if isinstance(spec, Spec)]
 
-    def read(self, path: PathLike) -> Corpus:
-        return self.fold(read_file(path, self.reading))
+    def read(self, path: Paths) -> Corpus:
+        return self.fold(read_file(path, replace(self.reading, keep_noise=True)))
 
     def fold(self, corpus: Corpus) -> Corpus:
         for factor in corpus.factors if self.tolower else ():

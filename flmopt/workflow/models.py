@@ -9,7 +9,7 @@ from flmopt.corpus.corpus import WORD
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file
 from flmopt.errors import ModelError
-from flmopt.files import write_text
+from flmopt.files import Paths, write_text
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.loading import load
 from flmopt.model.scores import Scores
@@ -18,7 +18,7 @@ from flmopt.model.storage import is_archive
 
 
 def score_file(
-    model: Path, text: Path, reading: Reading, unk: bool, tokens: Path | None, open: bool = False
+    model: Path, text: Paths, reading: Reading, unk: bool, tokens: Path | None, open: bool = False
 ) -> Scores:
     """With `tokens`, each sentence's log probabilities are written there as a JSON line."""
     loaded = load(model, unk=unk or open)
@@ -35,7 +35,7 @@ def score_file(
 
 
 def export_model(
-    model_file: Path, arpa: Path, order: int | None, text: Path | None, reading: Reading
+    model_file: Path, arpa: Path, order: int | None, text: Paths | None, reading: Reading
 ) -> dict[str, Any]:
     """Write an ARPA file. Says whether it is exact and, with a text, what perplexity it keeps."""
     from flmopt.model.arpa.export import write_arpa
@@ -51,7 +51,7 @@ def export_model(
     return {"exact": exact, "model_ppl": scores.ppl, "arpa_ppl": kept}
 
 
-def draw_file(source: Path, output: Path, text: Path | None, reading: Reading) -> None:
+def draw_file(source: Path, output: Path, text: Paths | None, reading: Reading) -> None:
     """`source` is a spec or a model."""
     from flmopt.report.drawing import draw
 

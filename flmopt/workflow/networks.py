@@ -10,7 +10,7 @@ from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file, read_vocabulary
 from flmopt.evaluation.compare import paired_change
-from flmopt.files import PathLike, write_json
+from flmopt.files import PathLike, Paths, write_json
 from flmopt.files.folder import claim
 from flmopt.lm.neural.settings import Epoch
 from flmopt.lm.neural.training import choose_device
@@ -25,9 +25,9 @@ log = logging.getLogger("flmopt")
 
 
 def network_from_files(
-    train: PathLike,
-    dev: PathLike,
-    test: PathLike | None,
+    train: Paths,
+    dev: Paths,
+    test: Paths | None,
     reading: Reading,
     mix: PathLike | None,
     vocab: PathLike | None,

@@ -13,7 +13,7 @@ from flmopt.errors import CorpusError, SearchError
 from flmopt.evolution.result import SearchResult
 from flmopt.factors.lists import has_lists
 from flmopt.factors.tagger import Tagger
-from flmopt.files import PathLike, write_text
+from flmopt.files import PathLike, Paths
 from flmopt.files.folder import JOURNAL
 from flmopt.model.frontend import Frontend
 from flmopt.workflow.reported import search
@@ -25,12 +25,12 @@ log = logging.getLogger("flmopt")
 
 
 def run(
-    corpus: PathLike | None = None,
+    corpus: Paths | None = None,
     output: PathLike | None = None,
     *,
-    train: PathLike | None = None,
-    dev: PathLike | None = None,
-    test: PathLike | None = None,
+    train: Paths | None = None,
+    dev: Paths | None = None,
+    test: Paths | None = None,
     cleaning: Cleaning | None = None,
     column: str | None = None,
     format: str = "auto",
@@ -68,9 +68,9 @@ def run(
 
     def keep_stages(_: SearchResult, folder: Path) -> None:
         if whole:
-            write_text(folder / "clean.txt", whole.lines())
+            whole.write(folder / "clean.txt")
         for name, part in parts.items():
-            write_text(folder / "split" / f"{name}.txt", part.lines(fold=False))
+            part.write(folder / "split" / f"{name}.txt", fold=False)
             write_corpus(corpora[name], folder / "tagged" / f"{name}.txt")
         if tagger and not has_lists(folder / "lists"):  # the user may have edited them
             tagger.write_lists(folder / "lists")

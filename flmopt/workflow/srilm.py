@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flmopt.corpus.corpus import Corpus
 from flmopt.errors import SpecError
-from flmopt.files import path_in_text, protect_inputs, together, write_text
+from flmopt.files import Paths, path_in_text, protect_inputs, together, write_text
 from flmopt.lm.backoff.spec import Spec
 from flmopt.model.model import Model, count
 from flmopt.srilm import fngram
@@ -16,7 +16,7 @@ log = logging.getLogger("flmopt")
 
 @together()
 def count_models(
-    flags: fngram.Flags, text: Path, lm: bool, write_counts: bool, write_vocab: Path | None
+    flags: fngram.Flags, text: Paths, lm: bool, write_counts: bool, write_vocab: Path | None
 ) -> Corpus:
     """Write what the flags ask for, to the files that the specs name. Returns the training text."""
     specs, corpus, numberings = flags.specs(), flags.read(text), []
@@ -45,7 +45,7 @@ def count_models(
 
 def apply_models(
     flags: fngram.Flags,
-    ppl: Path | None,
+    ppl: Paths | None,
     skipoovs: bool,
     debug: int,
     rescore: Path | None,

@@ -8,6 +8,7 @@ from typing import Any
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file, read_vocabulary
 from flmopt.evaluation.ablation import Row, ablate
+from flmopt.files import Paths
 from flmopt.model.loading import load
 from flmopt.report import tables
 
@@ -15,9 +16,9 @@ log = logging.getLogger("flmopt")
 
 
 def study_files(
-    train: Path,
-    dev: Path,
-    test: Path,
+    train: Paths,
+    dev: Paths,
+    test: Paths,
     output: Path,
     reading: Reading,
     models: Sequence[Path],

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.formats import Reading
-from flmopt.corpus.formats.file import CorpusFile
-from flmopt.errors import CorpusError
 from flmopt.factors.lists import FILES, SETTINGS, has_lists
 from flmopt.factors.tag_file import Source, tag_file
 from flmopt.factors.tagger import Tagger
+from flmopt.files import Paths
 
 log = logging.getLogger("flmopt")
 
@@ -28,7 +27,7 @@ def list_files(lists: Path | None) -> list[Path]:
 
 
 def tag_text(
-    text: Path,
+    text: Paths,
     output: Path,
     reading: Reading,
     cleaning: Cleaning,
@@ -38,10 +37,8 @@ def tag_text(
     pretokenized: bool,
 ) -> Tagged:
     build = not has_lists(lists) if lists else strict
-    if build and not text.is_file():
-        raise CorpusError(f"{text}: building lists reads the text twice. Give a file.")
     cleaning = replace(cleaning, keep_case=True) if pretokenized else cleaning
-    source = Source(CorpusFile(text, reading), cleaning, pretokenized)
+    source = Source(text, reading, cleaning, pretokenized)
     training = source.sentences() if build else ()
     tagger = Tagger.fit(training, lists=lists, pos_model=pos_model, strict=strict)
     warn_without_pos(tagger)

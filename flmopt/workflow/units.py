@@ -15,13 +15,13 @@ from flmopt.errors import CorpusError
 from flmopt.evaluation.transcripts import format_transcripts, read_transcripts
 from flmopt.factors.concepts import read_concepts
 from flmopt.factors.syllables import Syllabifier, dictionary_lines
-from flmopt.files import write_text
+from flmopt.files import Paths, listed, write_text
 
 log = logging.getLogger("flmopt")
 
 
 def syllabify_file(
-    text: Path,
+    text: Paths,
     reading: Reading,
     dictionary: Path | None,
     pronunciations: Path | None,
@@ -41,7 +41,7 @@ def syllabify_file(
 
 def find_concepts(
     classes: Path,
-    text: Path,
+    text: Paths,
     reading: Reading,
     pronunciations: Path | None,
     unit: str,
@@ -57,11 +57,11 @@ def find_concepts(
 class _Source:
     """A corpus or a file of transcripts."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Paths, reading: Reading) -> None:
         self.format = reading.format if reading.format in WITH_IDS else "plain"
         self.lines: Mapping[str, list[str]]
         if reading.format in WITH_IDS:
-            self.corpus, self.lines = None, read_transcripts(path, reading.format)
+            self.corpus, self.lines = None, read_transcripts(listed(path)[0], reading.format)
         else:  # a blank line may be an empty hypothesis, so it stays
             self.corpus = read_file(path, reading, keep_lines=True)
             self.lines = {str(n): words for n, words in enumerate(self.corpus.sentences(), 1)}

@@ -55,3 +55,4 @@ class Reading:
     column: str | None = None
     documents: str = "auto"
     columns: str | None = None
+    keep_noise: bool = False

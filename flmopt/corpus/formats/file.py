@@ -1,18 +1,23 @@
 """An open corpus file. This is the one place where a file's format is decided."""
 
+import logging
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.corpus.boundaries import read_groups
 from flmopt.corpus.formats import DOCUMENT_RULES, FORMATS, Format, Reading
 from flmopt.corpus.formats.head import peek
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, lines_of, read_blocks
+from flmopt.files import PathLike, Paths, lines_of, read_blocks
+from flmopt.files.containers import inner_name, text_files
+
+log = logging.getLogger("flmopt")
 
 
 class Passage(NamedTuple):
@@ -33,12 +38,12 @@ class Marks(NamedTuple):
 class CorpusFile:
     """A file and its format. What is read to decide the format is kept, so a pipe serves too."""
 
-    def __init__(self, path: PathLike, reading: Reading) -> None:
+    def __init__(self, path: PathLike, reading: Reading, told: set[str] | None = None) -> None:
         _require_one_of("format", reading.format, ["auto", *FORMATS])
         _require_one_of("rule for documents", reading.documents, DOCUMENT_RULES)
         self.path, self.name, self.reading = path, str(path), reading
-        name = Path(path).name.lower().removesuffix(".gz")
-        self.head, blocks = peek(name, read_blocks(path, CorpusError))
+        self._told = set() if told is None else told
+        self.head, blocks = peek(inner_name(path), read_blocks(path, CorpusError))
         self._unread = [blocks]
         self.format = self._guess() if reading.format == "auto" else FORMATS[reading.format]
         self._check_options()
@@ -46,6 +51,17 @@ class CorpusFile:
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Numbered runs of whole lines, not yet in NFC. A second call opens the file again."""
         return self._unread.pop() if self._unread else read_blocks(self.path, CorpusError)
+
+    @cached_property
+    def groups(self) -> NDArray[np.int32] | None:
+        """The group of each line of text, where flmopt wrote the file and kept them."""
+        return read_groups(self.path) if self.format.by_line else None
+
+    def tell(self, note: str) -> None:
+        """Say how the file is read, unless the same was said of another file of the corpus."""
+        if note not in self._told:
+            self._told.add(note)
+            log.info("%s: %s", self.name, note)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return lines_of(self.blocks())
@@ -101,6 +117,12 @@ class CorpusFile:
                 f"{self.name}: a blank line does not end a document in {kind} text. Leave "
                 "--documents out, or name another --format."
             )
+
+
+def corpus_files(paths: Paths, reading: Reading) -> Iterator[CorpusFile]:
+    """Each file of a corpus, opened when its turn comes."""
+    told: set[str] = set()
+    return (CorpusFile(path, reading, told) for path in text_files(paths, CorpusError))
 
 
 @lru_cache(maxsize=1024)  # each JSON record has the same names

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import count
 
 import numpy as np
@@ -37,19 +37,23 @@ class TokenLines:
         blank = np.diff(self.ends, prepend=0) == 0
         documents = np.cumsum(ids[places] == _SPECIAL[NEW_DOCUMENT])[ends_line]
         self._marks = Marks(documents, np.cumsum(blank))
-        self._line_ends = places - np.arange(len(places)) if token_a_line else self.ends
+        self._line_ends = places - np.arange(len(places))
         self._token_a_line = token_a_line
 
-    def corpus(self, tokens: list[Token], keep_lines: bool) -> tuple[Corpus, Marks]:
-        """The corpus in which `tokens` has the factors of each type.
+    def corpus(
+        self, tokens: list[Token], keep_lines: bool, noise: Container[str] = ()
+    ) -> tuple[Corpus, Marks]:
+        """The corpus in which `tokens` has the factors of each type, without the words of `noise`.
 
         Unless lines are kept, a sentence marker also ends a sentence, and empty ones are dropped.
         """
-        is_word = np.array([token.get(WORD) not in (BEGIN, END) for token in tokens], bool)
+        is_marker = np.array([token.get(WORD) in (BEGIN, END) for token in tokens], bool)
+        is_word = ~is_marker & np.array([token.get(WORD) not in noise for token in tokens], bool)
         kept = is_word[self.ids]
-        markers = np.flatnonzero(~kept)
+        dropped = np.flatnonzero(~kept)
+        markers = dropped[is_marker[self.ids[dropped]]]
         ends = self.ends if keep_lines else np.sort(np.append(self.ends, markers), kind="stable")
-        lengths = np.diff(ends - np.searchsorted(markers, ends), prepend=0).astype(np.int32)
+        lengths = np.diff(ends - np.searchsorted(dropped, ends), prepend=0).astype(np.int32)
         chosen = (lengths > 0) | keep_lines
         lines = np.arange(len(ends)) if keep_lines else np.searchsorted(self.ends, ends[chosen])
         ids = (np.cumsum(is_word, dtype=np.int32) - 1)[self.ids[kept]]
