@@ -73,9 +73,9 @@ def test_unk_and_a_conditional_model_are_labelled(cli, write, files, tmp_path):
     ],
 )
 def test_bad_input_leaves_no_folder(cli, files, write, tmp_path, option, content, message):
-    assert message in cli(
-        "search", *files, option, write(content), "-o", tmp_path / "r", fails=True
-    )
+    given = dict(zip(files[::2], files[1::2], strict=True)) | {option: write(content)}
+    options = [word for pair in given.items() for word in pair]
+    assert message in cli("search", *options, "-o", tmp_path / "r", fails=True)
     assert not (tmp_path / "r").exists()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import flmopt
-from flmopt.corpus import split as splitting
+from flmopt.corpus import boundaries
 from flmopt.corpus.copies import near_copies
 from flmopt.corpus.documents import read_documents
 from flmopt.corpus.split import split_corpus, write_split
@@ -116,12 +116,12 @@ def test_too_little_variety_is_refused(crawl, lines):
 
 
 def test_a_failed_write_leaves_no_part_of_a_split(crawl, tmp_path, monkeypatch):
-    def write_one(path, lines, write=splitting.write_text):
+    def write_one(path, lines, write=boundaries.write_text):
         if path.name != "train.txt":
             raise OSError("full")
         write(path, lines)
 
-    monkeypatch.setattr(splitting, "write_text", write_one)
+    monkeypatch.setattr(boundaries, "write_text", write_one)
     with pytest.raises(OSError, match="full"):
         write_split(split_corpus(crawl([["a"], ["b"], ["c"]])), tmp_path / "out")
     assert not list((tmp_path / "out").iterdir())

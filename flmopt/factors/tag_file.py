@@ -1,7 +1,7 @@
 """Tagging a file. Plain text is tagged piece by piece, in memory that does not grow with it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from operator import add
@@ -70,8 +70,9 @@ def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:
     """Write factored text, and return its number of tokens. Tagged input keeps its tags."""
     if source.stream is None:
         text = source.documents
-        fold = str if text.tagged else source.cleaning.fold
-        write_corpus(tagger.tag_corpus(text.corpus, fold), output)
+        tagged = tagger.tag_corpus(text.corpus, str if text.tagged else source.cleaning.fold)
+        order = tagged.factors if text.tagged else (WORD, *FACTORS)
+        write_corpus(replace(tagged, columns={x: tagged.columns[x] for x in order}), output)
         return text.corpus.words
     words = 0
 

@@ -24,6 +24,9 @@ def recognises(head: Head) -> bool:
     ids = [row[0] for row in rows]
     if len(set(ids)) < NEARLY_ALL * len(ids) or 2 * sum(len(row) > 1 for row in rows) < len(rows):
         return False
+    shapes = set(map(_shape, ids))
+    if 2 * sum(_shape(row[-1].split()[0]) in shapes for row in rows if len(row) > 1) > len(rows):
+        return False  # the words look just so
     if head.name == "text" or head.name.endswith((".text", ".trans.txt")):
         return nearly_all(_ID.fullmatch(x) or _RANDOM.fullmatch(x) for x in ids)
     if len(ids) >= _ENOUGH_LINES:
@@ -68,4 +71,8 @@ def _have_one_shape(ids: Sequence[str]) -> bool:
         return bool(re.search(r"_\d|\d[_-]\d", ids[0]))
     if all("_" in key or key.count("-") > 1 for key in ids):
         return True
-    return len({re.sub(r"\d+", "0", key) for key in ids}) == 1
+    return len(set(map(_shape, ids))) == 1
+
+
+def _shape(field: str) -> str:
+    return re.sub(r"\d+", "0", field)
