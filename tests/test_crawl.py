@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from ipaddress import ip_address
 from pathlib import Path
 
 import blog_server
@@ -25,7 +26,7 @@ from blog_server import (
     wordpress,
 )
 
-from flmopt.crawl import web
+from flmopt.crawl import addresses, web
 from flmopt.crawl.addresses import read_sites
 from flmopt.crawl.settings import CrawlError
 from flmopt.crawl.sites import crawl_sites
@@ -125,7 +126,8 @@ FAULTS = {
     "brotli": (reply(b"abc", Content_Encoding="br"), "broken response"),
     "crowded": (f"<html><body>{'<p>x</p>' * 40_000}</body></html>", "too large"),
     "empty": ("", "broken markup"),
-    "no codec": (reply("<html></html>", "text/html; charset=hex"), "broken markup"),
+    "plain text": (reply("Some notes.", "text/plain"), "not a page"),
+    "noindex": (reply(wordpress("a"), X_Robots_Tag="noindex"), "marked noindex"),
     "binary": (reply(b"%PDF", "application/pdf"), "not a page"),
     "loop": (redirect("/bad"), "too many redirects"),
     "bad target": (redirect("http://127.0.0.1:port"), "connection failed"),
@@ -156,12 +158,65 @@ def test_nothing_off_the_given_sites_is_requested(serve, crawl, output):
 
 
 def test_an_unreadable_robots_file_forbids_everything(serve, crawl, output):
-    other = serve()
-    for route in (reply(status=503), redirect(other.url + "/robots.txt")):
+    for route in (reply(status=503), redirect("/robots.txt")):
         server = serve({"/robots.txt": route, "/": wordpress("a")})
         assert "robots.txt cannot be read" in crawl(server.url).skipped
         assert set(server.paths) == {"/robots.txt"}
-    assert other.paths == [] and not output.exists()
+    assert not output.exists()
+
+
+def test_robots_and_the_start_page_may_redirect_to_one_page(serve, crawl, output):
+    moved = {"/robots.txt": redirect("/hi/"), "/": redirect("/hi/")}
+    crawl(serve({**moved, "/hi/": wordpress("a", "/good"), "/good": wordpress("good")}).url)
+    assert texts(output) == articles("good", "a")
+
+
+def test_robots_on_another_host_rule_the_first_site(serve, crawl, output):
+    other = serve({"/rules.txt": robots("Disallow: /private", "Sitemap: ROOT/sitemap.xml")})
+    moved = {"/robots.txt": redirect(other.url + "/rules.txt")}
+    server = serve({**site(private=wordpress("private")), **moved})
+    assert crawl(server.url).skipped["forbidden by robots.txt"] == 1
+    assert texts(output) == articles("good") and other.paths == ["/rules.txt"]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "followed"),
+    [
+        (["1.2.3.4"], ["1.2.3.5"], True),
+        (["1.2.3.4"], ["1.2.3.5", "10.0.0.1"], False),
+        ([], ["127.0.0.1"], False),
+        (["10.0.0.1"], ["10.0.0.2"], True),
+        (["10.0.0.1"], ["fe80::1"], False),
+    ],
+)
+def test_robots_never_lead_into_a_private_network(
+    serve, crawl, monkeypatch, source, target, followed
+):
+    """Both servers are on loopback. Only the check sees the made-up numbers."""
+    other = serve()
+    server = serve({"/robots.txt": redirect(other.url + "/robots.txt"), "/": wordpress("a")})
+
+    async def resolve(address):
+        return list(map(ip_address, target if address.startswith(other.url + "/") else source))
+
+    monkeypatch.setattr(addresses, "_resolve", resolve)
+    summary = crawl(server.url, max_depth=0)
+    assert (summary.pages, len(other.paths)) == (followed, followed)
+    assert followed or "private network" in summary.examples["robots.txt cannot be read"]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_sitemap_may_be_larger_than_a_page(serve, crawl, output, packed):
+    server = serve({"/good": wordpress("good"), "/text": wordpress("text")})
+    padding = f"<!--{' ' * 1_000_000}-->" * 11
+    xml = f"<urlset>{padding}<url><loc>{server.url}/good</loc></url></urlset>".encode()
+    server.routes["/map"] = reply(gzip.compress(xml, 1) if packed else xml, "application/xml")
+    server.routes["/map.txt"] = reply("ROOT/text\n", "text/plain")
+    server.routes["/large"] = f"<html>{padding}</html>"
+    summary = crawl(*(server.url + path for path in ("/map", "/map.txt", "/large")), max_depth=1)
+    assert texts(output) == articles("good", "text") and summary.skipped["too large"] == 1
+    lowered = crawl_sites(server.url + "/map", output.with_name("other"), max_size=1, delay=0)
+    assert lowered.skipped == {"too large": 1}
 
 
 def test_robots_rules_for_flmopt_by_name(serve, cli, output):

@@ -9,9 +9,9 @@ ROOT = "https://blog.invalid"
 SENTENCE = "इसके बाद आपको अपने phone में यह app खोलना होगा और थोड़ा इंतज़ार करना होगा।"
 
 
-def page(html, encoding="utf-8"):
-    body = html.encode(encoding, "xmlcharrefreplace")
-    return parse(Download(f"{ROOT}/post/", "text/html", encoding, body), is_start=False)
+def page(content, kind="text/html", tags=()):
+    body = content.encode() if isinstance(content, str) else content
+    return parse(Download(f"{ROOT}/post/", kind, body, tags), is_start=False)
 
 
 @pytest.mark.parametrize(
@@ -34,9 +34,73 @@ def test_prose_stays_and_code_blocks_go(markup, kept):
     assert text.split("\n") == [*paragraphs("a"), *kept, last]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_encodings(encoding):
-    assert page(wordpress("café"), encoding).text.split("\n") == paragraphs("café")
+@pytest.mark.parametrize(
+    ("encoding", "header", "head"),
+    [
+        ("utf-8", "", ""),
+        ("utf-8-sig", "", ""),
+        ("utf-16", "", ""),
+        ("utf-16", "; charset=utf-8", '<meta charset="utf-16">'),
+        ("utf-8-sig", "; charset=iso-8859-1", ""),
+        ("cp1252", "; charset=iso-8859-1", '<meta charset="utf-8">'),
+        ("cp1252", "", '<meta charset="windows-1252">'),
+        ("cp1252", "", '<meta http-equiv="Content-Type" content="text/html; charset=latin1">'),
+        ("utf-8", "; charset=hex", ""),
+    ],
+)
+def test_a_page_is_decoded_as_the_html_standard_says(encoding, header, head):
+    body = wordpress("niño’s café", head=head).encode(encoding, "xmlcharrefreplace")
+    assert page(body, "text/html" + header).text.split("\n") == paragraphs("niño’s café")
+
+
+@pytest.mark.parametrize(
+    ("tag", "has_text", "has_links"),
+    [
+        ("noindex, nofollow", False, False),
+        ("NONE", False, False),
+        ("nofollow", True, False),
+        ("max-image-preview: none", True, True),
+        ("max-snippet:-1, max-image-preview:none, noindex", False, True),
+        ("unavailable_after: 25 Jun 2110 15:00:00 PST, nofollow", True, False),
+        ("otherbot: noindex, nofollow", True, True),
+        ("otherbot: nofollow, FLMopt: noindex", False, True),
+    ],
+)
+def test_robots_tags_in_the_header_or_the_page(tag, has_text, has_links):
+    meta = f'<meta name="Robots" content="{tag}">'
+    for found in (page(wordpress("a"), tags=("noarchive", tag)), page(wordpress("a", head=meta))):
+        assert (bool(found.text), bool(found.links)) == (has_text, has_links)
+
+
+@pytest.mark.parametrize("body", ["blog", "home blog", "blog paged", "blog hfeed", "archive tag"])
+def test_wordpress_lists_of_posts(body):
+    listing = page(wordpress("a", body=body))
+    assert (listing.text, listing.skipped) == ("", "list of posts") and listing.links
+
+
+def test_a_post_with_the_class_blog_is_kept():
+    assert page(wordpress("a", body="blog single-post")).text
+    assert page(wordpress("a", body="blog").replace("type-post", "")).text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "document",
+    [
+        "\r\nROOT/x/a\r\n\r\nROOT/x/y/é \r\n",
+        """<s:urlset xmlns:s="urn:s"><s:url><s:loc>ROOT/x/a</s:loc></s:url>
+        <s:url><s:loc><![CDATA[ROOT/x/y/é]]></s:loc></s:url></s:urlset>""",
+        """<rss><channel><item><guid>ROOT/x/a</guid></item>
+        <item><guid isPermaLink="false">ROOT/?p=1</guid></item><item><guid>17</guid></item>
+        <item><link>ROOT/x/y/é</link><guid>ROOT/?p=2</guid></item></channel></rss>""",
+        """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/x/"><entry><link href="a"/></entry>
+        <entry xml:base="y/"><link href="é"/></entry></feed>""",
+    ],
+    ids=["text sitemap", "prefixed sitemap", "guid", "xml:base"],
+)
+def test_sitemaps_and_feeds(document, encoding):
+    body = document.replace("ROOT", ROOT).encode(encoding)
+    assert page(body, "text/plain").links == [f"{ROOT}/x/a", f"{ROOT}/x/y/%C3%A9"]
 
 
 def test_a_pages_own_wishes():
@@ -44,6 +108,7 @@ def test_a_pages_own_wishes():
     assert (unlisted.text, unlisted.skipped) == ("", "marked noindex") and unlisted.links
     assert page(wordpress("a", head='<meta name="robots" content="nofollow">')).links == []
     extra = '<a href="x" rel="ugc nofollow">x</a> <a href="y">y</a>'
+    extra += '<a href="z" rel="NOFOLLOW">z</a> <a href="w" rel="noopener,nofollow">w</a>'
     found = page(wordpress("a", head='<base href="/base/">', extra=extra)).links
     assert found == [f"{ROOT}/", f"{ROOT}/about/", f"{ROOT}/base/y"]
 

@@ -1,5 +1,7 @@
 import hashlib
 import json
+import os
+import sys
 from dataclasses import replace
 
 import blog_server
@@ -11,7 +13,7 @@ from flmopt.corpus.fetch import FetchError, fetch_corpus, public_corpora
 
 serve = blog_server.serve
 TEXT = "मेरा laptop\r\n".encode()
-PATH = "/owner/repo/abc/My%20Data/train.txt"
+PATH = "/owner/repo/abc/My%20Data/a/train.txt"
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +28,7 @@ def server(serve, monkeypatch, tmp_path):
 @pytest.fixture
 def cached(monkeypatch, tmp_path):
     """Makes `tiny` the only corpus, and gives the place of its file."""
-    sha256 = {"train.txt": hashlib.sha256(TEXT).hexdigest()}
+    sha256 = {"a/train.txt": hashlib.sha256(TEXT).hexdigest()}
     where = {"repository": "owner/repo", "commit": "abc", "folder": "My Data"}
     tiny = replace(public_corpora()["atis"], name="tiny", sha256=sha256, **where)
     monkeypatch.setattr(fetch, "public_corpora", lambda: {"tiny": tiny})
@@ -72,6 +74,49 @@ def test_an_edited_file_is_named_and_kept(cached):
 def test_a_cache_that_cannot_be_written(cached, write):
     with pytest.raises(FetchError, match="Name a writable folder"):
         fetch_corpus("tiny", write("a file"))
+
+
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660)])
+def test_a_download_has_the_umasks_mode(cached, umask, mode):
+    before = os.umask(umask)
+    try:
+        fetch_corpus("tiny")
+    finally:
+        os.umask(before)
+    assert cached.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("command", ["fetch", "crawl"])
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("ALL_PROXY", "socks5://me:secret@HOST", "SOCKS proxy in ALL_PROXY needs one more package"),
+        ("ALL_PROXY", "socks://me:secret@HOST", "proxy in ALL_PROXY cannot be used (Unknown sch"),
+        ("SSL_CERT_FILE", "none.pem", "SSL_CERT_FILE=none.pem cannot be read (No such file"),
+        ("SSL_CERT_FILE", __file__, "Name a PEM file"),
+    ],
+)
+def test_a_bad_variable_is_named(cli, server, cached, monkeypatch, command, name, value, message):
+    for other in [key for key in os.environ if key.lower().endswith("_proxy")]:
+        monkeypatch.delenv(other)
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv(name, value.replace("HOST", server.url.removeprefix("http://")))
+    arguments = ["tiny"] if command == "fetch" else [server.url, "-o", cached]
+    printed = cli(command, *arguments, fails=True)
+    assert message in printed and "secret" not in printed
+    assert server.paths == [] and not cached.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "licence"),
+    [
+        ("sagt", "CC BY-NC-SA 4.0 by its README, CC BY-SA 4.0 by its LICENSE.txt"),
+        ("ud-turkish-imst", "CC BY-NC-SA 4.0 by its README, CC BY-NC-SA 3.0 by its LICENSE.txt"),
+        ("ptb", "licensed by the LDC"),
+    ],
+)
+def test_every_claim_on_a_corpus_is_printed(cli, name, licence):
+    assert licence in next(line for line in cli("fetch").splitlines() if line.startswith(name))
 
 
 def test_names(cli):

@@ -129,3 +129,10 @@ def test_syllables_and_concepts_reach_the_search(cli, write, tmp_path):
     options = "--train", text, "--dev", text, "--factors=SL,K", "--space=srilm", "--generations=1"
     used = json.loads(cli("search", *options, "-o", tmp_path / "run", "--json"))["best"]
     assert {"K"} <= set(used["supplied_factors"]) <= {"K", "SL"}
+
+
+def test_the_users_own_pocketsphinx_models_do_not_hide_the_dictionary(monkeypatch, tmp_path):
+    from flmopt.factors.syllables import _cmudict
+
+    monkeypatch.setenv("POCKETSPHINX_PATH", str(tmp_path))
+    assert _cmudict.__wrapped__()["phone"] == "f ow n"

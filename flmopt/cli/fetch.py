@@ -24,7 +24,7 @@ def fetch(name: str | None, cache: Path | None, mirror: str | None, as_json: boo
     if name is None:
         known = public_corpora()
         data = {key: asdict(corpus) for key, corpus in known.items()}
-        lines = [f"{x.name:18} {x.licence:16} {x.about}" for x in known.values()]
+        lines = [f"{x.name:18} {x.about} ({x.licence})" for x in known.values()]
     else:
         fetched = fetch_corpus(name, cache, mirror)
         corpus, files = fetched.corpus, list(map(str, fetched.files))

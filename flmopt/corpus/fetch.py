@@ -6,11 +6,13 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import quote
 
 import httpx
 import pooch
 
+from flmopt.corpus.network import network_settings, proxy_variables
 from flmopt.errors import FlmoptError
 from flmopt.files import PathLike
 
@@ -31,7 +33,7 @@ class PublicCorpus:
     credit: str
     repository: str
     commit: str
-    sha256: dict[str, str]  # for each file
+    sha256: dict[str, str]  # for each file, by its path in the folder
     folder: str = ""
 
     @property
@@ -67,11 +69,11 @@ def fetch_corpus(
     if not (corpus := known.get(name.lower())):
         raise FetchError(f"No public corpus '{name}'. Use one of {', '.join(known)}.")
     root = Path(cache or os.environ.get("FLMOPT_DATA") or pooch.os_cache("flmopt")).expanduser()
-    paths = [root / corpus.name / file for file in corpus.sha256]
-    for path in paths:
+    paths = [root / corpus.name / Path(file).name for file in corpus.sha256]
+    for path, (file, sha256) in zip(paths, corpus.sha256.items(), strict=True):
         if not path.exists():
-            _download(corpus.address(path.name, mirror or SERVER), path, corpus.sha256[path.name])
-        elif pooch.file_hash(path) != corpus.sha256[path.name]:  # pooch would overwrite an edit
+            _download(corpus.address(file, mirror or SERVER), path, sha256)
+        elif pooch.file_hash(path) != sha256:  # pooch would overwrite an edit
             raise FetchError(
                 f"{path}: differs from the published file. Move or delete it, then fetch again."
             )
@@ -83,11 +85,12 @@ def _download(url: str, path: Path, sha256: str) -> None:
     logging.getLogger(__name__).info("Downloading %s", url)
     try:
         pooch.retrieve(url, sha256, path.name, path.parent, downloader=_stream)
-    except (httpx.HTTPError, httpx.InvalidURL) as cause:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as cause:
         reason = str(cause).partition(" for url")[0]
+        proxy = f" and the proxy in {names}" if (names := proxy_variables()) else ""
         raise FetchError(
-            f"{url}: cannot be downloaded ({reason}). Check the connection, or copy the file to "
-            f"{path}."
+            f"{url}: cannot be downloaded ({reason}). Check the connection{proxy}, or copy the "
+            f"file to {path}."
         ) from None
     except ValueError:
         raise FetchError(
@@ -103,11 +106,16 @@ def _download(url: str, path: Path, sha256: str) -> None:
 
 def _stream(url: str, draft: str, _: object) -> None:
     """pooch's own downloader has no bound on size."""
-    with (
-        httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT) as response,
-        Path(draft).open("wb") as file,
-    ):
+    with network_settings(FetchError):
+        client = httpx.Client(follow_redirects=True, timeout=TIMEOUT)
+    with client, client.stream("GET", url) as response, _renewed(Path(draft)) as file:
         for chunk in response.raise_for_status().iter_bytes():
             file.write(chunk)
             if file.tell() > MAX_DOWNLOAD:
                 raise httpx.HTTPError(f"past the limit of {MAX_DOWNLOAD:,} bytes")
+
+
+def _renewed(draft: Path) -> BinaryIO:
+    """pooch's draft is private. A new file has the umask's mode, so a cache can be shared."""
+    draft.unlink(missing_ok=True)
+    return draft.open("xb")

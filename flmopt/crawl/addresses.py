@@ -1,6 +1,8 @@
 """Web addresses: one spelling for each, the site that it belongs to, and lists of them."""
 
+import asyncio
 import re
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urljoin, urlsplit
 
 import httpx
@@ -37,6 +39,28 @@ def normalise(link: str, base: str = "") -> str | None:
 def site_of(address: str) -> str:
     """The host and port of a normalised address. `www.` and the scheme make no other site."""
     return urlsplit(address).netloc.removeprefix("www.")
+
+
+async def leads_inward(source: str, target: str) -> bool:
+    """Whether a redirect goes from the public web to a private network, or to a link-local address.
+
+    A site could otherwise make the crawler send requests to services on the user's own network.
+    """
+    private = [ip for ip in await _resolve(target) if not ip.is_global]
+    if not private:
+        return False
+    inside = any(not ip.is_global for ip in await _resolve(source))
+    return not inside or any(ip.is_link_local for ip in private)
+
+
+async def _resolve(address: str) -> list[IPv4Address | IPv6Address]:
+    """Empty for a name that only a proxy can look up."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(urlsplit(address).hostname, None)
+    except (OSError, UnicodeError):
+        return []
+    ips = (ip_address(socket_address[0]) for *_, socket_address in found)
+    return [getattr(ip, "ipv4_mapped", None) or ip for ip in ips]
 
 
 def start_address(text: str, where: str = "") -> str:

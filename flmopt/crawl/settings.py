@@ -7,6 +7,7 @@ from flmopt.errors import FlmoptError
 
 MAX_WAIT = 600  # seconds between two requests; a site that asks for more is left for a later run
 MAX_MEGABYTES = 100  # of one response
+SITEMAP_BYTES = 50 << 20  # what the sitemaps protocol allows
 
 
 class CrawlError(FlmoptError):
@@ -32,6 +33,16 @@ class CrawlSettings:
     timeout: float = 30.0
     delay: float = 1.0
     contact: str = ""
+
+    @property
+    def page_bytes(self) -> int:
+        return int(self.max_size * 1e6)
+
+    @property
+    def sitemap_bytes(self) -> int:
+        """A user who lowers the limit on size lowers it for sitemaps too."""
+        lowered = self.max_size < CrawlSettings.max_size
+        return self.page_bytes if lowered else max(self.page_bytes, SITEMAP_BYTES)
 
     def __post_init__(self) -> None:
         for valid, remedy in (

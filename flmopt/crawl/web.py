@@ -19,7 +19,8 @@ from urllib.parse import urljoin
 import httpx
 from protego import Protego
 
-from flmopt.crawl.addresses import normalise, site_of
+from flmopt.corpus.network import network_settings
+from flmopt.crawl.addresses import leads_inward, normalise, site_of
 from flmopt.crawl.settings import MAX_WAIT, CrawlError, CrawlSettings, PageError
 from flmopt.version import __version__
 
@@ -30,7 +31,9 @@ MAX_FAILURES = 20  # addresses in a row, after which a site counts as down
 TRIES = 3
 CONNECTIONS = 32
 
-_READABLE = re.compile(r"html|^$|/xml|(rss|atom|rdf)\+xml|gzip|octet-stream", re.IGNORECASE)
+_READABLE = re.compile(r"html|^$|/xml|(rss|atom|rdf)\+xml|gzip|octet-stream|text/plain", re.I)
+_SITEMAP = re.compile(rb"<(\w+:)?(urlset|sitemapindex)[\s>]|\A(\xef\xbb\xbf)?\s*https?://")
+HEAD = 2000  # the start of a document, which shows its kind
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,8 @@ class Download:
 
     url: str
     content_type: str
-    encoding: str
     body: bytes
+    robots_tags: tuple[str, ...] = ()  # its X-Robots-Tag headers
 
 
 @dataclass
@@ -71,35 +74,50 @@ class _StatusError(PageError):
 
 
 class Web:
-    """The given sites, and nothing else."""
+    """The given sites, and nothing else but the place to which a robots.txt has moved."""
 
     def __init__(self, sites: Iterable[str], settings: CrawlSettings) -> None:
         self.sites = {name: Site(settings.delay) for name in sites}
         self.sitemaps: list[str] = []  # those met in robots.txt, for the caller to take
-        self._timeout, self._limit = settings.timeout, int(settings.max_size * 1e6)
+        self._settings = settings
+        self._hosts = dict(self.sites)  # and those that serve only a robots.txt
         self._robots: dict[str, Protego | PageError] = {}
-        self._fetched: set[str | None] = set()
+        self._fetched: set[str] = set()
         self._connections = asyncio.Semaphore(CONNECTIONS)
         about = "; ".join(filter(None, ["collects text for a language model", settings.contact]))
         headers = {"User-Agent": f"{AGENT}/{__version__} ({about})", "Accept-Encoding": "gzip"}
-        try:
+        with network_settings(CrawlError):
             self.client = httpx.AsyncClient(headers=headers, timeout=None)
-        except (ImportError, OSError, ValueError, httpx.InvalidURL) as cause:
-            raise CrawlError(f"Check the proxy variables and SSL_CERT_FILE: {cause}") from None
 
-    async def get(self, url: str, is_page: bool = True) -> Download:
+    async def get(self, url: str) -> Download:
         """Each step of a redirect is checked as a link would be."""
         for _ in range(MAX_REDIRECTS + 1):
             address = normalise(url)
             if address is None or site_of(address) not in self.sites:
                 raise PageError("redirect off the given sites", f"to {url}", passing=True)
-            if is_page and address in self._fetched:
+            if address in self._fetched:
                 raise PageError(DUPLICATE)
-            if is_page and not (await self._rules(address)).can_fetch(url, AGENT):
+            if not (await self._rules(address)).can_fetch(url, AGENT):
                 raise PageError(FORBIDDEN)
-            answer = await self._ask(self.sites[site_of(address)], url, is_page)
+            answer = await self._ask(self.sites[site_of(address)], url, is_page=True)
             if isinstance(answer, Download):
                 self._fetched.add(address)
+                return answer
+            url = answer
+        raise PageError("too many redirects")
+
+    async def _get_robots(self, first: str) -> Download:
+        """RFC 9309 asks that five redirects be followed, even to other hosts."""
+        url = first
+        for _ in range(MAX_REDIRECTS + 1):
+            if (address := normalise(url)) is None:
+                raise PageError("redirect to no web address", f"({url})")
+            name = site_of(address)
+            if name not in self.sites and await leads_inward(first, address):
+                raise PageError("redirect to a private network", f"({address})")
+            site = self._hosts.setdefault(name, Site(self._settings.delay))
+            answer = await self._ask(site, url, is_page=False)
+            if isinstance(answer, Download):
                 return answer
             url = answer
         raise PageError("too many redirects")
@@ -116,7 +134,7 @@ class Web:
     async def _read_rules(self, url: str) -> Protego | PageError:
         """As in RFC 9309, a missing file allows everything and an unreachable one nothing."""
         try:
-            text = (await self.get(url, is_page=False)).body.decode("utf-8-sig", "replace")
+            text = (await self._get_robots(url)).body.decode("utf-8-sig", "replace")
         except PageError as error:
             if error.passing or not isinstance(error, _StatusError):
                 return error
@@ -153,7 +171,7 @@ class Web:
         try:
             async with (
                 self._connections,
-                asyncio.timeout(self._timeout),
+                asyncio.timeout(self._settings.timeout),
                 self.client.stream("GET", url) as response,
             ):
                 site.extra = _retry_after(response.headers.get("Retry-After", ""))
@@ -164,8 +182,8 @@ class Web:
                 content_type = response.headers.get("Content-Type", "")
                 if is_page and not _READABLE.search(content_type):
                     raise PageError("not a page", content_type)
-                body = await self._read(response)
-                return Download(url, content_type, response.encoding or "utf-8", body)
+                tags = tuple(response.headers.get_list("X-Robots-Tag"))
+                return Download(url, content_type, await self._read(response), tags)
         except TimeoutError:
             raise PageError("timeout", passing=True) from None
         except httpx.HTTPError as cause:
@@ -184,13 +202,19 @@ class Web:
             self._check_size(body)
         for _ in range(2):  # a sitemap.xml.gz may be compressed again for the transfer
             if body.startswith(b"\x1f\x8b"):
-                body[:] = gzip.GzipFile(fileobj=io.BytesIO(body)).read(self._limit + 1)
+                stream = gzip.GzipFile(fileobj=io.BytesIO(body))
+                body[:] = stream.read(HEAD)
+                body += stream.read(max(self._limit(body) + 1 - len(body), 0))
                 self._check_size(body)
         return bytes(body)
 
+    def _limit(self, body: bytearray) -> int:
+        is_sitemap = _SITEMAP.search(body, 0, HEAD)
+        return self._settings.sitemap_bytes if is_sitemap else self._settings.page_bytes
+
     def _check_size(self, body: bytearray) -> None:
-        if len(body) > self._limit:
-            raise PageError("too large", f"over {self._limit:,} bytes")
+        if len(body) > (limit := self._limit(body)):
+            raise PageError("too large", f"over {limit:,} bytes")
 
 
 def _retry_after(header: str) -> float:

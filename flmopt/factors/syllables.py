@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import regex
@@ -178,9 +178,8 @@ def _fold(word: str) -> str:
 @cache
 def _cmudict() -> dict[str, str]:
     """Later pronunciations have keys such as `the(2)`, so a word finds its first."""
-    from pocketsphinx import get_model_path
-
-    text = Path(get_model_path("en-us/cmudict-en-us.dict")).read_text("utf-8").lower()
+    # pocketsphinx's `get_model_path` would follow POCKETSPHINX_PATH to the user's own models.
+    text = (files("pocketsphinx") / "model/en-us/cmudict-en-us.dict").read_text("utf-8").lower()
     return dict(line.split(" ", 1) for line in text.splitlines())
 
 
