@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import json
 import random
 
@@ -118,6 +119,48 @@ def test_another_toolkits_file_on_paper(write):
     for path in (write(FOREIGN), write(saved, "lm.gz")):
         np.testing.assert_allclose(flmopt.load(path).score(text).logprobs, expected)
     assert flmopt.read_arpa(write(FOREIGN), unk=True).score(text).logprobs[5] == pytest.approx(-0.9)
+
+
+def with_lines(unigrams, bigrams=(), first=False):
+    """FOREIGN with more n-grams, at the start or the end of their sections."""
+    text = FOREIGN.replace("1=5", f"1={5 + len(unigrams)}").replace("2=3", f"2={3 + len(bigrams)}")
+    anchors = ("-1.0\t", "-0.1\t") if first else ("\n\\2-grams", "\n\\end")
+    for anchor, lines in zip(anchors, (unigrams, bigrams), strict=True):
+        text = text.replace(anchor, "".join(line + "\n" for line in lines) + anchor)
+    return text
+
+
+def logprobs(path, line, unk=False):
+    return flmopt.read_arpa(path, unk).score(flmopt.make_corpus([line])).logprobs.tolist()
+
+
+@pytest.mark.parametrize("mark", ["<unk>", "<s>", "</s>"])
+def test_marks_in_capitals(write, mark):
+    path = write(FOREIGN.replace(mark, mark.upper()))
+    assert logprobs(path, "a x", unk=True) == pytest.approx([-0.1, -0.9, -0.6])
+
+
+def test_a_file_without_unk_says_so(write, caplog):
+    assert np.isnan(logprobs(write(FOREIGN.replace("<unk>", "c")), "x", unk=True)[0])
+    assert "has no <unk>" in caplog.text
+
+
+@pytest.mark.parametrize("word", ["10\xa0000", "a\xa0", "\xa0a", "\xa0", "a\x0c", "a\u2028b"])
+def test_only_spaces_and_tabs_part_the_fields(write, word):
+    path = write(with_lines([f"-4\t{word}\t-2"], [f"-3\t{word} b", f"-3\t<s> {word}"]))
+    assert logprobs(path, "a b a") == pytest.approx([-0.1, -0.3, -0.4, -0.8])
+
+
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize("forms", list(itertools.permutations(["\xc5", "A\u030a", "\u212b"])))
+def test_another_spelling_never_lowers_a_words_probability(write, forms, first):
+    usual, rare, rarest = forms
+    unigrams = [f"-1\t{usual}\t-0.25", f"-5\t{rare}\t-2", f"-6\t{rarest}"]
+    bigrams = [f"-0.05\ta {rarest}", f"-0.5\t{usual} a", f"-3\t{rare} a"]
+    step = -1 if first else 1
+    path = write(with_lines(unigrams[::step], bigrams[::step], first))
+    for form in forms:
+        assert logprobs(path, f"{form} a {form}") == pytest.approx([-1.5, -0.5, -0.05, -0.85])
 
 
 @pytest.mark.parametrize(

@@ -226,6 +226,11 @@ def test_robots_rules_for_flmopt_by_name(serve, cli, output):
     assert server.paths == ["/robots.txt"]
 
 
+def test_rules_for_a_part_of_the_name_are_not_ours(serve, crawl):
+    server = serve({"/robots.txt": robots("Disallow: /", "", "User-agent: opt", "Allow: /")})
+    assert crawl(server.url).skipped == {"forbidden by robots.txt": 1}
+
+
 @pytest.mark.parametrize(("rule", "pause"), [("", 2), ("Crawl-delay: 7", 7), ("Crawl-delay: 1", 2)])
 def test_the_longer_delay_follows_every_request(serve, crawl, pauses, rule, pause):
     server = serve({**site(moved=redirect("/new")), "/robots.txt": robots(rule)})

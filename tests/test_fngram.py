@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import flmopt
+from flmopt.cli import main
 
 SPEC = """2
 W : 2 W(-1) P(-1) w.count w.lm.gz 3
@@ -64,6 +66,90 @@ def test_two_models_with_missing_factors_give_srilms_totals(both):
     assert figures(both(more=["-skipoovs"])) == pytest.approx(skipped, rel=1e-6)
     first = [1, 4, 1, 0, -2.50345, 4.225349, 6.830986]
     assert figures(both(more=["-debug", 1]))[:7] == pytest.approx(first, rel=1e-6)
+
+
+SAMPLE = Path(__file__).resolve().parent / "srilm"
+KNESER_NEY = """1
+W : 2 W(-1) P(-1) m.count m.lm 3
+W-1,P-1 W-1 kndiscount
+P-1 P-1 ukndiscount interpolate {0}
+0 0 kndiscount {0}
+"""
+
+
+@pytest.mark.parametrize(
+    ("option", "counting", "scoring", "logprob", "ppl"),
+    [
+        ("", "-no-virtual-end-sentence", "-no-virtual-end-sentence", -1343.106, 185.6776),
+        ("", "-no-add-start-sentence-token", "", -1343.106, 185.6776),
+        ("", "-no-add-end-sentence-token", "", -1399.249, 230.9917),
+        ("", "", "-no-score-sentence-marks", -1316.177, 167.2135),
+        ("kn-counts-modify-at-end", "", "", -1338.996, 182.7333),
+        ("kn-counts-modified", "", "", -1357.567, 196.4208),
+        ("strategy bog_node_prob combine min", "", "", -1343.106, 185.6776),
+    ],
+)
+def test_flags_and_options_give_srilms_totals(cli, write, option, counting, scoring, logprob, ppl):
+    flags = "-factor-file", write(KNESER_NEY.format(option)), "-nonull"
+    cli("fngram-count", *flags, "-text", SAMPLE / "train.txt", "-lm", *counting.split())
+    printed = cli("fngram", *flags, "-ppl", SAMPLE / "dev.txt", "-debug", 2, *scoring.split())
+    assert figures(printed)[-7:-1] == pytest.approx([49, 657, 114, 0, logprob, ppl], rel=1e-6)
+    assert ("p( </s>" in printed) == (scoring != "-no-score-sentence-marks")
+
+
+@pytest.mark.parametrize(("every", "ppl"), [(1, 185.6776), (3, 191.1041)])
+def test_written_sentence_ends_are_counted(cli, write, every, ppl):
+    lines = enumerate((SAMPLE / "train.txt").read_text("utf-8").splitlines(), 1)
+    text = "\n\n".join(line if number % every else f"{line} </s>" for number, line in lines)
+    flags = "-factor-file", write(KNESER_NEY.format("")), "-nonull"
+    cli("fngram-count", *flags, "-text", write(text, "t"), "-lm", "-no-add-end-sentence-token")
+    assert figures(cli("fngram", *flags, "-ppl", SAMPLE / "dev.txt"))[5] == pytest.approx(ppl)
+
+
+def test_written_sentence_ends_in_a_pipe_and_a_file(cli, write):
+    flags = "-factor-file", str(write(SPEC)), "-write-counts", "-no-add-end-sentence-token"
+    texts = "-text", "-", "-text", str(write(TRAIN, "train"))
+    piped = "## newdoc\nW-A:P-N W-</s>:P-</s>\nW-b:P-V\n"
+    assert CliRunner().invoke(main, ["fngram-count", *flags, *texts], piped).exit_code == 0
+    assert "0x0\t</s>\t1" in Path("w.count").read_text().splitlines()
+
+
+def test_training_without_any_sentence_start_is_refused(cli, write):
+    flags = (
+        "-factor-file",
+        write(SPEC),
+        "-no-add-start-sentence-token",
+        "-no-virtual-begin-sentence",
+    )
+    assert "must start with <s>" in cli(
+        "fngram-count", *flags, "-text", write(TRAIN, "t"), fails=True
+    )
+    marked = write("".join(f"<s> {line}\n" for line in TRAIN.splitlines()), "t")
+    cli("fngram-count", *flags, "-text", marked)
+
+
+@pytest.mark.parametrize("combine", ["wmean W1 2 P1 1", "mean", "gmean"])
+def test_an_unused_strategy_changes_nothing(cli, write, combine):
+    def printed(strategy):
+        top = f"W1,P1 W1,P1 wbdiscount {strategy} combine {combine}"
+        spec = f"1\nW : 2 W(-1) P(-1) c m 4\n{top}\nW1 W1\nP1 P1\n0 0\n"
+        cli("fngram-count", "-factor-file", write(spec), "-text", write(TRAIN, "train"), "-lm")
+        return cli("fngram", "-factor-file", write(spec), "-ppl", write(DEV, "dev"))
+
+    assert printed("strategy bog_node_prob") == printed("")
+
+
+def test_rescoring_without_sentence_ends(cli, write):
+    flags = (
+        "-factor-file",
+        write("1\nW : 1 W(-1) c m 2\nW1 W1 wbdiscount\n0 0 wbdiscount"),
+        "-nonull",
+    )
+    text = write("<s> W-a W-b </s>\nW-b W-a\n", "text")
+    cli("fngram-count", *flags, "-text", text, "-lm", "-no-add-end-sentence-token")
+    flags += "-rescore", write("-1 -2 2 W-a W-b\n", "list")
+    assert cli("fngram", *flags) == "-1 -12.0412 2 W-a W-b\n"
+    assert cli("fngram", *flags, "-no-score-sentence-marks") == "-1 -7.22472 2 W-a W-b\n"
 
 
 def test_counts_and_vocabularies(both, write):

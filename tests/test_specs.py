@@ -24,6 +24,13 @@ def test_other_spellings_of_one_spec(write):
     assert flmopt.read_spec(write(text)) == flmopt.read_spec(write(TRIGRAM.replace(",", "")))
 
 
+@pytest.mark.parametrize("top", ["W-1,W-2 W-2", "W-2W1 W2", "03 02"])
+def test_signed_names_and_octal_masks(write, top):
+    plain = flmopt.read_spec(write(TRIGRAM))
+    assert "W1,W2 W2" in TRIGRAM
+    assert flmopt.read_spec(write(TRIGRAM.replace("W1,W2 W2", top))) == plain
+
+
 def test_several_models_need_a_choice(write):
     path = write("2" + TRIGRAM[1:] + TRIGRAM[1:].replace("W", "P"))
     assert [spec.child for spec in flmopt.read_specs(path)] == ["W", "P"]
@@ -36,7 +43,9 @@ def test_several_models_need_a_choice(write):
     [
         ("1\nW", "W", ":1: .*number of models"),
         ("W : 2", "W : 3", ":2: .*3 parents"),
-        ("W(-2)", "W(2)", ":3: .*not a set"),
+        ("W(-2)", "W(2)", r":2: W\(2\) looks ahead"),
+        ("W(-2)", "P(+1)", r":2: P\(\+1\) looks ahead"),
+        ("W1 W1", "W+1 W1", ":4: .*not a set"),
         ("m.lm 3", "m.lm 4", ":2: .*4 node lines"),
         ("m.lm 3", "m.lm 2", ":4: .*never reaches the empty node"),
         ("m.lm 3", "m.lm 99999", ":2: .*1024 nodes"),

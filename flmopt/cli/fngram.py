@@ -26,6 +26,12 @@ _SHARED: list[Callable[[Callback], Callback]] = [
         is_flag=True,
         help="Use one <s> only.",
     ),
+    click.option(
+        "-no-virtual-end-sentence",
+        is_flag=True,
+        expose_value=False,
+        help="Changes nothing, since no parent looks ahead.",
+    ),
     click.option("-tolower", "tolower", is_flag=True, help="Lower the case of all values."),
     click.option("-vocab", "vocab", type=TEXT, help="Values such as W-cat, one a line."),
     click.option("-write-vocab", "write_vocab", type=OUTPUT, help="Write the values here."),
@@ -60,6 +66,15 @@ def _command(function: Callable[..., None]) -> click.Command:
 @corpus_option("-text", "text", required=True, help="The training text.")
 @click.option("-lm", "lm", is_flag=True, help="Store each model under its file name in the spec.")
 @click.option("-write-counts", "write_counts", is_flag=True, help="Write the raw counts as text.")
+@click.option(
+    "-no-add-start-sentence-token",
+    "no_add_start",
+    is_flag=True,
+    help="Changes nothing, since <s> is never predicted.",
+)
+@click.option(
+    "-no-add-end-sentence-token", "no_add_end", is_flag=True, help="Count </s> only where written."
+)
 def fngram_count(
     text: Texts, lm: bool, write_counts: bool, write_vocab: Path | None, debug: int, **flags: Any
 ) -> None:
@@ -75,6 +90,7 @@ def fngram_count(
 @_command
 @corpus_option("-ppl", "ppl", help="The text to score.")
 @click.option("-skipoovs", "skipoovs", is_flag=True, help="Skip events with an unknown parent.")
+@click.option("-no-score-sentence-marks", "no_score_marks", is_flag=True, help="Do not score </s>.")
 @click.option("-rescore", "rescore", type=TEXT, help="Lines of 'ascore lscore nwords words'.")
 @click.option("-rescore-lmw", "lmw", default=8.0, help="The language models' weight.")
 @click.option("-rescore-wtw", "wtw", default=0.0, help="Added for each word.")

@@ -50,7 +50,7 @@ class Weights:
         )
 
 
-def sentence_logprobs(model: LanguageModel, corpus: Corpus) -> Floats:
+def sentence_logprobs(model: LanguageModel, corpus: Corpus, ends: bool = True) -> Floats:
     """Each sentence's log10 probability, with every unknown word charged."""
     scores = model.score(corpus, keep_lines=True)
     logprobs, lengths = np.fmax(scores.logprobs, OOV_LOGPROB), scores.corpus.lengths
@@ -59,6 +59,8 @@ def sentence_logprobs(model: LanguageModel, corpus: Corpus) -> Floats:
     known = set(model.vocabulary) - {UNKNOWN}
     unknown = np.array([word not in known for word in words], bool)[ids]
     logprobs[np.insert(unknown, np.cumsum(lengths), False)] = OOV_LOGPROB
+    if not ends:
+        logprobs[np.cumsum(lengths + 1) - 1] = 0
     return np.add.reduceat(logprobs, np.cumsum(lengths + 1) - lengths - 1)
 
 
@@ -151,7 +153,7 @@ def fngram_lines(
     """An SRILM list with new language scores, as `fngram -rescore` prints it."""
     hypotheses = read_srilm_list(path)
     corpus = flags.fold(make_corpus((h.tokens for h in hypotheses), str(path)))
-    scores = sum(sentence_logprobs(model, corpus) for model in models)
+    scores = sum(sentence_logprobs(model, corpus, not flags.no_score_marks) for model in models)
     rows = zip(hypotheses, weight * scores + per_word * corpus.lengths, corpus.lengths, strict=True)
     for hypothesis, score, words in rows:
         acoustic = hypothesis.acoustic / math.log(10)

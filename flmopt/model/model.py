@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import CorpusError
@@ -104,13 +105,15 @@ class Model(LanguageModel):
 
 
 def count(
-    spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary
+    spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary, only: NDArray[np.intp] | None = None
 ) -> tuple[Encoder, TrainingCounts]:
+    """`only` chooses the events that are counted. By default all are."""
     derived = fit_recipes(spec.recipes, corpus)
     encoder = Encoder.fit(corpus, spec.factors, spec.rules, vocabulary, derived)
     if len(encoder.numbering.values[spec.child]) == 1:
         raise CorpusError(f"{corpus.name}: no token has a value of {spec.child}. Check the format.")
     events = encoder.encode(corpus, training=True)
+    events = events if only is None else events.take(only)
     return encoder, TrainingCounts(events, max(_MEMO_BYTES, 100 * len(events)))
 
 

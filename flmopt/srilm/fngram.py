@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, WORD, Corpus
 from flmopt.corpus.factored import format_token
@@ -23,6 +24,7 @@ from flmopt.model.loading import load
 from flmopt.model.model import Model
 from flmopt.model.scores import perplexity
 from flmopt.model.specs import read_specs
+from flmopt.srilm.marks import read_marked
 
 _LINES = 10_000  # written at a time
 
@@ -36,6 +38,9 @@ class Flags:
     tolower: bool
     vocab: Path | None
     reading: Reading
+    no_add_start: bool = False
+    no_add_end: bool = False
+    no_score_marks: bool = False
 
     def specs(self) -> list[Spec]:
         rules = Rules(not self.no_virtual_begin_sentence, self.unk, not self.nonull)
@@ -51,6 +56,20 @@ class Flags:
         for factor in corpus.factors if self.tolower else ():
             corpus = corpus.mapped(factor, lambda value: value if value == NULL else value.lower())
         return corpus
+
+    def read_training(self, paths: Paths) -> tuple[Corpus, NDArray[np.intp] | None]:
+        """The training text, and which of its events are counted, or None for all."""
+        needs_starts = self.no_add_start and self.no_virtual_begin_sentence
+        if not (needs_starts or self.no_add_end):
+            return self.read(paths), None
+        corpus, has_start, has_end = read_marked(paths, replace(self.reading, keep_noise=True))
+        if needs_starts and not has_start.all():
+            raise CorpusError(
+                f"{corpus.name}: with -no-add-start-sentence-token and -no-virtual-begin-sentence, "
+                f"every line must start with {BEGIN}. Leave one of the flags out."
+            )
+        unwritten = _ends(corpus)[~has_end & self.no_add_end]
+        return self.fold(corpus), np.delete(np.arange(corpus.words + len(corpus)), unwritten)
 
     def vocabulary(self, factors: Sequence[str]) -> dict[str, list[str]] | None:
         """`P-NOUN` is a value of P, and a bare word one of W. An unlisted factor stays open."""
@@ -76,7 +95,8 @@ class Flags:
             )
         model = load(path)
         trained = model.encoder.numbering.rules
-        if not isinstance(model, Model) or model.spec != replace(spec, rules=trained):
+        as_stored, _ = Spec.from_json(spec.to_json())  # without the options that have no effect
+        if not isinstance(model, Model) or model.spec != replace(as_stored, rules=trained):
             raise ModelError(f"{spec.lm_file}: was trained from another spec. Run fngram-count.")
         if self.unk and not trained.unk:
             raise ModelError(f"{spec.lm_file}: was trained without -unk. Give it to both commands.")
@@ -94,6 +114,11 @@ class Flags:
         return replace(
             model, encoder=replace(model.encoder, numbering=numbering), frontend=Frontend()
         )
+
+
+def _ends(corpus: Corpus) -> NDArray[np.intp]:
+    """The place of each </s> among the events."""
+    return np.cumsum(corpus.lengths + 1, dtype=np.intp) - 1
 
 
 def entry(factor: str, value: str) -> str:
@@ -130,8 +155,11 @@ def count_lines(spec: Spec, numbering: Numbering, counts: TrainingCounts) -> Ite
             yield "".join(block.ravel().tolist())
 
 
-def logprobs_of(model: Model, corpus: Corpus, skip_oovs: bool) -> Floats:
-    """NaN for an OOV. With `skip_oovs`, an event with an unknown parent is a zeroprob."""
+def logprobs_of(model: Model, corpus: Corpus, skip_oovs: bool, score_ends: bool) -> Floats:
+    """NaN for an OOV. With `skip_oovs`, an event with an unknown parent is a zeroprob.
+
+    An end that is not scored gets 0, since SRILM still divides `ppl` by it.
+    """
     logprobs = model.score(corpus).logprobs
     if skip_oovs:
         assert isinstance(model.spec, Spec)
@@ -139,6 +167,8 @@ def logprobs_of(model: Model, corpus: Corpus, skip_oovs: bool) -> Floats:
         for parent in model.spec.parents:
             unknown = events.column(parent, unknown=ABSENT - 1) < ABSENT
             logprobs[unknown & ~np.isnan(logprobs)] = -np.inf
+    if not score_ends:
+        logprobs[_ends(corpus)] = 0
     return logprobs
 
 
@@ -154,7 +184,7 @@ def totals(logprobs: Floats, sentences: int) -> str:
 
 
 def sentence_lines(
-    specs: Sequence[Spec], corpus: Corpus, scores: Sequence[Floats], each_word: bool
+    specs: Sequence[Spec], corpus: Corpus, scores: Sequence[Floats], each_word: bool, ends: bool
 ) -> Iterator[str]:
     start = 0
     for number, tokens in enumerate(corpus, 1):
@@ -162,7 +192,7 @@ def sentence_lines(
         for index, (spec, logprobs) in enumerate(zip(specs, scores, strict=True)):
             own = logprobs[start : start + len(tokens) + 1]
             if each_word:
-                yield from _word_lines(spec, tokens, own)
+                yield from _word_lines(spec, tokens, own if ends else own[:-1])
             yield f"LM({index})\n{totals(own, 1)}\n"
         start += len(tokens) + 1
 

@@ -19,7 +19,8 @@ def count_models(
     flags: fngram.Flags, text: Paths, lm: bool, write_counts: bool, write_vocab: Path | None
 ) -> Corpus:
     """Write what the flags ask for, to the files that the specs name. Returns the training text."""
-    specs, corpus, numberings = flags.specs(), flags.read(text), []
+    specs, numberings = flags.specs(), []
+    corpus, counted = flags.read_training(text)
     vocabulary = flags.vocabulary(corpus.factors)
     outputs = [path_in_text(name) for spec in specs for name in (spec.lm_file, spec.count_file)]
     for output in (write_vocab, *outputs):
@@ -28,7 +29,7 @@ def count_models(
         raise SpecError(f"{flags.factor_file}: two models have one file. Rename one.")
     corpus.require(factor for spec in specs for factor in spec.factors)
     for spec in specs:
-        encoder, counts = count(spec, corpus, vocabulary)
+        encoder, counts = count(spec, corpus, vocabulary, counted)
         numberings.append(encoder.numbering)
         if write_counts:
             lines = fngram.count_lines(spec, encoder.numbering, counts)
@@ -59,7 +60,9 @@ def apply_models(
     if write_vocab:
         write_text(write_vocab, fngram.vocabulary_lines([m.encoder.numbering for m in models]))
     if ppl:
-        yield from _perplexity_lines(specs, models, flags.read(ppl), skipoovs, debug)
+        yield from _perplexity_lines(
+            specs, models, flags.read(ppl), skipoovs, debug, not flags.no_score_marks
+        )
     if rescore:
         from flmopt.decoding.rescore import fngram_lines
 
@@ -67,11 +70,16 @@ def apply_models(
 
 
 def _perplexity_lines(
-    specs: Sequence[Spec], models: Sequence[Model], corpus: Corpus, skipoovs: bool, debug: int
+    specs: Sequence[Spec],
+    models: Sequence[Model],
+    corpus: Corpus,
+    skipoovs: bool,
+    debug: int,
+    ends: bool,
 ) -> Iterator[str]:
-    scores = [fngram.logprobs_of(model, corpus, skipoovs) for model in models]
+    scores = [fngram.logprobs_of(model, corpus, skipoovs, ends) for model in models]
     if debug:
-        yield from fngram.sentence_lines(specs, corpus, scores, debug == 2)
+        yield from fngram.sentence_lines(specs, corpus, scores, debug == 2, ends)
     for index, logprobs in enumerate(scores):
         yield f"Perplexity on file: {corpus.name}\nLanguage model: {index}"
         yield fngram.totals(logprobs, len(corpus))

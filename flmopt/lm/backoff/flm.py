@@ -10,6 +10,8 @@ from flmopt.errors import SpecError
 from flmopt.lm.backoff.structure import (
     DISCOUNTS,
     GOOD_TURING,
+    RAW_COUNTS,
+    RAW_DISCOUNTS,
     UNSMOOTHED,
     Node,
     NodeError,
@@ -22,7 +24,10 @@ _HEADER = re.compile(
     rf"(?P<child>{FACTOR_NAME})\s*:\s*(?P<count>\d+)\s+(?P<parents>(?:{_PARENT.pattern}\s*)*)"
     r"(?P<count_file>[^\s()]\S*)\s+(?P<lm_file>\S+)\s+(?P<nodes>\d+)"
 )
-_OPTIONS = "a discount, gtmin, gtmax, interpolate, kn-count-parent, combine and strategy"
+_OPTIONS = (
+    f"a discount, gtmin, gtmax, interpolate, kn-count-parent, {RAW_COUNTS}, {RAW_DISCOUNTS}, "
+    "combine and strategy"
+)
 
 Parsed = TypeVar("Parsed", bound=Structure)
 Lines = Iterator[tuple[int, str]]
@@ -31,6 +36,11 @@ Lines = Iterator[tuple[int, str]]
 def parse_parent(text: str) -> Parent:
     if not (match := _PARENT.fullmatch(text)):
         raise SpecError(f"'{text}' is not a parent. Write one like W(-1).")
+    if int(match[2]) > 0:
+        raise SpecError(
+            f"{text} looks ahead to a later token, so the model would give no probability of a "
+            "sentence. Remove it. Earlier tokens have a minus sign."
+        )
     return Parent(match[1], -int(match[2]))
 
 
@@ -66,6 +76,8 @@ def _format_options(spec: Structure, node: Node) -> str:
         words.append("interpolate")
     if node.count_parent is not None:
         words.append(f"kn-count-parent {spec.name(node.count_parent)}")
+    if node.kn_counts:
+        words.append(node.kn_counts)
     if len(node.children) > 1:
         words.append(f"combine {node.combine}")
         words += (f"{spec.name(child)} {weight!r}" for child, weight in node.weights)
@@ -160,6 +172,8 @@ def _parse_option(
             return {option: True}
         case "kn-count-parent":
             return {"count_parent": _parse_mask(next(words), parents)}
+        case _ if option in (RAW_COUNTS, RAW_DISCOUNTS):
+            return {"kn_counts": RAW_COUNTS if node.kn_counts == RAW_COUNTS else option}
         case "strategy":
             return {option: next(words)}
         case "combine":
@@ -173,11 +187,19 @@ def _parse_option(
 def _parse_mask(text: str, parents: Sequence[Parent]) -> int:
     if re.fullmatch(r"0x[\da-f]{1,16}|0b[01]{1,64}|0|[1-9]\d{0,18}", text, re.I | re.ASCII):
         return int(text, 0)
-    bits = {f"{factor}{lag}": 1 << bit for bit, (factor, lag) in enumerate(parents)}
-    names = re.compile("|".join(sorted(bits, key=len, reverse=True)))
+    if re.fullmatch(r"0[0-7]{1,21}", text):
+        return int(text, 8)
+    plain = {f"{factor}{lag}": 1 << bit for bit, (factor, lag) in enumerate(parents)}
+    signed = {
+        f"{factor}{sign}{lag}": 1 << bit
+        for bit, (factor, lag) in enumerate(parents)
+        for sign in ("-" if lag else "-+")
+    }
+    bits = plain | signed
+    names = re.compile("|".join(map(re.escape, sorted(bits, key=len, reverse=True))))
     if not bits or names.sub("", text).strip(","):
         raise SpecError(
-            f"'{text}' is not a set of this model's parents ({', '.join(bits) or 'none'}). "
+            f"'{text}' is not a set of this model's parents ({', '.join(plain) or 'none'}). "
             "Use those names, a bit mask, or 0 for the empty set."
         )
     return sum({bits[name] for name in names.findall(text)})

@@ -14,7 +14,7 @@ import numpy as np
 from flmopt.kernels import Floats, Ints
 from flmopt.lm.backoff import combine, discount
 from flmopt.lm.backoff.combine import ContextRows, Edge, Scored, SeenPairs, Subgraph
-from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure
+from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure, discount_table
 from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, SeenContexts
 
@@ -31,7 +31,7 @@ def probabilities(spec: Structure, queries: Queries) -> Floats:
     """The probability of each event's child value."""
     solvers: dict[int, _Solver] = {}
     digests = _digests(spec)
-    for node, table in zip(spec.graph, spec.tables, strict=True):
+    for node, table in zip(spec.graph, spec.node_tables, strict=True):
         children = [solvers[child] for child in node.children]
         solvers[node.mask] = _Solver(node, table, children, digests[node.mask], queries)
     return solvers[spec.graph[-1].mask].at_events
@@ -46,15 +46,16 @@ def fallbacks(spec: Structure, queries: Queries) -> list[str]:
     """The nodes whose counts of counts give no valid discounts."""
     return [
         spec.name(node.mask)
-        for node, table in zip(spec.graph, spec.tables, strict=True)
-        if node.discount in KNESER_NEY and discount.needs_fallback(node, queries.histogram(table))
+        for node, table in zip(spec.graph, spec.node_tables, strict=True)
+        if node.discount in KNESER_NEY
+        and discount.needs_fallback(node, queries.histogram(discount_table(node, table)))
     ]
 
 
 def dense_work(spec: Structure, queries: Queries) -> int:
     """A bound on the steps spent on sums over the vocabulary, from the counts alone."""
     work = 0
-    for node, table in zip(spec.graph, spec.tables, strict=True):
+    for node, table in zip(spec.graph, spec.node_tables, strict=True):
         if not node.is_linear:
             seen = queries.seen_contexts(table.pattern)
             contexts = len(seen.example) + int((seen.context < 0).sum())
@@ -67,7 +68,7 @@ def dense_work(spec: Structure, queries: Queries) -> int:
 def _digests(spec: Structure) -> dict[int, bytes]:
     """For each node, a digest of all that its probabilities depend on."""
     digests: dict[int, bytes] = {}
-    for node, table in zip(spec.graph, spec.tables, strict=True):
+    for node, table in zip(spec.graph, spec.node_tables, strict=True):
         below = tuple(map(digests.__getitem__, node.children))
         digests[node.mask] = _digest(node, table, below)
     return digests
@@ -79,7 +80,7 @@ def _digest(node: Node, table: Table, children: tuple[bytes, ...]) -> bytes:
     edges = list(zip(map(bytes.hex, children), combine.weights_of(node), strict=True))
     how = (node.strategy, edges) if rule == combine.BEST_SCORE else sorted(edges)
     options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, rule, how
-    return hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
+    return hashlib.sha256(f"{_table_name(table)}{options}{node.kn_counts}".encode()).digest()
 
 
 class _Solver:
@@ -133,7 +134,7 @@ class _Solver:
             contexts=seen.context,
             pairs=seen.pair,
         )
-        estimate = discount.estimate(node, self.queries.histogram(self.table))
+        estimate = discount.estimate(node, self.queries.histogram(discount_table(node, self.table)))
         backoff = discount.smooth(estimate, counts, sums, g)  # which turns g into p
         return _Solution(g, backoff)
 

@@ -40,7 +40,7 @@ class Spec(Structure, ModelSpec):
 
     @property
     def ngram_order(self) -> int | None:
-        contexts = [table.pattern[:-1] for table in self.tables]
+        contexts = [table.pattern[:-1] for table in self.node_tables]
         words = tuple(Parent(WORD, lag) for lag in range(1, len(contexts)))
         return len(contexts) if contexts == [words[:n] for n in range(len(contexts))] else None
 

@@ -17,6 +17,8 @@ GOOD_TURING = "good-turing"
 UNSMOOTHED = "unsmoothed"  # maximum likelihood, which SRILM lacks
 KNESER_NEY = ("kndiscount", "ukndiscount")
 DISCOUNTS = (*KNESER_NEY, "cdiscount", "wbdiscount", "ndiscount", GOOD_TURING)
+RAW_COUNTS = "kn-counts-modified"  # a Kneser-Ney node counts events, as the top node does
+RAW_DISCOUNTS = "kn-counts-modify-at-end"  # only its discounts come from those raw counts
 LINEAR = ("mean", "wmean", "sum")
 COMBINATIONS = (*LINEAR, "prod", "gmean", "max", "min")
 STRATEGIES = (
@@ -50,6 +52,7 @@ class Node(NamedTuple):
     combine: str = "max"
     strategy: str = "counts_sum_counts_norm"
     weights: tuple[tuple[int, float], ...] = ()  # of wmean, by child
+    kn_counts: str = ""  # RAW_COUNTS, RAW_DISCOUNTS or neither
 
     @property
     def children(self) -> tuple[int, ...]:
@@ -112,9 +115,15 @@ class Structure:
         return tuple(by_mask[mask] for mask in sorted(reached))
 
     @cached_property
-    def tables(self) -> tuple[Table, ...]:
+    def node_tables(self) -> tuple[Table, ...]:
         """What each node of `graph` counts."""
         return tuple(map(self._table, self.graph))
+
+    @cached_property
+    def tables(self) -> tuple[Table, ...]:
+        """The nodes' tables, and then those that only give discounts."""
+        others = map(discount_table, self.graph, self.node_tables)
+        return tuple(dict.fromkeys([*self.node_tables, *others]))
 
     def members(self, mask: int) -> tuple[Parent, ...]:
         return _parent_set(self.child, self.parents, mask).members
@@ -125,6 +134,8 @@ class Structure:
     def count_parent(self, node: Node) -> int | None:
         """The node whose distinct pairs this one counts, if it counts no events."""
         if node.discount not in KNESER_NEY or node.mask.bit_count() == len(self.parents):
+            return None
+        if node.kn_counts == RAW_COUNTS:
             return None
         if node.count_parent is not None:
             return node.count_parent
@@ -159,6 +170,7 @@ class Structure:
             (node.discount, (*DISCOUNTS, UNSMOOTHED)),
             (node.combine, COMBINATIONS),
             (node.strategy, STRATEGIES),
+            (node.kn_counts or RAW_COUNTS, (RAW_COUNTS, RAW_DISCOUNTS)),
         ):
             if value not in known:
                 return f"has the unknown option '{value}'. Use one of {', '.join(known)}"
@@ -177,6 +189,11 @@ class Structure:
             if min(weights) < 0 or not 0 < sum(weights) < math.inf:
                 return "needs wmean weights of 0 or more, and not all 0"
         return None
+
+
+def discount_table(node: Node, table: Table) -> Table:
+    """The table whose counts of counts give the discounts of a node that counts `table`."""
+    return Table(table.pattern) if node.kn_counts == RAW_DISCOUNTS else table
 
 
 class _ParentSet(NamedTuple):

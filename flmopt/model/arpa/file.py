@@ -1,23 +1,26 @@
 """Reading and writing ARPA files."""
 
+import logging
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
-from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, WORD
+from flmopt.corpus.corpus import BEGIN, END, UNKNOWN
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, read_blocks, read_lines, write_bytes
-from flmopt.lm.events import ABSENT, Numbering, Rules
+from flmopt.lm.events import ABSENT, END_NUMBER
 from flmopt.model.arpa.model import MAX_ORDER, NEVER, ArpaModel, Grams
 from flmopt.model.arpa.rows import Longs, Words, format_rows, hash_table, parse_rows
+from flmopt.model.arpa.spellings import number_words
 from flmopt.threads import thread_map
 
 _PREAMBLE = 100  # lines in which `\data\` must come
 _HEADING = re.compile(r"^[^\S\n]*+(\\.*\n)", re.MULTILINE)
 _ROWS = 100_000  # written at a time
+
+log = logging.getLogger("flmopt")
 
 Piece = tuple[int, bytes]  # some lines, after the number of the first
 
@@ -32,20 +35,16 @@ def read_arpa(path: PathLike, unk: bool = False) -> ArpaModel:
     """Unknown words are skipped, as elsewhere, unless `unk` gives them the file's `<unk>`."""
     sections = _Sections(path)
     sizes, first = sections.sizes(), list(sections.pieces())
-    rows = (line.split() for _, text in first for line in text.splitlines())
-    words = {row[1]: unicodedata.normalize("NFC", row[1].decode()) for row in rows if row[1:]}
-    numbering = Numbering.fit(
-        {WORD: words.values()}, Rules(False, unk and UNKNOWN.encode() in words)
-    )
-    index = {**numbering.index[WORD], BEGIN: len(numbering.values[WORD])}
-    forms = {unicodedata.normalize(f, w).encode(): w for f in ("NFC", "NFD") for w in index} | words
-    table = hash_table({raw: index[word] for raw, word in forms.items() if word in index})
+    words = number_words([text for _, text in first], unk)
+    table = hash_table(words.numbers)
     grams = [sections.grams(iter(first), 1, sizes[0], table)]
-    if END.encode() not in words:
+    if not (grams[0].words == END_NUMBER).any():
         raise ModelError(f"{path}: has no {END}, so sentences cannot end. Train it with one.")
+    if unk and not words.numbering.rules.unk:
+        log.warning("%s has no %s, so unknown words are skipped.", path, UNKNOWN)
     for order, size in enumerate(sizes[1:], 2):
         grams.append(sections.grams(sections.pieces(), order, size, table))
-    return ArpaModel.of(numbering, grams)
+    return ArpaModel.of(words.numbering, grams, words.next_spelling)
 
 
 def write_grams(path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams]) -> None:
@@ -78,8 +77,9 @@ class _Sections:
     def __init__(self, path: PathLike) -> None:
         self._path, self._parts = path, self._split()
         self._number, self._heading = 1, ""
+        self._no_break_spaces = False  # whether U+00A0 parts fields. It is else a part of a word
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, in_header: bool = False) -> Iterator[Piece]:
         """Up to the next heading, which is then `_heading`. At the file's end that is empty."""
         self._heading = ""
         for number, text in self._parts:
@@ -87,13 +87,17 @@ class _Sections:
             if text.startswith("\\"):
                 self._heading = text.strip()
                 return
-            yield number, text.replace("\xa0", " ").encode()
+            if in_header and "\xa0" in text:  # so an editor put them there, and not a toolkit
+                self._no_break_spaces = True
+            yield number, (text.replace("\xa0", " ") if self._no_break_spaces else text).encode()
 
     def sizes(self) -> list[int]:
         """The number of n-grams of each order, as the header gives it."""
         next((text for _, text in self._parts if text.strip() == "\\data\\"), None)
         sizes: list[int] = []
-        lines = (x for n, text in self.pieces() for x in enumerate(text.split(b"\n"), n))
+        lines = (
+            x for n, text in self.pieces(in_header=True) for x in enumerate(text.split(b"\n"), n)
+        )
         for number, line in filter(lambda numbered: numbered[1].strip(), lines):
             if re.match(rb"\s*ngram\s+0x", line):
                 raise ModelError(

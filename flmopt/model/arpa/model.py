@@ -10,7 +10,7 @@ import numpy as np
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import trie
-from flmopt.lm.events import Events, Numbering, Parent
+from flmopt.lm.events import ABSENT, Events, Numbering, Parent
 from flmopt.lm.trie import Level
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder
@@ -39,12 +39,12 @@ class _Order(NamedTuple):
 class ArpaModel(LanguageModel):
     unigrams: Floats
     orders: tuple[_Order, ...]
+    next_spelling: Ints  # for each number, that of the same word's next spelling, or ABSENT
 
     @classmethod
-    def of(cls, numbering: Numbering, grams: Sequence[Grams]) -> "ArpaModel":
+    def of(cls, numbering: Numbering, grams: Sequence[Grams], next_spelling: Ints) -> "ArpaModel":
         """Index n-grams as the engine does: contexts by their latest word first, then pairs."""
-        size = len(numbering.values[WORD]) + 1
-        unigrams = np.full(size, NEVER)
+        unigrams = np.full(len(next_spelling), NEVER)
         unigrams[grams[0].words[:, 0]] = grams[0].logprobs
         # An n-gram may be a context itself, and the rest of it is the context of its last word.
         paths = [x for n in grams for x in (n.words[:, ::-1], n.words[:, -2::-1])]
@@ -61,17 +61,26 @@ class ArpaModel(LanguageModel):
             backoffs, logprobs = np.zeros(known + 1), np.zeros(len(pairs.values) + 1)
             backoffs[ids[2 * lag]], logprobs[found] = lower.backoffs, upper.logprobs
             orders.append(_Order(contexts, backoffs, pairs, logprobs))
-        return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders))
+        return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders), next_spelling)
 
     @property
     def lookback(self) -> int:
         return len(self.orders)
 
     def probabilities(self, events: Events) -> Floats:
-        target, context = events.column(Parent(WORD, 0)), np.zeros(len(events), np.int32)
+        """A word that the file has in several Unicode forms gets the best of their values."""
+        target, rows = events.column(Parent(WORD, 0)), np.arange(len(events))
+        logprobs = self._backed_off(events, target)
+        while (has_more := self.next_spelling[target] != ABSENT).any():
+            rows, target = rows[has_more], self.next_spelling[target[has_more]]
+            logprobs[rows] = np.maximum(logprobs[rows], self._backed_off(events.take(rows), target))
+        return 10**logprobs
+
+    def _backed_off(self, events: Events, target: Ints) -> Floats:
+        context = np.zeros(len(events), np.int32)
         logprobs = self.unigrams[target]
         for lag, order in enumerate(self.orders, 1):
             context = trie.find(*order.contexts, context, events.column(Parent(WORD, lag)))
             pair = trie.find(*order.pairs, context, target)
             logprobs = np.where(pair >= 0, order.logprobs[pair], order.backoffs[context] + logprobs)
-        return 10**logprobs
+        return logprobs

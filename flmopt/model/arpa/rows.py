@@ -96,7 +96,7 @@ def _parse(data: Bytes, table: Longs, words: Ints, weights: Floats) -> tuple[int
     order, row, line, field, start = words.shape[1], 0, 0, 0, 0
     for at in range(len(data)):
         byte = data[at]
-        if byte > _SPACE or (byte != _SPACE and not _TAB <= byte <= _TAB + 4):
+        if byte > _SPACE or (byte != _SPACE and byte != _TAB and byte != _NEWLINE):
             continue
         if start < at:
             if 0 < field <= order:
