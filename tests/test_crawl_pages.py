@@ -78,6 +78,12 @@ def test_wordpress_lists_of_posts(body):
     assert (listing.text, listing.skipped) == ("", "list of posts") and listing.links
 
 
+def test_an_xhtml_page_with_its_encoding_in_the_declaration():
+    html = '<?xml version="1.0" encoding="iso-8859-1"?>\n' + wordpress("café")
+    body = html.encode("latin-1", "xmlcharrefreplace")
+    assert page(body, "application/xhtml+xml").text.split("\n") == paragraphs("café")
+
+
 def test_a_post_with_the_class_blog_is_kept():
     assert page(wordpress("a", body="blog single-post")).text
     assert page(wordpress("a", body="blog").replace("type-post", "")).text
