@@ -21,7 +21,6 @@ _MODULES = {
     "crawl.settings": ["CrawlError"],
     "crawl.sites": ["crawl_sites"],
     "errors": ["CorpusError", "FlmoptError", "ModelError", "SearchError", "SpecError"],
-    "evaluation.ablation": ["ablate"],
     "srilm.gaflm": ["read_gaflm"],
     "evolution.result": ["SearchResult"],
     "evolution.run": ["Progress"],
@@ -57,6 +56,8 @@ _MODULES = {
     "evaluation.wer": ["ErrorRate", "error_rate"],
     "workflow.pipeline": ["run"],
     "workflow.reported": ["search"],
+    "workflow.retraining": ["retrain"],
+    "workflow.study": ["ablate"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

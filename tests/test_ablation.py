@@ -109,7 +109,7 @@ def test_the_command_adds_the_default_search_and_keeps_an_earlier_study(cli, fil
     found = json.loads(cli(*words, "--block", 10, "--json"))
     result = json.loads((folder / "search/result.json").read_text())
     assert found["rows"][-1]["test_ppl"] == result["best"]["test_ppl"]
-    assert found["resampled"] == "pages"
+    assert found["resampled"] == "documents"
     assert (folder / "search/report.html").exists()
     assert "already holds" in cli(*words, fails=True)
     assert found == json.loads((folder / "ablation.json").read_text())

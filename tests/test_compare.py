@@ -55,7 +55,7 @@ def test_divisions_add_up_to_the_whole_and_agree_with_the_corpus_statistics(spli
     languages, (switches, *directions, elsewhere) = breakdown.by_language(base, other)
     assert switches.events == corpus_stats(splits[2])["switches"]
     for rows in (languages, [switches, elsewhere], [*directions, elsewhere]):
-        total = sum(-math.log10(row.other) * row.events * (1 - row.oov_rate) for row in rows)
+        total = sum(-math.log10(row.other) * (row.events - row.oovs) for row in rows)
         assert total == pytest.approx(other.logprob)
 
 
@@ -65,12 +65,6 @@ def test_untagged_text_is_divided_by_script():
     found = {row.name: row.other for row in breakdown.by_language(*pair)[1]}
     assert (found["Devanagari → Latin"], found["Latin → Devanagari"]) == pytest.approx((100, 1000))
     assert breakdown.by_language(*[scores(flmopt.make_corpus(["a b"]), [-1] * 3)] * 2) == []
-
-
-def test_overlap_on_paper():
-    train = flmopt.make_corpus(["a b c d e", "x y"])
-    text = flmopt.make_corpus(["x y", "a b c d e f", "d e x", "x y"])
-    assert breakdown.overlap(train, text) == {"Sentences": 0.5, "3-grams": 0.6, "5-grams": 0.5}
 
 
 @pytest.mark.parametrize("count", [8, 200, 5000])

@@ -1,6 +1,7 @@
 import json
 import random
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -99,7 +100,10 @@ def test_a_page_is_cut_only_if_it_must_be(crawl, pages, cut):
 
 
 def test_case_punctuation_and_numbers_hide_no_copy(write):
-    lines = [f"W-{word}:P-X" for word in range(200)] + ["W-Go:P-X W-!:P-Y", "W-go:P-Z"]
+    lines = [f"W-{word}:P-X" for word in range(200)] + [
+        "W-Go:P-X " * 6 + "W-!:P-Y",
+        "W-go:P-Z " * 6,
+    ]
     lines += [f"W-w{word}:P-X" for word in range(300)]
     split = split_corpus(read_documents(write("\n".join(lines))))
     assert split.duplicates == 1
@@ -137,3 +141,51 @@ def test_split_command(cli, write, tmp_path):
     assert (folder / "test.txt").read_text() == before
     for ratio in ("8:2", "1:0:1", "1:nan:1"):
         assert "12:2:1" in cli("split", text, "-o", tmp_path / "b", "--ratio", ratio, fails=True)
+
+
+def conversation(rng):
+    turns = ["yeah"] * 30 + ["i know"] * 8 + ["oh no"] * 3
+    turns += [f"i know oh {line} no yeah" for line in novel(rng, 3)] + novel(rng, 60)
+    return rng.sample(turns, len(turns))
+
+
+def kept(split):
+    return [" ".join(words) for part in split.parts.values() for words in part.corpus.sentences()]
+
+
+def test_conversations_keep_their_turns_in_order_and_a_copy_of_one_goes(crawl):
+    rng = random.Random(0)
+    talks = [conversation(rng) for _ in range(15)]
+    split = split_corpus(crawl([*talks, talks[3]]))
+    assert split.duplicates == pytest.approx(len(talks[3]), abs=5)
+    assert not any(15 in part.pages for part in split.parts.values())
+    for part in split.parts.values():
+        turns = list(map(" ".join, part.corpus.sentences()))
+        assert turns == [turn for page in dict.fromkeys(part.pages) for turn in talks[page]]
+
+
+@pytest.mark.parametrize("url", ["https://blog.example/{}", "post {}"])
+def test_blogs_lose_their_boilerplate_however_short(write, url):
+    rng = random.Random(0)
+    posts = [["Share", *novel(rng, 8), "Read more", *novel(rng, 2)] for _ in range(30)]
+    posts[20][3] = posts[2][3]
+    records = ({"url": url.format(i), "text": "\n".join(post)} for i, post in enumerate(posts))
+    split = split_corpus(read_documents(write("\n".join(map(json.dumps, records)), "a.jsonl")))
+    assert len(kept(split)) == len(set(kept(split))) == 30 * 10 - 1 + 2
+
+
+def test_a_menu_goes_from_text_without_documents(write):
+    lines = [x for line in novel(random.Random(0), 60) for x in ("Home", "About us", line)]
+    split = split_corpus(read_documents(write("\n".join(lines))))
+    assert len(kept(split)) == len(set(kept(split))) == 62
+
+
+@pytest.mark.parametrize("form", ["tagged", "documents", "lines"])
+def test_bangor_keeps_its_turns(data, tmp_path, form):
+    paths = [data / f"bangor/{name}.conll.gz" for name in ("train", "dev", "test")]
+    documents = read_documents(paths)
+    if form != "tagged":
+        replace(documents, tagged=False).write(tmp_path / "words.txt", fold=False)
+        rule = "none" if form == "lines" else "auto"
+        documents = read_documents(tmp_path / "words.txt", documents=rule)
+    assert sum(sizes(split_corpus(documents))) >= 0.99 * len(documents.corpus)

@@ -65,6 +65,9 @@ def lstm(output: Path, as_json: bool, **options: Any) -> None:
 
 
 def _table(summary: dict[str, Any]) -> Iterator[str]:
+    from flmopt.corpus.overlap import overlap_warnings
+
+    yield from overlap_warnings(summary["overlap"])
     cell = summary["settings"]["cell"].upper()
     splits = list(summary["digests"])[1:]
     yield f"{'Perplexity':14}" + "".join(f"{split:>10}" for split in splits)
@@ -79,6 +82,8 @@ def _table(summary: dict[str, Any]) -> Iterator[str]:
     yield f"{'OOVs (skipped)':14}" + "".join(
         f"{summary['network'][f'{s}_oovs']:10,}" for s in splits
     )
+    rates = (summary["network"][f"{split}_oov_percent"] for split in splits)
+    yield f"{'OOV rate':14}" + "".join(f"{rate:9.1f}%" for rate in rates)
     yield ""
     if tags := summary["settings"]["factors"][1:]:
         yield f"Tags from the corpus, which may have seen later words: {', '.join(tags)}."

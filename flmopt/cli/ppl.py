@@ -37,7 +37,8 @@ def ppl(
     if as_json:
         echo_json(scores.summary())
         return
-    click.echo(f"{len(scores.corpus)} sentences, {scores.corpus.words} words, {scores.oovs} OOVs")
+    oovs = f"{scores.oovs} OOVs ({scores.oov_percent:.1f}%)"
+    click.echo(f"{len(scores.corpus)} sentences, {scores.corpus.words} words, {oovs}")
     click.echo(f"logprob= {scores.logprob:.7g} ppl= {scores.ppl:.7g} ppl1= {scores.ppl1:.7g}")
     if open:
         bits, characters = scores.bits_per_character, scores.characters

@@ -94,7 +94,7 @@ def clean(corpus: Texts, output: Path | None, reading: Reading, cleaning: "Clean
 @cleaning_options
 @reading_options("the corpus", cleans=True)
 def split(corpus: Texts, as_json: bool, **options: Any) -> None:
-    """Clean CORPUS, remove duplicates, and split it with no near-copy shared.
+    """Clean CORPUS, remove copied text, and split it with no near-copy shared.
 
     The files are ready for `flmopt search`. For `flmopt tag`, add --keep-case: capitals help the
     taggers, which fold the words afterwards.
@@ -107,6 +107,6 @@ def split(corpus: Texts, as_json: bool, **options: Any) -> None:
         echo_json(summary)
         return
     for path in paths:
-        sizes = ", ".join(f"{size:,} {unit}" for unit, size in summary[path.stem].items())
-        click.echo(f"{path}: {sizes}")
+        sizes = "{sentences:,} sentences, {words:,} words, {pages:,} documents or lines"
+        click.echo(f"{path}: {sizes.format(**summary[path.stem])}")
     click.echo(f"Removed {result.duplicates:,} duplicates and {result.near_copies:,} near-copies.")

@@ -14,12 +14,14 @@ from flmopt.cli.options import (
     jobs_option,
     json_option,
 )
+from flmopt.cli.prepare import cleaning_options
 from flmopt.cli.reading import (
     Texts,
     corpus_option,
     reading_options,
     vocab_option,
 )
+from flmopt.cli.search import tagger_options
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
 
@@ -44,10 +46,15 @@ from flmopt.files import protect_inputs
 )
 @jobs_option
 @vocab_option
-@reading_options()
 @json_option
+@tagger_options
+@cleaning_options
+@reading_options(cleans=True)
 def ablate(output: Path, as_json: bool, **options: Any) -> None:
-    """Measure what each factor adds, alone and together, and write the tables."""
+    """Measure what each factor adds, alone and together, and write the tables.
+
+    Text without tags is cleaned and tagged as `flmopt run` does it.
+    """
     from flmopt.report import tables
     from flmopt.workflow.study import study_files
 

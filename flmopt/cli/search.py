@@ -82,6 +82,16 @@ def _search_options(command: Command) -> Command:
     return with_options(command, _OPTIONS)
 
 
+def tagger_options(command: Command) -> Command:
+    folder = click.Path(exists=True, file_okay=False)
+    added = [
+        click.option("--lists", type=folder, help="The tagger's lists."),
+        click.option("--pos-model", type=INPUT, help="A model from `flmopt tagger`."),
+        click.option("--strict", is_flag=True, help="L and C are unk for any unlisted word."),
+    ]
+    return with_options(command, added)
+
+
 def _gaflm_options(command: Callback) -> Callback:
     """Add GA-FLM's parameter files, whose settings stand in for options that were not typed."""
 
@@ -121,9 +131,7 @@ def search(
 @corpus_argument("corpus", required=False)
 @_search_options
 @ratio_option
-@click.option("--lists", type=click.Path(exists=True, file_okay=False), help="The tagger's lists.")
-@click.option("--pos-model", type=INPUT, help="A model from `flmopt tagger`.")
-@click.option("--strict", is_flag=True, help="L and C are unk for any unlisted word.")
+@tagger_options
 @cleaning_options
 @reading_options("the corpus", cleans=True)
 def run(corpus: Texts | None, reading: Reading, **options: Any) -> None:

@@ -5,23 +5,24 @@ from typing import Any
 
 
 def result_table(summary: dict[str, Any]) -> Iterator[str]:
+    from flmopt.corpus.overlap import overlap_warnings
+    from flmopt.evolution.result import compared_figures, figure_notes
+
     best, baseline = summary["best"], summary["baseline"]
-    splits = [split for split in ("dev", "test") if best[f"{split}_ppl"] is not None]
-    rows = {
-        "Perplexity": "{split}",
-        f"Kneser-Ney {baseline['order']}-gram": "{baseline:.2f}",
-        "Best model": "{best:.2f}",
-        "Change": "{change:+.1%}",
-        "OOVs (skipped)": "{oovs:,}",
-    }
-    for label, template in rows.items():
-        cells = []
-        for split in splits:
-            ours, theirs = best[f"{split}_ppl"], baseline[f"{split}_ppl"]
-            figures = {"best": ours, "baseline": theirs, "change": ours / theirs - 1}
-            cells.append(template.format(split=split, oovs=best[f"{split}_oovs"], **figures))
+    if warnings := overlap_warnings(summary["overlap"]):
+        yield from (*warnings, "")
+    labels = f"Kneser-Ney {baseline['order']}-gram", "Best model", "Change", "OOVs (skipped)"
+    columns = [("Perplexity", *labels, "OOV rate")]
+    for split in summary["overlap"]:
+        theirs, ours = compared_figures(summary, split)
+        leaks = split == "test" and summary["overlap"][split]["copied"]
+        change = "overlap" if leaks else f"{ours / theirs - 1:+.1%}"
+        oovs = f"{best[f'{split}_oovs']:,}", f"{best[f'{split}_oov_percent']:.1f}%"
+        columns.append((split, f"{theirs:.2f}", f"{ours:.2f}", change, *oovs))
+    for label, *cells in zip(*columns, strict=True):
         yield f"{label:20}" + "".join(f"{cell:>10}" for cell in cells)
     yield ""
+    yield from figure_notes(summary)
     if supplied := best["supplied_factors"]:
         yield f"Tags from the corpus, which may have seen later words: {', '.join(supplied)}."
     smaller = [f"{r['dev_ppl']:.1f} at {r['megabytes']:.1f} MB" for r in best.get("by_size", [])]

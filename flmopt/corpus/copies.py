@@ -1,4 +1,4 @@
-"""Duplicates and near-copies, found by sorting hashes, so no pair of sentences is compared.
+"""Near-copies, found by sorting hashes, so no pair of sentences is compared.
 
 Two sentences are near-copies if they share a run of eight words, or if they have the same words
 in any order once each leaves out at most one word in five, and at most two.
@@ -7,7 +7,7 @@ in any order once each leaves out at most one word in five, and at most two.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +15,14 @@ from numpy.typing import NDArray
 
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.corpus.hashed import HashedText, Hashes
 
 RUN = 8
 _NUMBER = re.compile(r"\d[\d.,:/-]*")
 _ONE_IN = 5
 _LONG = 3 * RUN  # a longer sentence keeps a whole run wherever two words are left out
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 Indices = NDArray[np.int64]
-Hashes = NDArray[np.uint64]
 
 
 class Groups(NamedTuple):
@@ -43,23 +42,13 @@ def comparable_words(corpus: Corpus, cleaning: Cleaning) -> Corpus:
     return Corpus({WORD: Column.of(keys, ids[kept])}, lengths)
 
 
-def first_occurrences(words: Corpus) -> NDArray[np.bool_]:
-    ids = words.columns[WORD].ids
-    data, seen = ids.tobytes(), dict[bytes, int]()
-    bounds = pairwise([0, *(np.cumsum(words.lengths) * ids.itemsize).tolist()])
-    return np.array([seen.setdefault(data[a:b], i) == i for i, (a, b) in enumerate(bounds)])
-
-
 def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
     """Groups among the chosen sentences, numbered without the others. All numbers are alike."""
-    values, ids = words.columns[WORD]
-    by_type = np.random.default_rng(0).integers(1 << 64, size=len(values), dtype=np.uint64)
-    numbers = [i for i, word in enumerate(values) if _NUMBER.fullmatch(word)]
-    by_type[numbers] = by_type[numbers[:1]]
-    hashes = by_type[ids[np.repeat(chosen, words.lengths)]]
-    lengths = words.lengths[chosen]
-    firsts, members = [], []
-    for signatures, owners in chain([run_hashes(hashes, lengths, RUN)], _bags(hashes, lengths)):
+    alike = words.mapped(WORD, lambda word: "0" if _NUMBER.fullmatch(word) else word)
+    text = HashedText(alike.select(chosen, words.name))
+    firsts, members = [np.zeros(0, bool)], [np.zeros(0, np.int64)]
+    runs = text.runs(RUN), text.owners(RUN)
+    for signatures, owners in chain([runs], _bags(text.words, text.lengths)):
         if not len(owners):
             continue
         order = np.argsort(signatures)
@@ -69,16 +58,6 @@ def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
         firsts.append(first[shared])
         members.append(owners[order[shared]])
     return Groups(np.cumsum(np.concatenate(firsts)) - 1, np.concatenate(members))
-
-
-def run_hashes(hashes: Hashes, lengths: NDArray[np.int32], size: int) -> tuple[Hashes, Indices]:
-    """From a hash of each word, one of each run of words within a sentence, with that sentence."""
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    starts = np.flatnonzero(owners[size - 1 :] == owners[: max(len(owners) - size + 1, 0)])
-    signatures = np.zeros(len(starts), np.uint64)
-    for offset in range(size):
-        signatures = signatures * _MULTIPLIER + hashes[starts + offset]
-    return signatures, owners[starts]
 
 
 def _bags(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, Indices]]:

@@ -1,4 +1,4 @@
-"""Train, test and dev splits that share no sentence and no near-copy of one."""
+"""Train, test and dev splits that share no copied sentence and no near-copy of one."""
 
 import logging
 import math
@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from flmopt.corpus.copies import Groups, Indices, comparable_words, first_occurrences, near_copies
+from flmopt.corpus.copies import Groups, Indices, comparable_words, near_copies
 from flmopt.corpus.documents import Documents
+from flmopt.corpus.repeats import find_repeats
+from flmopt.corpus.split_record import RECORD, write_record
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, together
 
@@ -33,7 +35,7 @@ class Split:
     train: Documents
     test: Documents
     dev: Documents
-    duplicates: int  # sentences removed because an earlier one has the same words
+    duplicates: int  # sentences removed as copies of earlier ones
     near_copies: int  # sentences removed from test or dev for a near-copy in another split
     cut_pages: int  # pages in more than one split, because whole ones could not fill the splits
 
@@ -55,7 +57,7 @@ class Split:
 
 
 def split_corpus(documents: Documents, seed: int = 0, ratio: Sequence[float] = (12, 2, 1)) -> Split:
-    """Remove duplicates, then deal pages so that the sentences are in the ratio train:test:dev."""
+    """Remove copies, then deal documents so that the sentences are in the ratio train:test:dev."""
     if len(ratio) != len(NAMES) or min(ratio) <= 0 or not math.isfinite(sum(ratio)) or seed < 0:
         raise CorpusError(
             "A split needs three positive numbers for train, test and dev, such as 12:2:1, "
@@ -63,9 +65,11 @@ def split_corpus(documents: Documents, seed: int = 0, ratio: Sequence[float] = (
         )
     name, shares = documents.corpus.name, np.array(ratio) / sum(ratio)
     words = comparable_words(documents.corpus, documents.cleaning)
-    first = first_occurrences(words)
+    copied, natural = find_repeats(documents, words)
+    first = ~copied
     pages = documents.pages[first].astype(np.int64)
-    places = _place(pages, near_copies(words, first), shares, seed)
+    groups, members = near_copies(words, first & ~natural)
+    places = _place(pages, Groups(groups, np.flatnonzero(~natural[first])[members]), shares, seed)
     if not _fairness(places, shares):
         raise CorpusError(
             f"{name}: its {len(pages):,} distinct sentences are too few or too alike to fill "
@@ -74,7 +78,7 @@ def split_corpus(documents: Documents, seed: int = 0, ratio: Sequence[float] = (
     kept = places != _DROPPED
     cut = int((np.bincount(np.unique(pages[kept] * _DROPPED + places[kept]) // _DROPPED) > 1).sum())
     if cut:
-        log.warning("%s: whole pages cannot fill the splits; pages cut into blocks: %d", name, cut)
+        log.warning("%s: whole documents cannot fill the splits; cut into blocks: %d", name, cut)
     if _fairness(places, shares) < _FAIR:
         log.warning("%s: near-copies or a lack of text keep the splits far from the ratio.", name)
     everywhere = np.full(len(first), _DROPPED)
@@ -86,17 +90,19 @@ def split_corpus(documents: Documents, seed: int = 0, ratio: Sequence[float] = (
 def split_paths(folder: PathLike) -> list[Path]:
     """Where `write_split` will write. A folder that holds any of these files is refused."""
     paths = [Path(folder, f"{name}.txt") for name in NAMES]
-    for path in paths:
+    for path in (*paths, Path(folder, RECORD)):
         if path.exists():
             raise CorpusError(f"{path}: exists already. Use another folder, or remove the split.")
     return paths
 
 
 def write_split(split: Split, folder: PathLike) -> None:
-    """Write train.txt, test.txt and dev.txt, or none of them."""
+    """Write train.txt, test.txt, dev.txt and the record of their cleaning, or none of them."""
     with together():
         for path, part in zip(split_paths(folder), split.parts.values(), strict=True):
             part.write(path)
+        if not split.train.tagged:
+            write_record(split.train.cleaning, folder)
 
 
 def _place(pages: Indices, copies: Groups, shares: Shares, seed: int) -> Indices:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
+from flmopt.corpus.mismatch import require_words
+from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import CorpusError, SearchError
 from flmopt.evolution import factor_pool
 from flmopt.evolution.evaluator import DevEvaluator
@@ -29,6 +31,7 @@ from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.base import LanguageModel
 from flmopt.model.comparable import require_comparable
 from flmopt.model.encoder import held_out_events
+from flmopt.model.frontend import Frontend
 from flmopt.model.scores import Scores
 
 NAMES = {"P": "POS", "L": "LID", "C": "CSL"}
@@ -64,7 +67,7 @@ class Ablation:
     search: SearchResult | None = field(repr=False)  # the default search
 
 
-def ablate(
+def study_factors(
     train: Corpus,
     dev: Corpus,
     test: Corpus,
@@ -78,12 +81,16 @@ def ablate(
     default_search: bool = True,
     jobs: int | None = None,
     progress: Callable[[Row], None] = lambda row: None,
+    frontend: Frontend | None = None,
 ) -> Ablation:
     """Measure what each of `factors` adds to the words: by default P, L and C, where present.
 
     `models` become extra rows. Ctrl-C ends the study early, with the rows that are complete.
+    `frontend` made the texts, and goes to the winner of the default search.
     """
     started, chosen = time.monotonic(), _factors(train, factors)
+    require_words(train)
+    dev, overlaps = check_overlap(train, dev, test)
     task = Task(train, dev, vocabulary, [], SearchSettings(), jobs=jobs)
     for corpus in (dev, test) if default_search else ():  # it would fail only at the end
         corpus.require(factor_pool.supplied_factors(task))
@@ -92,13 +99,16 @@ def ablate(
         rows = [study.ngram(order) for order in range(2, ORDER + 1)]
         extras = [_extra(name, model, rows[0], dev, test) for name, model in (models or {}).items()]
         summary, found = study.summary(), None
+        summary["overlap"] = {name: own.summary() for name, own in overlaps.items()}
         summary["interrupted"] = _collect(study.rows(), rows, progress) or stop.interrupted
     del study
     gc.collect()  # its caches, which cycles hold, would stay beside those of the search
     if default_search and not summary["interrupted"]:
         summary["interrupted"] = True
         with suppress(KeyboardInterrupt):
-            found = find_best(train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs)
+            found = find_best(
+                train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs, frontend=frontend
+            )
             summary["interrupted"] = found.summary["interrupted"]
     if found:
         name = f"{_DEFAULT}, interrupted" if summary["interrupted"] else _DEFAULT

@@ -12,7 +12,7 @@ from flmopt.model.comparable import require_comparable
 from flmopt.model.scores import Scores
 
 Change = tuple[float, float, float]  # as a share, with the ends of its 95% interval
-Pages = Sequence[int] | None  # each sentence's page; with None, its document
+Pages = Sequence[int] | None  # each sentence's document; with None, the corpus's own
 
 
 def paired_change(
@@ -25,7 +25,7 @@ def paired_change(
 ) -> Change:
     """The relative change in perplexity from `base` to `other`: -0.1 is 10% lower.
 
-    The interval comes from resampling the pages, which by default are the corpus's documents. With
+    The interval comes from resampling `pages`, which by default are the corpus's documents. With
     fewer than two it resamples the sentences, and its ends are NaN for a single sentence.
     `where` picks among the words and sentence ends.
     """
@@ -42,7 +42,7 @@ def paired_change(
 
 def resampled(corpus: Corpus, pages: Pages = None) -> str:
     """What the intervals on this corpus treat as independent."""
-    return "sentences" if _several_pages(corpus, pages) is None else "pages"
+    return "sentences" if _several_pages(corpus, pages) is None else "documents"
 
 
 def _units(corpus: Corpus, pages: Pages) -> NDArray[np.integer]:
@@ -53,7 +53,7 @@ def _units(corpus: Corpus, pages: Pages) -> NDArray[np.integer]:
 def _several_pages(corpus: Corpus, pages: Pages) -> NDArray[np.integer] | None:
     if pages is not None and len(pages) != len(corpus):
         raise CorpusError(
-            f"{corpus.name}: has {len(corpus)} sentences, and {len(pages)} page numbers were "
+            f"{corpus.name}: has {len(corpus)} sentences, and {len(pages)} document numbers were "
             "given. Give one for each sentence."
         )
     own = corpus.documents if corpus.groups is None else corpus.groups

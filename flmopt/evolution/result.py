@@ -1,5 +1,6 @@
 """What a search found, and the files that record it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from flmopt.corpus.corpus import Corpus
+from flmopt.corpus.overlap import Overlap
 from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
@@ -34,6 +36,7 @@ class SearchResult:
     task: Task = field(repr=False)
     test: Corpus | None = field(repr=False)
     scores: dict[str, Compared] = field(repr=False)  # of dev, and of test if there is one
+    overlaps: dict[str, Overlap] = field(repr=False)  # likewise
 
     @together()
     def write(self, folder: Path) -> None:
@@ -81,6 +84,29 @@ def summarise(
         "seed": identity["settings"]["seed"],
         **identity,
     }
+
+
+def compared_figures(summary: Mapping[str, Any], split: str) -> tuple[float, float]:
+    """The baseline's and the winner's perplexity, as they may stand side by side."""
+    if split == "dev" and (judged := summary["best"]["cross_validated"]):
+        return judged["baseline_dev_ppl"], judged["dev_ppl"]
+    return summary["baseline"][f"{split}_ppl"], summary["best"][f"{split}_ppl"]
+
+
+def figure_notes(summary: Mapping[str, Any]) -> list[str]:
+    """What the figures of `compared_figures` mean."""
+    best, judged = summary["best"], summary["best"]["cross_validated"]
+    if best["from_baseline"]:
+        notes = [
+            "The search found nothing better on dev, so a Kneser-Ney n-gram is the best model."
+        ]
+    elif judged:
+        notes = ["The best model's dev figure is cross-validated. Dev also chose the model."]
+    else:
+        notes = ["Dev chose the best model, so its dev figure is optimistic."]
+    if judged and not math.isclose(judged["baseline_dev_ppl"], summary["baseline"]["dev_ppl"]):
+        notes.append(f"Both dev figures are of the same sample of {judged['events']:,} events.")
+    return notes
 
 
 def sentence_only(model: Model, texts: Mapping[str, Corpus]) -> dict[str, Any]:

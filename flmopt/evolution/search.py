@@ -11,7 +11,9 @@ from typing import Any
 
 import pandas as pd
 
-from flmopt.corpus.corpus import Corpus, named_factors
+from flmopt.corpus.corpus import WORD, Corpus, named_factors
+from flmopt.corpus.mismatch import require_words
+from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import SearchError
 from flmopt.evolution import factor_pool
 from flmopt.evolution.baseline import Baseline, train_baseline
@@ -76,6 +78,8 @@ def find_best(
     chosen = SearchSettings(names, **settings)
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
+    dev, overlaps = check_overlap(train, dev, test)
+    task = replace(task, dev=dev)
     identity = task.identity(test)
     held = nullcontext() if output is None else claim(output, resume)
     with held as folder, stop_on_ctrl_c() as stop:
@@ -102,10 +106,11 @@ def find_best(
         summary = summarise(identity, scores, model, baseline, record)
         summary["best"] |= extras
         summary |= sentence_only(model, texts)
+        summary["overlap"] = {name: own.summary() for name, own in overlaps.items()}
         summary["interrupted"] = stop.interrupted
         summary["seconds"] = round(clock.monotonic() - started, 2)
         history = pd.DataFrame(record.history)
-        found = SearchResult(model, baseline, history, summary, task, test, scores)
+        found = SearchResult(model, baseline, history, summary, task, test, scores, overlaps)
         if folder:
             with together():
                 for write in (*writers, SearchResult.write):
@@ -190,6 +195,8 @@ def _refuse_shortening(journal: Journal, generations: int | None) -> None:
 
 def _check_data(task: Task, test: Corpus | None) -> None:
     """Find now what would stop the search later."""
+    if task.settings.child == WORD:
+        require_words(task.train)
     factors = [task.settings.child, *factor_pool.supplied_factors(task)]
     if task.settings.parents:
         factors[1:] = (parent.factor for parent in factor_pool.parent_pool(task))

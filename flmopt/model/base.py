@@ -15,6 +15,7 @@ import numpy as np
 
 from flmopt.corpus import factored
 from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Column, Corpus, Token
+from flmopt.corpus.mismatch import mismatch
 from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
 from flmopt.lm.events import ABSENT, Events, Parent
@@ -74,11 +75,14 @@ class LanguageModel(ABC):
         self.require_words("give unknown words a probability")
         return OpenVocabulary.of(self.vocabulary, self._unknown_rate())
 
-    def score(self, corpus: Corpus, keep_lines: bool = False, *, open: bool = False) -> Scores:
+    def score(
+        self, corpus: Corpus, keep_lines: bool = False, *, open: bool = False, strict: bool = False
+    ) -> Scores:
         """The log10 probability of each word and sentence end. With `open`, of unknown words too.
 
         Text without tags is first cleaned and tagged as the training text was. Cleaning may cut a
-        line into sentences, unless `keep_lines` is set.
+        line into sentences, unless `keep_lines` is set. A text whose words are not the model's, as
+        in another letter case, gets a warning, and with `strict` it is refused.
         """
         guessed = self.frontend.guessed(corpus)
         if guessed:
@@ -87,6 +91,11 @@ class LanguageModel(ABC):
                 *(corpus.name, ", ".join(guessed)),
             )
         corpus = self.frontend.prepare(corpus, keep_lines)
+        known = self.encoder.numbering.index[WORD]
+        if self.child == WORD and (strict or not keep_lines) and (cause := mismatch(corpus, known)):
+            if strict:
+                raise CorpusError(cause)
+            log.warning("%s", cause)
         events = self.encoder.encode(corpus)
         logprobs = self._logprobs(events)
         signature = {**self._signature, "text": corpus.digest[:16], "guessed_factors": guessed}
@@ -101,7 +110,7 @@ class LanguageModel(ABC):
         return Scores(corpus, self.child, logprobs, {**signature, "open": True}, spelled)
 
     def perplexity(self, corpus: Corpus) -> float:
-        return self.score(corpus).ppl
+        return self.score(corpus, strict=True).ppl
 
     def start(self) -> State:
         """The state at the start of a document."""

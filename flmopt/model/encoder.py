@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD, Corpus, Token
+from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
@@ -42,6 +43,8 @@ class Encoder:
         for name, values in fixed.items():
             if values is None or name not in seen:
                 continue
+            if name == WORD:
+                require_words(train, set(values))
             if set(values).isdisjoint(seen[name]):
                 raise CorpusError(
                     f"{train.name}: none of its words is in the vocabulary. Check that both use "
@@ -109,6 +112,8 @@ class Encoder:
 
 def held_out_events(encoder: Encoder, corpus: Corpus, child: str = WORD) -> Events:
     """The events that can be scored. Sentence ends alone would give a meaningless figure."""
+    if child == WORD:
+        require_words(corpus, encoder.numbering.index[WORD])
     events = encoder.encode(corpus).known(child)
     if len(events) == len(corpus):
         raise CorpusError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
 
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus, Token
+from flmopt.corpus.split_record import recorded_cleaning
 from flmopt.factors.derived import Recipe, WordFactor
 
 if TYPE_CHECKING:  # only models that have them pay for these imports
@@ -20,8 +21,9 @@ class Frontend:
 
     @classmethod
     def guessing(cls, train: Corpus, factors: Iterable[str]) -> "Frontend":
-        """Gives each word its most frequent values in training."""
-        return cls(usual=tuple(Recipe(f"usual.{f}").fit(train, {}) for f in factors if f != WORD))
+        """Gives each word its most frequent values in training, and cleans as its split did."""
+        usual = tuple(Recipe(f"usual.{f}").fit(train, {}) for f in factors if f != WORD)
+        return cls(cleaning=recorded_cleaning(train), usual=usual)
 
     def guessed(self, corpus: Corpus) -> list[str]:
         """The factors that `prepare` would guess from the word alone."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike
@@ -108,6 +109,8 @@ def count(
     spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary, only: NDArray[np.intp] | None = None
 ) -> tuple[Encoder, TrainingCounts]:
     """`only` chooses the events that are counted. By default all are."""
+    if spec.child == WORD:
+        require_words(corpus)
     derived = fit_recipes(spec.recipes, corpus)
     encoder = Encoder.fit(corpus, spec.factors, spec.rules, vocabulary, derived)
     if len(encoder.numbering.values[spec.child]) == 1:

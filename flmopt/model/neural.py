@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
+from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import ModelError
 from flmopt.lm.components.recurrent import Recurrent
 from flmopt.lm.counts import StoredCounts
@@ -87,7 +88,8 @@ def train_network(
     from flmopt.lm.neural.training import choose_device, fit
 
     chosen, device = NetworkSettings.of(**settings), choose_device(device)
-    frontend = like.frontend if like else Frontend()
+    dev, _ = check_overlap(train, dev)
+    frontend = like.frontend if like else Frontend.guessing(train, [])
     train = frontend.prepare(train, keep_lines=False)
     names = train.factors if factors is None else named_factors(factors)
     encoder = Encoder.fit(train, names, RULES, vocabulary)

@@ -1,4 +1,4 @@
-"""Where in a text two models differ, and how much of the text training has seen."""
+"""Where in a text two models differ."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flmopt.corpus.copies import run_hashes
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.stats import LANGUAGE, corpus_stats, scripts_of
 from flmopt.evaluation.compare import Change, Pages, paired_change
@@ -24,7 +23,8 @@ _NEUTRAL, _END = -1, -2
 class Slice(NamedTuple):
     name: str
     events: int  # OOVs included
-    oov_rate: float
+    oovs: int
+    oov_rate: float  # of the words
     base: float
     other: float
     change: Change
@@ -33,7 +33,8 @@ class Slice(NamedTuple):
 def slice_of(name: str, base: Scores, other: Scores, where: Mask, pages: Pages = None) -> Slice:
     ours, theirs = (replace(scores, logprobs=scores.logprobs[where]) for scores in (base, other))
     events, change = len(ours.logprobs), paired_change(base, other, pages, where=where)
-    return Slice(name, events, ours.oovs / events, ours.ppl, theirs.ppl, change)
+    words = int(where.sum() - where[np.cumsum(base.corpus.lengths + 1) - 1].sum())
+    return Slice(name, events, ours.oovs, ours.oovs / max(words, 1), ours.ppl, theirs.ppl, change)
 
 
 def by_language(base: Scores, other: Scores, pages: Pages = None) -> list[list[Slice]]:
@@ -81,23 +82,3 @@ def notable_words(base: Scores, other: Scores) -> dict[str, list[str]]:
         name: [values[i] for i in np.argsort(-total, kind="stable")[:_LISTED] if total[i] > 0]
         for name, total in totals.items()
     }
-
-
-def overlap(train: Corpus, text: Corpus) -> dict[str, float | None]:
-    """The shares of a text's sentences and word n-grams that occur in training."""
-    sentences = Counter(map(tuple, text.sentences()))
-    seen = sentences.keys() & map(tuple, train.sentences())
-    shares: dict[str, float | None] = {
-        "Sentences": sum(map(sentences.__getitem__, seen)) / len(text)
-    }
-    for order in (3, 5):
-        known, asked = np.sort(_ngrams(train, order)), _ngrams(text, order)
-        found = np.searchsorted(known, asked, "right") > np.searchsorted(known, asked)
-        shares[f"{order}-grams"] = float(found.mean()) if len(found) else None
-    return shares
-
-
-def _ngrams(corpus: Corpus, order: int) -> NDArray[np.uint64]:
-    values, ids = corpus.columns[WORD]
-    words = np.array(list(map(hash, values))).astype(np.uint64)[ids]
-    return run_hashes(words, corpus.lengths, order)[0]

@@ -19,6 +19,8 @@ def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
 
     def change(base: Row, other: Row) -> list[float | None]:
         figures = paired_change(base.test, other.test, pages)
+        if ablation.summary["overlap"]["test"]["copied"]:  # then no interval holds
+            return [figures[0], None, None]
         return [figure if math.isfinite(figure) else None for figure in figures]
 
     return {
@@ -36,6 +38,7 @@ def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
         "dependence": dependence(ablation.train, ablation.dev, ablation.summary["factors"]),
         "resampled": resampled(words.test.corpus, pages),
         "oovs": {"dev": words.dev.oovs, "test": words.test.oovs},
+        "oov_percent": {"dev": words.dev.oov_percent, "test": words.test.oov_percent},
         "signature": words.test.signature,
         **ablation.summary,
     }

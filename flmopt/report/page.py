@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from flmopt.corpus.corpus import WORD
+from flmopt.corpus.overlap import overlap_warnings
 from flmopt.corpus.stats import corpus_stats
 from flmopt.evaluation.compare import Pages, resampled
 from flmopt.evolution.factor_pool import GROUPS
-from flmopt.evolution.result import SearchResult
+from flmopt.evolution.result import SearchResult, compared_figures, figure_notes
 from flmopt.evolution.settings import SearchSettings
 from flmopt.files import PathLike, write_text
 from flmopt.lm import wording
@@ -27,14 +28,11 @@ _WIDTH, _HEIGHT = 640, 220  # of the progress chart's plot, in pixels
 def write_report(
     result: SearchResult, path: PathLike, *, command: str | None = None, pages: Pages = None
 ) -> None:
-    """`command` is the line that ran the search, and `pages` has each test sentence's page."""
+    """`command` is the line that ran the search, and `pages` has each test sentence's document."""
     task, model, scores = result.task, result.model, result.scores
     held_out = {"dev": task.dev} | ({} if result.test is None else {"test": result.test})
     units = {"dev": None, "test": pages}
-    totals = [
-        breakdown.slice_of(name, *pair, np.ones(len(pair.best.logprobs), bool), units[name])
-        for name, pair in reversed(scores.items())
-    ]
+    totals = [_total(result, name, units[name]) for name in reversed(scores)]
     split, corpora = totals[0].name, {"train": task.train, **held_out}
     page = render(
         "report.html",
@@ -46,14 +44,16 @@ def write_report(
         words=breakdown.notable_words(*scores[split]),
         corpora=corpora,
         stats={name: corpus_stats(corpus) for name, corpus in corpora.items()},
-        overlaps={name: breakdown.overlap(task.train, c) for name, c in held_out.items()},
+        warnings=overlap_warnings(result.summary["overlap"]),
+        uncopied=_without_copies(result, pages),
+        notes=figure_notes(result.summary),
         reliances=reliances(model, scores["dev"].best),
         supplied=result.summary["best"]["supplied_factors"],
         derived=GROUPS,
         unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
         caches=[cache.title for cache in model.spec.caches],
         drawing=draw(model, task.dev),
-        chart=_chart(result.history, result.summary["baseline"]["dev_ppl"]),
+        chart=_chart(result.history, totals[-1].base),
         command=command,
         call=_call(result),
         signature=scores[split].best.signature,
@@ -61,6 +61,27 @@ def write_report(
         noun=wording.noun,
     )
     write_text(path, [page])
+
+
+def _total(result: SearchResult, name: str, pages: Pages) -> breakdown.Slice:
+    """Dev chose the winner, so it gets no interval, and nor does a test text that leaks."""
+    pair = result.scores[name]
+    whole = breakdown.slice_of(name, *pair, np.ones(len(pair.best.logprobs), bool), pages)
+    if name == "test" and not result.overlaps[name].copied.any():
+        return whole
+    base, other = compared_figures(result.summary, name)
+    return whole._replace(base=base, other=other, change=(other / base - 1, math.nan, math.nan))
+
+
+def _without_copies(result: SearchResult, pages: Pages) -> list[breakdown.Slice]:
+    """The rest of a test text that leaks, if most of it is left."""
+    if result.test is None:
+        return []
+    pair, copied = result.scores["test"], result.overlaps["test"].copied
+    if not 0 < copied.mean() < 0.5 or len(copied) != len(pair.best.corpus):
+        return []
+    rest = np.repeat(~copied, pair.best.corpus.lengths + 1)
+    return [breakdown.slice_of("test, without the overlap", *pair, rest, pages)]
 
 
 def _call(result: SearchResult) -> str:

@@ -49,7 +49,7 @@ def verdict(change: Change) -> str:
     """What the interval allows one to say."""
     _, low, high = change
     if not (_is_finite(low) and _is_finite(high)):
-        return "too little text to tell"
+        return "cannot tell"
     return "better" if high < 0 else "worse" if low > 0 else "within noise"
 
 

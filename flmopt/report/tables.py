@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from flmopt.corpus.overlap import overlap_warnings
 from flmopt.errors import SearchError
 from flmopt.evaluation.ablation import FACTORS, NAMES, Ablation, Row
 from flmopt.evaluation.compare import Pages
@@ -96,9 +97,11 @@ def _perplexities(found: dict[str, Any]) -> PrintedTable:
         ]
 
     notes = [
+        *overlap_warnings(found["overlap"]),
         "Change is that of test perplexity from the row Words, whose graph and smoothing were "
         f"searched as the factors' were. Intervals are from a paired bootstrap over "
-        f"{found['resampled']}. All rows skip the same {found['oovs']['test']:,} test OOVs.",
+        f"{found['resampled']}. All rows skip the same {found['oovs']['test']:,} test OOVs "
+        f"({found['oov_percent']['test']:.1f}% of the words).",
         f"Each graph is the best on dev of {len(found['seeds'])} seeded searches of up to "
         f"{found['evaluations']:,} evaluations. Dev figures of searched rows are optimistic. "
         "Tags are used as given: if their tagger saw later words, the gains are optimistic too.",
@@ -106,9 +109,9 @@ def _perplexities(found: dict[str, Any]) -> PrintedTable:
     notes += ["The study was interrupted, so rows are missing."] * found["interrupted"]
     head = ["Model", "Dev", "Test", "Change", "95% interval", "Test by seed", "Best graph"]
     groups = groupby(found["rows"], lambda row: row["group"])
-    return PrintedTable(
-        "Perplexity", head, "lrrrrrl", [list(map(cells, g)) for _, g in groups], notes
-    )
+    leaks = found["overlap"]["test"]["copied"]
+    title = "Perplexity, on a test text that is not new" if leaks else "Perplexity"
+    return PrintedTable(title, head, "lrrrrrl", [list(map(cells, g)) for _, g in groups], notes)
 
 
 def _comparisons(found: dict[str, Any]) -> PrintedTable:

@@ -27,7 +27,7 @@ def score_file(
             f"{model}: has no <unk> to give to unknown words. Train it again with --unk, or use "
             "--open, which spells them."
         )
-    scores = loaded.score(read_file(text, reading), open=open)
+    scores = loaded.score(read_file(text, reading), open=open, strict=not open)
     if tokens:
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in scores.by_sentence())
         write_text(tokens, lines)

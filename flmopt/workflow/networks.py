@@ -8,6 +8,7 @@ from typing import Any
 
 from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.formats import Reading
+from flmopt.corpus.overlap import Overlap, check_overlap
 from flmopt.corpus.read import read_file, read_vocabulary
 from flmopt.evaluation.compare import paired_change
 from flmopt.files import PathLike, Paths, write_json
@@ -44,6 +45,8 @@ def network_run(
     texts: Mapping[str, Corpus], counted: LanguageModel | None, output: PathLike, **options: Any
 ) -> dict[str, Any]:
     """`texts` are train, dev and perhaps test. Returns the content of result.json."""
+    dev, overlaps = check_overlap(texts["train"], texts["dev"], texts.get("test"))
+    texts = {**texts, "dev": dev}
     with claim(output, resume=False, also=["network.npz"]) as folder:
         epochs: list[Epoch] = []
 
@@ -61,6 +64,7 @@ def network_run(
             "version": __version__,
             "settings": {**asdict(neural.network.settings), "factors": neural.encoder.supplied},
             "digests": {split: text.digest for split, text in texts.items()},
+            "overlap": {name: own.summary() for name, own in overlaps.items()},
             "device": device,
             "seconds": round(time.monotonic() - started, 2),
             "epochs": [epoch._asdict() for epoch in epochs],
@@ -72,18 +76,25 @@ def network_run(
             mixed.save(folder / "model.npz")
             models = {"counts": counted, **models, "mixture": mixed}
             summary["network_weight"] = mixed.weight
-        summary |= _figures(models, texts)
+        summary |= _figures(models, texts, overlaps)
         write_json(folder / "result.json", summary)
     return summary
 
 
-def _figures(models: Mapping[str, LanguageModel], texts: Mapping[str, Corpus]) -> dict[str, Any]:
+def _figures(
+    models: Mapping[str, LanguageModel],
+    texts: Mapping[str, Corpus],
+    overlaps: Mapping[str, Overlap],
+) -> dict[str, Any]:
     figures: dict[str, Any] = {name: {} for name in models}
     for split in list(texts)[1:]:
         scores = {name: model.score(texts[split]) for name, model in models.items()}
         for name, own in scores.items():
             totals = own.summary()
-            figures[name] |= {f"{split}_{key}": totals[key] for key in ("ppl", "oovs", "signature")}
-            if split == "test" and name != "counts" in scores and len(own.corpus) > 1:
+            figures[name] |= {
+                f"{split}_{key}": totals[key] for key in ("ppl", "oovs", "oov_percent", "signature")
+            }
+            is_new_test = split == "test" and not overlaps[split].copied.any()
+            if is_new_test and name != "counts" in scores and len(own.corpus) > 1:
                 figures[name]["test_change"] = paired_change(scores["counts"], own)
     return figures

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from flmopt.corpus.clean import Cleaning
+from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.documents import Documents, read_documents
 from flmopt.corpus.factored import write_corpus
 from flmopt.corpus.split import split_corpus
@@ -22,6 +23,12 @@ from flmopt.workflow.tagging import warn_without_pos
 _STAGES = ("clean.txt", "split", "lists", "tagged")
 
 log = logging.getLogger("flmopt")
+
+
+class TaggedParts(NamedTuple):
+    corpora: dict[str, Corpus]
+    frontend: Frontend | None  # what made them, unless they came with tags
+    vocabulary: Sequence[str] | None  # in the form of their words
 
 
 def run(
@@ -60,11 +67,8 @@ def run(
         parts = _split(whole, abs(options.get("seed", 0)), ratio)
     else:
         parts = {name: read_documents(path, *reading) for name, path in named.items()}
-    tagger = _tagger(parts, lists, pos_model, strict)
-    corpora = {
-        name: tagger.tag_corpus(part.corpus, cleaning.fold) if tagger else part.corpus
-        for name, part in parts.items()
-    }
+    corpora, frontend, vocabulary = tag_parts(parts, vocabulary, lists, pos_model, strict)
+    tagger = frontend and frontend.tagger
 
     def keep_stages(_: SearchResult, folder: Path) -> None:
         if whole:
@@ -75,17 +79,31 @@ def run(
         if tagger and not has_lists(folder / "lists"):  # the user may have edited them
             tagger.write_lists(folder / "lists")
 
-    if tagger and vocabulary is not None:
-        vocabulary = list(map(cleaning.fold, vocabulary))
     return search(
         *(corpora["train"], corpora["dev"], corpora.get("test")),
         output=output,
         vocabulary=vocabulary,
-        frontend=Frontend(cleaning, tagger) if tagger else None,
+        frontend=frontend,
         writers=[keep_stages],
         pages=parts["test"].pages.tolist() if "test" in parts else None,
         **options,
     )
+
+
+def tag_parts(
+    parts: Mapping[str, Documents],
+    vocabulary: Sequence[str] | None,
+    lists: PathLike | None = None,
+    pos_model: PathLike | None = None,
+    strict: bool = False,
+) -> TaggedParts:
+    """Tag the cleaned parts of a split, by what is learnt from the part `train`."""
+    if not (tagger := _tagger(parts, lists, pos_model, strict)):
+        return TaggedParts({name: part.corpus for name, part in parts.items()}, None, vocabulary)
+    cleaning = parts["train"].cleaning
+    corpora = {name: tagger.tag_corpus(part.corpus, cleaning.fold) for name, part in parts.items()}
+    folded = None if vocabulary is None else list(map(cleaning.fold, vocabulary))
+    return TaggedParts(corpora, Frontend(cleaning, tagger), folded)
 
 
 def _refuse_earlier_stages(folder: Path) -> None:

@@ -24,8 +24,8 @@ def search(
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
 
     docs/search.md has the options. With `output`, the run's folder is written. Its report shows
-    `command`, and takes its interval over the test documents, or over `pages`, the page of each
-    test sentence.
+    `command`, and takes its interval over the test documents, or over `pages`, which gives each
+    test sentence another document.
     """
 
     def report(result: SearchResult, folder: Path) -> None:
