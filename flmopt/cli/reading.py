@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from flmopt.cli.options import Command, with_options
-from flmopt.corpus.formats import DOCUMENT_RULES, FORMATS, Reading
+from flmopt.corpus.formats import ALIASES, DOCUMENT_RULES, FORMATS, Reading
 from flmopt.files import decoded, encodings, name_of
 
 Callback = Callable[..., None]
@@ -71,7 +71,7 @@ def reading_options(
     of: str = "the corpora", more_formats: Sequence[str] = (), cleans: bool = False
 ) -> Callable[[Callback], Callback]:
     """Add `--format`, `--column`, `--columns`, `--documents` and `--encoding`."""
-    formats = click.Choice(list(dict.fromkeys(["auto", *FORMATS, *more_formats])))
+    formats = click.Choice(list(dict.fromkeys(["auto", *FORMATS, *ALIASES, *more_formats])))
     added = [
         click.option("--format", type=formats, default="auto", help=f"Of {of}."),
         click.option(

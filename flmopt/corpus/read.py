@@ -55,7 +55,7 @@ def corpus_of(file: CorpusFile, keep_lines: bool = False) -> Corpus:
     format = file.format
     if format.tagged:
         lines = TokenLines(format.reader.tokens(file), file.name, format.name == "conll")
-        tokens = format.reader.parse(lines, file.reading)
+        tokens = format.reader.parse(lines, file)
     elif format.name == "plain":
         lines = TokenLines(plain.tokens(file), file.name)
         tokens = _parse(lines, file.reading.format)
@@ -102,7 +102,7 @@ def _split(passages: Iterable[Passage]) -> Iterator[list[str]]:
 def _parse(lines: TokenLines, format: str) -> list[Token]:
     if format == "plain" or (format == "auto" and not factored.nearly_all_factored(lines.types)):
         return [{WORD: word} for word in lines.types]
-    return factored.parse(lines, Reading(format))
+    return factored.parse_types(lines, guessed=format == "auto")
 
 
 def _line_tokens(line: str | Sequence[str | Token]) -> list[str]:

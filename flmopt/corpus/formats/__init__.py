@@ -2,7 +2,7 @@
 
 The module of an untagged format has `passages(file)`, which yields its text as `Passage`s. That of
 a tagged format has `tokens(file)`, which yields runs of tokens for `TokenLines`, and
-`parse(lines, reading)`, which gives the factors of each distinct token. A format that is known by
+`parse(lines, file)`, which gives the factors of each distinct token. A format that is known by
 its content also has `recognises(head)`.
 
 Modules are imported on first use, so that the command line's help need not wait for them.
@@ -32,19 +32,25 @@ FORMATS = {  # they are asked in this order whether they recognise a file
     format.name: format
     for format in (
         Format("plain", "plain", by_line=True),
-        Format("jsonl", "jsonl", (".jsonl",), by_content=True, has_columns=True),
-        Format("csv", "table", (".csv",), has_columns=True),
+        Format("jsonl", "jsonl", (".jsonl", ".json", ".ndjson"), by_content=True, has_columns=True),
         Format("conllu", "conllu", (".conllu", ".conll"), by_content=True, tagged=True),
+        Format("subtitles", "subtitles", (".srt", ".vtt"), by_content=True),
+        Format("chat", "chat", (".cha",), by_content=True),
+        Format("whatsapp", "whatsapp", by_content=True),
         Format("factored", "factored", by_content=True, tagged=True, by_line=True),
         Format("conll", "conll", (".conll", ".tsv"), by_content=True, tagged=True),
+        Format("csv", "table", (".csv",), by_content=True, has_columns=True),
         Format("tsv", "table", (".tsv",), has_columns=True),
         Format("kaldi", "kaldi", by_content=True),
+        Format("trn", "trn", (".trn",), by_content=True),
+        Format("inline", "inline", by_content=True, tagged=True, by_line=True),
     )
 }
+ALIASES = {"json": "jsonl", "srt": "subtitles", "vtt": "subtitles"}
 DOCUMENT_RULES = ("auto", "none", "file", "blank-lines", "ids")
 
 WITH_IDS = ("kaldi", "trn")
-TRANSCRIPTS = ("plain", *WITH_IDS)
+TRANSCRIPTS = ("auto", "plain", *WITH_IDS, "jsonl")
 
 
 @dataclass(frozen=True)

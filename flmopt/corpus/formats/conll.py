@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Token
-from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile
 from flmopt.corpus.formats.head import NEARLY_ALL, Head, nearly_all
 from flmopt.corpus.formats.labels import SKIPPED, known_factor, name_columns
@@ -20,8 +19,7 @@ _NEWDOC = re.compile(r"#+\s*newdoc(?:\b|_id)|-DOCSTART-", re.IGNORECASE)
 _METADATA = re.compile(r"#\s+\w+\s*=|meta\s+\d+(?:\s+\w+)?$")  # LinCE's, and SentiMix's
 _HEADER = re.compile(r"(?:word|token|form)s?\s+(?:lang(?:uage)?|lid|label|tag|u?pos)s?\b", re.I)
 _ENOUGH_ROWS = 30  # to tell labels from words by their small number
-_SAMPLE = 5000  # tokens
-_LONGEST_SENTENCE = 5000  # tokens
+_LONGEST_ALONE = 200  # tokens; a file of one longer sentence has lost its blank lines
 
 
 def recognises(head: Head) -> bool:
@@ -55,16 +53,16 @@ def tokens(file: CorpusFile) -> Iterator[Iterable[str]]:
     yield [LINE_END]
 
 
-def parse(lines: TokenLines, reading: Reading) -> list[Token]:
+def parse(lines: TokenLines, file: CorpusFile) -> list[Token]:
     """A row may lack its last tags. Real corpora have a few such rows."""
     rows = [row.split("\t") for row in lines.types]
     if not rows:
         return []
-    sample = [rows[i] for i in lines.ids[:: len(lines.ids) // _SAMPLE + 1].tolist()]
+    sample = [rows[i] for i in lines.sample()]
     width = _usual_width(sample)
     _check_shape(lines, rows, width)
     columns = list(zip(*(row for row in sample if len(row) == width), strict=True))
-    names = name_columns(columns, reading.columns, lines.name)
+    names = name_columns(columns, file)
     parsed = [dict(zip(names, row, strict=False)) for row in rows]
     for type_id, token in enumerate(parsed):
         token.pop(SKIPPED, None)
@@ -100,7 +98,7 @@ def _check_shape(lines: TokenLines, rows: Sequence[Sequence[str]], width: int) -
             "name another --format.",
         )
     lengths = np.diff(lines.ends, prepend=0)
-    if lengths.max() > _LONGEST_SENTENCE or (lengths.max() == 1 and len(lines.ids) > 2):
+    if lengths.max() == len(lines.ids) > _LONGEST_ALONE or lengths.max() == 1 < len(lines.ids) - 1:
         raise CorpusError(
             f"{lines.name}: has a token on each line, but its longest sentence has "
             f"{lengths.max():,}. Leave a blank line after each sentence and nowhere else, or name "

@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from flmopt.corpus.corpus import BEGIN, END, Token
 from flmopt.corpus.factored import factor_names, is_factored, parse_token
-from flmopt.corpus.formats import Reading, plain
+from flmopt.corpus.formats import plain
 from flmopt.corpus.formats.file import CorpusFile
 from flmopt.corpus.formats.head import NEARLY_ALL, Head
 from flmopt.corpus.formats.lines import TokenLines
 
-_SAMPLE = 200  # tokens of a line
-
 
 def recognises(head: Head) -> bool:
-    words = [x for line in head.rows for x in line.split()[:_SAMPLE] if x not in (BEGIN, END)]
+    words = [x for x in head.words if x not in (BEGIN, END)]
     return 2 * sum(map(is_factored, words)) > len(words)
 
 
@@ -26,11 +24,15 @@ def tokens(file: CorpusFile) -> Iterator[list[str]]:
     return plain.tokens(file)
 
 
-def parse(lines: TokenLines, reading: Reading) -> list[Token]:
+def parse(lines: TokenLines, file: CorpusFile) -> list[Token]:
+    return parse_types(lines, guessed=file.reading.format == "auto")
+
+
+def parse_types(lines: TokenLines, guessed: bool) -> list[Token]:
     """A word without tags is a mistake, unless the user named the format."""
     names, parsed = factor_names(lines.types), list[Token]()
     for type_id, text in enumerate(lines.types):
-        if reading.format == "auto" and not is_factored(text):
+        if guessed and not is_factored(text):
             raise lines.error(
                 type_id,
                 f"'{text}' has no factors, but many other tokens do. Mend it, or name --format "

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.boundaries import read_groups
-from flmopt.corpus.formats import DOCUMENT_RULES, FORMATS, Format, Reading
+from flmopt.corpus.formats import ALIASES, DOCUMENT_RULES, FORMATS, WITH_IDS, Format, Reading
 from flmopt.corpus.formats.head import peek
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, Paths, lines_of, read_blocks
@@ -39,13 +39,17 @@ class CorpusFile:
     """A file and its format. What is read to decide the format is kept, so a pipe serves too."""
 
     def __init__(self, path: PathLike, reading: Reading, told: set[str] | None = None) -> None:
-        _require_one_of("format", reading.format, ["auto", *FORMATS])
+        _require_one_of("format", reading.format, ["auto", *FORMATS, *ALIASES])
         _require_one_of("rule for documents", reading.documents, DOCUMENT_RULES)
         self.path, self.name, self.reading = path, str(path), reading
         self._told = set() if told is None else told
         self.head, blocks = peek(inner_name(path), read_blocks(path, CorpusError))
         self._unread = [blocks]
-        self.format = self._guess() if reading.format == "auto" else FORMATS[reading.format]
+        if reading.format == "auto":
+            self.format = self._guess()
+            self._refuse_unclear()
+        else:
+            self.format = FORMATS[ALIASES.get(reading.format, reading.format)]
         self._check_options()
 
     def blocks(self) -> Iterator[tuple[int, str]]:
@@ -65,6 +69,9 @@ class CorpusFile:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return lines_of(self.blocks())
+
+    def text(self) -> str:
+        return "".join(block for _, block in self.blocks())
 
     def passages(self) -> Iterator[Passage]:
         """The text of an untagged format."""
@@ -86,20 +93,38 @@ class CorpusFile:
 
     def _guess(self) -> Format:
         """Among the formats that the file's name allows, the first that its content shows."""
-        head, column = self.head, self.reading.column
+        head = self.head
         named = [x for x in FORMATS.values() if Path(head.name).suffix in x.suffixes]
-        for format in named or FORMATS.values():
-            if column is not None and format.name in ("conll", "kaldi"):  # a table may look so
-                continue
-            if self.reading.documents == "blank-lines" and format.name == "conll":
-                continue
-            if head.rows and format.by_content and format.reader.recognises(head):
-                return format
-        if named:
-            return named[-1]
+        asked = (x for x in named or FORMATS.values() if x.by_content and self._may_be(x))
+        shown = next((x for x in asked if head.rows and x.reader.recognises(head)), None)
+        if shown or named:
+            return shown or named[-1]
+        if self.reading.column is not None:
+            return FORMATS["csv"]
         if self.reading.columns is not None:
-            return FORMATS["conll"]
-        return FORMATS["plain" if column is None else "csv"]
+            found = FORMATS["inline"].reader.tagging(head.words)
+            return FORMATS["inline" if found and found.share > 1 / 3 else "conll"]
+        return FORMATS["plain"]
+
+    def _may_be(self, format: Format) -> bool:
+        """The user's options rule out the formats that other text can look like."""
+        if self.reading.column is not None:
+            return format.name not in ("conll", "kaldi", "trn", "inline")
+        return format.name != "conll" or self.reading.documents != "blank-lines"
+
+    def _refuse_unclear(self) -> None:
+        from flmopt.corpus.formats import unclear  # it asks the readers, which import this module
+
+        found = None
+        if self.format.name == "plain":
+            found = unclear.structure(self.head)
+        elif self.format.name == "kaldi" and unclear.partly_tagged(self.head):
+            found = "both ids and tags"
+        if found:
+            raise CorpusError(
+                f"{self.name}: seems to have {found}. flmopt cannot tell its format. Name one with "
+                "--format, or save only its sentences. --format plain reads all of it as words."
+            )
 
     def _check_options(self) -> None:
         kind, column = self.format.name, self.reading.column
@@ -107,7 +132,12 @@ class CorpusFile:
             raise CorpusError(
                 f"{self.name}: {kind} text has no column '{column}'. Leave --column out."
             )
-        if self.reading.documents == "ids" and kind != "kaldi":
+        if self.reading.columns is not None and self.format.has_columns:
+            raise CorpusError(
+                f"{self.name}: --columns names the tags of a token, which {kind} text lacks. To "
+                "choose its text, use --column."
+            )
+        if self.reading.documents == "ids" and kind not in (*WITH_IDS, "conllu"):
             raise CorpusError(
                 f"{self.name}: {kind} text has no utterance ids. Leave --documents out, or add "
                 "--format kaldi."

@@ -11,6 +11,7 @@ Blocks = Iterator[tuple[int, str]]
 NEARLY_ALL = 0.9
 _LINES = 1000
 _ROWS = 200
+_WORDS = 200  # of a row
 _ROW = re.compile(r"^[^\S\n]*+[^\s#]", re.MULTILINE)
 
 
@@ -23,6 +24,12 @@ class Head:
     def rows(self) -> list[str]:
         """The first lines that are neither blank nor comments."""
         return list(islice((line for line in self.lines if line and line[0] != "#"), _ROWS))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The first tokens of the first rows."""
+        tokens = (row.split(None, _WORDS)[:_WORDS] for row in self.rows)
+        return list(islice(chain.from_iterable(tokens), _LINES))
 
 
 def peek(name: str, blocks: Blocks) -> tuple[Head, Blocks]:

@@ -1,8 +1,9 @@
 """Kaldi's `text`: on each line an utterance's id, then its words."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice
+from operator import methodcaller
 
 from flmopt.corpus.formats.file import CorpusFile, Passage
 from flmopt.corpus.formats.head import NEARLY_ALL, Head, nearly_all
@@ -12,43 +13,60 @@ _NUMBER_OR_DATE = re.compile(
     r"[\d.:+]+[^\W\d_]{0,3}|\d{1,4}-\w{1,3}-\d{1,4}(?:T[\d:.+-]+Z?)?|\d{1,4}-\d{1,4}|\d+-[^\W\d]+"
 )
 _SERIAL = re.compile(r"0\d{2,}|\d{7,}")  # a number that is no quantity
-_RANDOM = re.compile(r"\w*[a-z][A-Z][\w-]*")
+_RANDOM = re.compile(r"(?=\w{0,40}[a-z][A-Z])[\w-]++")
 _ENOUGH_LINES = 10  # to trust ids of several shapes
-_TIMES = re.compile(r"(?<![^_-])(\d+)[_-](\d+)$")
-_LAST_NUMBER = re.compile(r"\d+\D*$")
+_NUMBERED = re.compile(r"\d+\t[^\t ]++ [^\t]*$")
+_FIELDS = methodcaller("split", None, 1)
+_BATCH = 2000  # lines
+_TIMES = re.compile(r"(?<![^_-])(\d++)[_-](\d++)$")
+_DIGITS = re.compile(r"\d+")
+_LAST_NUMBER = re.compile(r"(?<!\d)\d++\D*+$")
 
 
 def recognises(head: Head) -> bool:
     """Each line starts with a label of its own, which is no word, number or date."""
-    rows = [row.split(None, 1) for row in head.rows]
+    rows = [row.split(None, 2) for row in head.rows]
     ids = [row[0] for row in rows]
-    if len(set(ids)) < NEARLY_ALL * len(ids) or 2 * sum(len(row) > 1 for row in rows) < len(rows):
+    if not could_have_ids(rows) or 2 * sum(len(row) > 1 for row in rows) < len(rows):
+        return False
+    if head.name == "text" or head.name.endswith((".text", ".trans.txt")):
+        return nearly_all(map(may_be_id, ids))
+    if len(ids) >= _ENOUGH_LINES:
+        return nearly_all(map(is_id, ids)) or all(map(_NUMBERED.match, head.rows))
+    return all(map(is_id, ids)) and _have_one_shape(ids)
+
+
+def could_have_ids(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether these lines' first fields are distinct, and are not shaped like their second ones."""
+    ids = {row[0] for row in rows}
+    if len(ids) < NEARLY_ALL * len(rows):
         return False
     shapes = set(map(_shape, ids))
-    if 2 * sum(_shape(row[-1].split()[0]) in shapes for row in rows if len(row) > 1) > len(rows):
-        return False  # the words look just so
-    if head.name == "text" or head.name.endswith((".text", ".trans.txt")):
-        return nearly_all(_ID.fullmatch(x) or _RANDOM.fullmatch(x) for x in ids)
-    if len(ids) >= _ENOUGH_LINES:
-        numbered = all(re.match(r"\d+\t[^\t]* [^\t]*$", row) for row in head.rows[:_ENOUGH_LINES])
-        return numbered or nearly_all(map(_is_id, ids))
-    return all(map(_is_id, ids)) and _have_one_shape(ids)
+    return 2 * sum(_shape(row[1]) in shapes for row in rows if len(row) > 1) <= len(rows)
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:
+    blocks = (map(_FIELDS, block.split("\n")) for _, block in file.blocks())
+    return by_recording(file, filter(None, chain.from_iterable(blocks)))
+
+
+def utterances(file: CorpusFile) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, id and text."""
+    for number, line in file.lines():
+        if (fields := _FIELDS(line)) and not fields[0].startswith(";;"):
+            yield number, fields[0], "".join(fields[1:])
+
+
+def by_recording(file: CorpusFile, rows: Iterator[Sequence[str]]) -> Iterator[Passage]:
+    """Each row is an id and its text, if it has any. Ids make documents only if the user asks."""
+    if file.reading.format == "auto":
+        file.tell(f"read as {file.format.name}, so the ids of its lines are no words.")
     if file.reading.documents == "ids":
-        rows = utterances(line for _, line in file.lines())
         for name, group in groupby(rows, lambda row: recording(row[0])):
-            yield Passage([text for _, text in group], name, document=name)
+            yield Passage([row[1] if len(row) > 1 else "" for row in group], name, document=name)
         return
-    for _, block in file.blocks():
-        yield Passage([text for _, text in utterances(block.split("\n"))])
-
-
-def utterances(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for line in lines:
-        if fields := line.split(None, 1):
-            yield fields[0], fields[1] if len(fields) > 1 else ""
+    while lines := [row[1] if len(row) > 1 else "" for row in islice(rows, _BATCH)]:
+        yield Passage(lines)
 
 
 def recording(key: str) -> str:
@@ -59,7 +77,12 @@ def recording(key: str) -> str:
     return _LAST_NUMBER.sub("#", key)
 
 
-def _is_id(field: str) -> bool:
+def may_be_id(field: str) -> bool:
+    """Where other things speak for ids, a number or a random label is one too."""
+    return bool(_ID.fullmatch(field) or _RANDOM.fullmatch(field))
+
+
+def is_id(field: str) -> bool:
     if _SERIAL.fullmatch(field):
         return True
     return bool(_ID.fullmatch(field)) and not _NUMBER_OR_DATE.fullmatch(field)
@@ -75,4 +98,4 @@ def _have_one_shape(ids: Sequence[str]) -> bool:
 
 
 def _shape(field: str) -> str:
-    return re.sub(r"\d+", "0", field)
+    return _DIGITS.sub("0", field)

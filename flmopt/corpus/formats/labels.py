@@ -1,11 +1,11 @@
 """Which factor a column of tags is, told from the labels that corpora commonly use."""
 
-import logging
 import re
 from collections.abc import Collection, Sequence
 
 from flmopt.corpus.corpus import WORD, named_factors
 from flmopt.corpus.factored import FACTOR_NAME
+from flmopt.corpus.formats.file import CorpusFile
 from flmopt.errors import CorpusError
 
 SKIPPED = "_"
@@ -31,8 +31,6 @@ _ENTITY = re.compile(r"O|[BIES]-\S+")
 _KINDS = {"N": [_ENTITY], "L": [_LANGUAGE, _NO_LANGUAGE], "P": [_PART_OF_SPEECH]}
 _FEW_LANGUAGES = 12
 
-log = logging.getLogger("flmopt")
-
 
 def known_factor(labels: Sequence[str], least: float = 0.7) -> str | None:
     """L, P or N (entities and chunks), if that share of these running labels is of its kind."""
@@ -45,10 +43,10 @@ def known_factor(labels: Sequence[str], least: float = 0.7) -> str | None:
     return None
 
 
-def name_columns(columns: Sequence[Sequence[str]], given: str | None, file: str) -> list[str]:
+def name_columns(columns: Sequence[Sequence[str]], file: CorpusFile) -> list[str]:
     """Each column's factor: as `--columns` gives it, or else as its values show."""
-    if given is not None:
-        return _given_names(given, len(columns), file)
+    if file.reading.columns is not None:
+        return _given_names(file.reading.columns, len(columns), file.name)
     word = next((i for i, column in enumerate(columns) if not _is_counter(column)), 0)
     names = [SKIPPED] * word + [WORD]
     for number, column in enumerate(columns[word + 1 :], word + 2):
@@ -57,8 +55,12 @@ def name_columns(columns: Sequence[Sequence[str]], given: str | None, file: str)
             names.append(SKIPPED)
         else:
             names.append(factor if factor and factor not in names else f"F{number}")
-    log.info("%s: the columns are taken as %s. --columns names others.", file, ",".join(names))
+    file.tell(f"read as {file.format.name}, with --columns {','.join(names)}.")
     return names
+
+
+def is_language(label: str) -> bool:
+    return bool(_LANGUAGE.fullmatch(label) or _NO_LANGUAGE.fullmatch(label))
 
 
 def _is_counter(column: Sequence[str]) -> bool:

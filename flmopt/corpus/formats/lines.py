@@ -14,6 +14,7 @@ from flmopt.errors import CorpusError
 # Tokens that no text has, since a file that holds NUL is refused.
 LINE_END, NEW_DOCUMENT, COMMENT = "\0", "\0document", "\0comment"
 _SPECIAL = {LINE_END: -1, NEW_DOCUMENT: -2, COMMENT: -3}
+_SAMPLE = 2000
 
 
 class TokenLines:
@@ -60,6 +61,11 @@ class TokenLines:
         words = [token for token, keep in zip(tokens, is_word, strict=True) if keep]
         corpus = Corpus.from_types(words, ids, lengths[chosen], self.name)
         return corpus, Marks(self._marks.documents[lines], self._marks.blank_lines[lines])
+
+    def sample(self) -> list[int]:
+        """The types of some running tokens, from all parts of the text."""
+        types: list[int] = self.ids[:: len(self.ids) // _SAMPLE + 1].tolist()
+        return types
 
     def error(self, type_id: int, message: str) -> CorpusError:
         """A mistake at the first line that has this type."""

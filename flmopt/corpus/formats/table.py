@@ -4,12 +4,14 @@ import csv
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from statistics import fmean
 
 import regex
 
 from flmopt.corpus.formats.file import CorpusFile, Passage, plain_name
+from flmopt.corpus.formats.head import Head
+from flmopt.corpus.formats.jsonl import TEXT_NAMES
 from flmopt.corpus.tokens import is_word, scan
 from flmopt.errors import CorpusError
 from flmopt.files.reading import MAX_LINE
@@ -19,6 +21,9 @@ Row = tuple[int, list[str]]  # the number of its first line, and its cells
 _HEAD = 30  # the header is among this many rows
 _SAMPLE = 500
 _LONGEST_NAME = 8  # words; a longer cell is text, so the table has no header
+_NAME = regex.compile(r"[\w.-]*(?: \w+)?")
+_OTHER_NAMES = {"", "id", "index", "label", "lang", "language", "path", "sentiment", "speaker"}
+_NUMBER = regex.compile(r"[-+]?\d[\d.,:/ -]*")
 _CLEAR_LEAD = 1.25
 _HINDI = regex.compile(  # its own script, or a common romanised word that English lacks
     r"\p{Devanagari}.*|hai|hain|ka|ke|ki|ko|se|ne|mein|aur|kya|nahi|nahin|bhi|toh|liye|mujhe|mera"
@@ -27,6 +32,16 @@ _HINDI = regex.compile(  # its own script, or a common romanised word that Engli
 )
 
 log = logging.getLogger(__name__)
+
+
+def recognises(head: Head) -> bool:
+    """A header of short names, of which one says that its column has the text."""
+    for separator in "\t,;":
+        names = [plain_name(cell).strip('"') for cell in head.rows[0][:1000].split(separator)]
+        is_header = len(names) > 1 and all(map(_NAME.fullmatch, names))
+        if is_header and set(names) & set(TEXT_NAMES) and set(names) & _OTHER_NAMES:
+            return len(head.rows) > 1 and separator in head.rows[1]
+    return False
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:
@@ -66,7 +81,25 @@ def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[
         top = wide.index(True) if 2 * sum(wide) > len(wide) else 0
         if any(len(cell.split()) > _LONGEST_NAME for cell in head[top]):
             return [str(place + 1) for place in range(len(head[top]))], rows
-    return head[top], rows[top + 1 :]
+    if not _is_second_header(head[top + 1 :]):
+        return head[top], rows[top + 1 :]
+    upper, lower = head[top : top + 2]
+    if _named(upper, column):
+        upper, lower = lower, upper
+    return [b or a for a, b in zip_longest(upper, lower, fillvalue="")], rows[top + 2 :]
+
+
+def _is_second_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row is short names, with `text` among them or a word above numbers."""
+    if len(rows) < 2 or any(_NUMBER.fullmatch(x) or len(x.split()) > 2 for x in rows[0]):
+        return False
+    for first, *below in zip(*rows, strict=False):
+        above_numbers = len(below) > 1 and all(map(_NUMBER.fullmatch, below))
+        if first not in below and plain_name(first) in TEXT_NAMES:
+            return True
+        if above_numbers and plain_name(first) not in ("", "na", "n/a", "nan", "null", "none", "-"):
+            return True
+    return False
 
 
 def _read_rows(lines: Sequence[str], name: str, tabs: bool) -> list[Row]:

@@ -1,0 +1,48 @@
+"""CHAT transcripts, as TalkBank and the Bangor corpora have them: the words that were spoken."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from flmopt.corpus.corpus import UNKNOWN
+from flmopt.corpus.formats.file import CorpusFile, Passage
+from flmopt.corpus.formats.head import Head
+from flmopt.corpus.formats.lines import LINE_END
+from flmopt.errors import CorpusError
+
+_HEADER = re.compile(r"@(?:UTF8$|Begin$|(?:Languages|Participants|PID|Font):\s)")
+_SPEAKER = re.compile(r"\*[A-Z][A-Z0-9]{1,6}:\t")
+_TURN = re.compile(r"\n\*[^\s:]++:([^\n]*+(?:\n\s*+(?<=[ \t])[^\s@*%][^\n]*+)*+)")
+_LINK = re.compile("\x15[^\x15\0]*+\x15")  # to the recording
+_CODE = re.compile(r"\[[^][\0]*+\]")  # a comment, a correction, or a mark of repetition
+_NOT_SPOKEN = ("&=", "&*", "&{", "&}", "+", "0", "#")  # events, terminators, omitted words, pauses
+_NOT_MADE_OUT = ("xxx", "xx", "yyy")
+_IN_WORD = re.compile(r"^&[-+~]?|[@$].*|\([^()]*\)|[:^ˈˌ↑↓≠“”\"⌈⌉⌊⌋°∆∇‡„<>]")
+
+
+def recognises(head: Head) -> bool:
+    return bool(_HEADER.match(head.rows[0])) or sum(map(bool, map(_SPEAKER.match, head.rows))) > 1
+
+
+def passages(file: CorpusFile) -> Iterator[Passage]:
+    """Fillers and repeated words stay, since a recogniser hears them."""
+    turns = _TURN.findall("\n" + file.text())
+    if not turns and file.head.rows and not _HEADER.match(file.head.rows[0]):
+        raise CorpusError(f"{file.name}: has no turn such as '*MAR: hola'. Name another --format.")
+    written = _CODE.sub(" ", _LINK.sub(" ", f" {LINE_END} ".join(turns)))
+    spoken = " ".join(filter(None, map(cache(_spoken), written.split())))
+    yield Passage([turn for turn in spoken.split(LINE_END) if turn.strip()])
+
+
+def _spoken(written: str) -> str:
+    """`(be)cause` is `cause`, `mall@s:eng` is `mall`, and `ice+cream` is `ice cream`."""
+    if written == LINE_END:
+        return written
+    word = written.lstrip("<")
+    if word.startswith(_NOT_SPOKEN):
+        return ""
+    word = _IN_WORD.sub("", word).strip(".,;!?")
+    if word in _NOT_MADE_OUT:
+        return UNKNOWN
+    is_word = word != "www" and any(map(str.isalnum, word))  # www is speech left untranscribed
+    return word.replace("+", " ").replace("_", " ") if is_word else ""
