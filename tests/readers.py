@@ -26,6 +26,7 @@ WAYS = {
     "NFD": lambda text: unicodedata.normalize("NFD", text),
     "composed nuktas": lambda text: text.replace("फ\u093c", "\u095e"),
 }
+AMBIGUOUS = {("columns.txt", "blank lines"): "Leave a blank line after each sentence"}
 FILES = {
     "plain.txt": (TEXT, "ppl model.npz {} --tokens out"),
     "factored.txt": ("W-café:P-N W-#:P-_ W-null:P-nan\nW-ऩया:P-A W-=1+1:P-N\n", "clean {}"),
@@ -36,6 +37,41 @@ FILES = {
     "spoken.txt": (TEXT, "syllabify {} --factors"),
     "raw.txt": ("यह Café का ऩया फ़ोन है। I need it!\nnull nan\n", "tag {} -o out"),
     "pages.jsonl": ('{"url": "a", "text": "café ऩया"}\n{"text": "null nan"}\n', "clean {}"),
+    "inline.txt": ("café/en ऩया/hi null/en\n#/univ and/or/en फ़ोन/hi\n", "clean {}"),
+    "data/text": (f"é_01 यह café [noise]\nb_02 {ODD}\nb_03\n", "ppl model.npz {} --tokens out"),
+    "said.trn": (f"यह café (é_01)\n{ODD} (b_02 -41)\n", "ppl model.npz {} --tokens out"),
+    "posts.json": (
+        '[\n {"text": "café ऩया"},\n null,\n {"words": ["null", "nan"]}\n]\n',
+        "clean {}",
+    ),
+    "film.srt": (
+        "1\n00:00:01,000 --> 00:00:03,500\n<i>यह café</i>\nऩया फ़ोन\n\n"
+        "2\n00:00:04,000 --> 00:00:06,000\n- null\n- nan 7\n",
+        "clean {}",
+    ),
+    "film.vtt": ("WEBVTT\n\n00:01.000 --> 00:03.500 align:start\n<v A>café ऩया\n", "clean {}"),
+    "talk.cha": (
+        "@UTF8\n@Begin\n*AAA:\tcafé@s:eng [/] ऩया\n\tफ़ोन .\n%com:\tno\n\tword\n*BBB:\tnull ?\n@End\n",
+        "clean {}",
+    ),
+    "chat.txt": (
+        "12/03/24, 9:15 pm - A B: café ऩया\nnull nan\n12/03/24, 9:16 pm - C: <Media omitted>\n"
+        "12/03/24, 9:17 pm - C: This message was deleted\n",
+        "clean {}",
+    ),
+    "headers.csv": ("Post,\nid,text\n1,café ऩया\n2,null nan\n", "clean {}"),
+    "symbols.txt": (
+        "<eps> 0\ncafé 1\nnull 2\n#0 3\n",
+        "train two.json text.txt --vocab {} -o out",
+    ),
+    "heard.jsonl": (
+        f'{{"id": "b", "text": "{ODD}"}}\n{{"id": "é", "text": "यह ऩया"}}\n',
+        "wer kaldi {} --json --alignments",
+    ),
+    "columns.txt": (
+        "# newdoc id = a\ncafé\ten\tNOUN\n#\tuniv\tSYM\n\nऩया\thi\tADJ\nnull\ten\tNOUN\n",
+        "clean {}",
+    ),
     "table.csv": ('id,text\n1,"café, ऩया"\n2,null\n3,nan\n', "clean {} --column text"),
     "spec.flm": (
         "## café\n1\nW : 2 W(-1) W(-2) m.count m.lm 4\nW1,W2 W1,W2 wbdiscount gtmin 2 combine "

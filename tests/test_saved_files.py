@@ -9,7 +9,7 @@ import sys
 
 import pytest
 import readers
-from readers import FILES, ODD, TEXT, WAYS
+from readers import AMBIGUOUS, FILES, ODD, TEXT, WAYS
 
 import flmopt
 
@@ -23,7 +23,10 @@ def test_a_file_gives_the_clean_result_however_it_is_saved(outcome, name):
     assert clean.exit_code == 0, clean.output
     for way, change in WAYS.items():
         result, again = outcome(name, change(text).encode())
-        assert again == made, (way, result.stderr)
+        if message := AMBIGUOUS.get((name, way)):
+            assert message in result.stderr
+        else:
+            assert again == made, (way, result.stderr)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "gb18030"])

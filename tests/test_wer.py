@@ -126,7 +126,6 @@ def test_missing_ids(wer, caplog):
         ("a\n\nb\n\n", "a\nb\n", (0, 0, 0, 2), "only without the blank ones"),
         ("a\n\nb\n", "a\nx\nb\n", (0, 0, 1, 2), "ref:2: is blank"),
         ("a\nb\n", "", (0, 2, 0, 2), "hyp: is empty"),
-        ("u1 a\nu2 b\n", "u1 a\nu2 b\n", (0, 0, 0, 4), "seem to have ids"),
     ],
 )
 def test_plain_files_are_never_paired_by_a_silent_guess(

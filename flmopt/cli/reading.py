@@ -68,10 +68,10 @@ def encoding_option(of: str) -> Callable[[Callback], Callback]:
 
 
 def reading_options(
-    of: str = "the corpora", more_formats: Sequence[str] = (), cleans: bool = False
+    of: str = "the corpora", cleans: bool = False
 ) -> Callable[[Callback], Callback]:
     """Add `--format`, `--column`, `--columns`, `--documents` and `--encoding`."""
-    formats = click.Choice(list(dict.fromkeys(["auto", *FORMATS, *ALIASES, *more_formats])))
+    formats = click.Choice(["auto", *FORMATS, *ALIASES])
     added = [
         click.option("--format", type=formats, default="auto", help=f"Of {of}."),
         click.option(

@@ -22,7 +22,7 @@ from flmopt.cli.reading import (
     corpus_argument,
     reading_options,
 )
-from flmopt.corpus.formats import WITH_IDS, Reading
+from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs, together
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def _text_options(command: Callback) -> Callback:
     options: list[Callable[[Callback], Callback]] = [
         click.option("-o", "--output", type=OUTPUT, help="By default, standard output."),
         pronunciations_option,
-        reading_options("TEXT", more_formats=WITH_IDS),
+        reading_options("TEXT"),
     ]
     return with_options(command, options)
 

@@ -18,6 +18,7 @@ from flmopt.cli.reading import (
     encoding_option,
 )
 from flmopt.corpus.formats import TRANSCRIPTS
+from flmopt.files import decoded
 
 _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 
@@ -26,8 +27,9 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
 @click.argument("reference", metavar="REF", type=TEXT)
 @click.argument("hypothesis", metavar="HYP", type=TEXT)
 @click.option(
-    "--format", type=click.Choice(TRANSCRIPTS), default="plain", help="Of the transcripts."
+    "--format", type=click.Choice(TRANSCRIPTS), default="auto", help="Of the transcripts."
 )
+@click.option("--column", type=decoded, metavar="NAME", help="The text's field in JSON.")
 @encoding_option("the transcripts")
 @click.option(
     "--missing",
@@ -45,6 +47,8 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
     help="The languages' lists, as for flmopt tag.",
 )
 @click.option("--spelling", type=INPUT, help="Give the rate with and without this spelling map.")
+@click.option("--noise", type=decoded, multiple=True, help="Drop this token. May be repeated.")
+@click.option("--noise-file", type=TEXT, help="Drop these tokens, one a line.")
 @click.option("--ignore-case", is_flag=True, help="Fold letter case first.")
 @click.option(
     "--unit",
@@ -59,6 +63,7 @@ def wer(
     reference: Path,
     hypothesis: Path,
     format: str,
+    column: str | None,
     missing: str,
     against: Path | None,
     seed: int,
@@ -70,7 +75,7 @@ def wer(
     from flmopt.evaluation.scoring import Scoring
 
     summary = Scoring(**rules).score_files(
-        reference, hypothesis, against, format, missing, seed, alignments
+        reference, hypothesis, against, format, missing, seed, alignments, column
     )
     if as_json:
         echo_json(summary)

@@ -44,10 +44,14 @@ def read_corpus(
 
 def read_file(paths: Paths, reading: Reading, keep_lines: bool = False) -> Corpus:
     """One path or many, as one corpus. Each file has its own format."""
-    parts = [corpus_of(file, keep_lines) for file in corpus_files(paths, reading)]
+    return corpus_of_files(corpus_files(paths, reading), name_of(paths), keep_lines)
+
+
+def corpus_of_files(files: Iterable[CorpusFile], name: str, keep_lines: bool = False) -> Corpus:
+    parts = [corpus_of(file, keep_lines) for file in files]
     if not any(part.words for part in parts):
-        raise empty_corpus(name_of(paths))
-    return join_corpora([part for part in parts if len(part)], name_of(paths))
+        raise empty_corpus(name)
+    return join_corpora([part for part in parts if len(part)], name)
 
 
 def corpus_of(file: CorpusFile, keep_lines: bool = False) -> Corpus:

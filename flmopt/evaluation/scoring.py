@@ -1,13 +1,17 @@
 """What counts as the same symbol in an error rate: case, spelling, the unit and concepts."""
 
-from collections.abc import Callable, Sequence
+import logging
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import regex
 
 from flmopt.corpus.clean import Cleaning, read_spelling
+from flmopt.corpus.noise import noise_among
+from flmopt.corpus.vocabulary import read_vocabulary
 from flmopt.errors import CorpusError
 from flmopt.evaluation.transcripts import read_paired
 from flmopt.evaluation.wer import ErrorRate, Utterances, error_rate
@@ -16,6 +20,9 @@ from flmopt.factors.lists import read_lists
 from flmopt.factors.syllables import Syllabifier
 from flmopt.factors.tagger import Tagger
 from flmopt.files import PathLike
+from flmopt.files.containers import stored_size
+
+log = logging.getLogger("flmopt")
 
 
 class Scoring:
@@ -31,6 +38,8 @@ class Scoring:
         pronunciations: PathLike | None = None,
         by_language: bool = False,
         lists: PathLike | None = None,
+        noise: Iterable[str] = (),
+        noise_file: PathLike | None = None,
     ) -> None:
         splits: dict[str, Callable[[Sequence[str]], list[str]]] = {
             "words": list,
@@ -43,6 +52,7 @@ class Scoring:
         if concepts and by_language:
             raise CorpusError("A concept has no language. Leave out --concepts or --by-language.")
         self._unit, self._split, self._pronunciations = unit, splits[unit], pronunciations
+        self._noise = {*noise, *(read_vocabulary(noise_file) if noise_file else ())}
         self._plain = Cleaning(keep_case=not ignore_case)
         self._respelt = replace(self._plain, spelling=read_spelling(spelling)) if spelling else None
         self._concepts = read_concepts(concepts) if concepts else None
@@ -52,6 +62,7 @@ class Scoring:
         self, references: Utterances, hypotheses: Utterances
     ) -> tuple[ErrorRate, dict[str, Any]]:
         """The error rate and its summary, with `languages` and `without_spelling` if asked for."""
+        references, hypotheses = map(self._without_noise, (references, hypotheses))
         labels = None
         if tagger := self._tagger:
             labels = {key: [tags[1] for tags in tagger.tag(x)] for key, x in references.items()}
@@ -70,11 +81,15 @@ class Scoring:
         missing: str,
         seed: int,
         alignments: bool,
+        column: str | None = None,
     ) -> dict[str, Any]:
         """The summary, with that of a second system `against` it and the alignments if asked."""
-        first, summary = self.score(*read_paired(reference, hypothesis, format, missing=missing))
+        if against and stored_size(reference) is None:
+            raise CorpusError(f"{reference}: --against reads the references twice. Give a file.")
+        paired = partial(read_paired, reference, format=format, missing=missing, column=column)
+        first, summary = self.score(*paired(hypothesis))
         if against:
-            second, other = self.score(*read_paired(reference, against, format, missing=missing))
+            second, other = self.score(*paired(against))
             interval = first.interval(second, seed)
             summary["against"] = {
                 **other,
@@ -84,6 +99,16 @@ class Scoring:
         if alignments:
             summary["alignments"] = dict(first.alignments())
         return summary
+
+    def _without_noise(self, utterances: Utterances) -> Utterances:
+        """Other noise marks count as words, as in sclite, and the user is told so."""
+        symbols = set[str]().union(*utterances.values())
+        if marks := sorted(noise_among(symbols - self._noise))[:5]:
+            options = shlex.join(word for mark in marks for word in ("--noise", mark))
+            log.warning("Noise marks are counted as words. To drop them, add %s.", options)
+        if symbols.isdisjoint(self._noise):
+            return utterances
+        return {key: [x for x in line if x not in self._noise] for key, line in utterances.items()}
 
     def _score(
         self,

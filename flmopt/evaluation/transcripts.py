@@ -1,55 +1,59 @@
-"""Transcripts in plain, Kaldi `text` and sclite `trn` files, and pairing them by utterance."""
+"""Transcripts in plain, Kaldi, sclite and JSON files, and pairing them by utterance."""
 
 import logging
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+from unicodedata import normalize
 
 from flmopt.corpus.corpus import BEGIN, END
-from flmopt.corpus.formats import TRANSCRIPTS
+from flmopt.corpus.formats import TRANSCRIPTS, WITH_IDS, Reading, jsonl, kaldi, plain
+from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.read import corpus_of
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, encodings, read_lines
+from flmopt.files import PathLike, encodings
 
 log = logging.getLogger("flmopt")
 
 Transcripts = dict[str, list[str]]
+Row = tuple[int, str, str]  # an utterance's line, id and text
 
 MISSING = ("error", "empty", "skip")
 MAX_SYMBOLS = 10_000  # an alignment takes time and memory in the square of this
 
-_TRN_ID = re.compile(r"\(\s*([^()\s][^()]*)\)\s*$")
+_ID_FIELDS = ("id", "utt_id", "utterance_id", "utt", "key", "audio_filepath", "file", "path")
+_REFERENCE_FIELDS = ("reference", "ref")
+_HYPOTHESIS_FIELDS = ("pred_text", "hypothesis", "hyp", "prediction")  # they come before `text`
 
 
-def read_transcripts(path: PathLike, format: str = "plain", encoding: str = "utf-8") -> Transcripts:
+class Side(NamedTuple):
+    """The references or the hypotheses, as their file has them."""
+
+    path: PathLike
+    utterances: Transcripts
+    has_ids: bool  # or else each key is a line's number
+
+
+def read_transcripts(
+    path: PathLike, format: str = "auto", encoding: str = "utf-8", column: str | None = None
+) -> Transcripts:
     """Each utterance's symbols, without `<s>` and `</s>`.
 
     In a plain file the id is the line's number, and a blank line is an empty utterance.
     """
-    if format not in TRANSCRIPTS:
-        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(TRANSCRIPTS)}.")
-    with encodings({path: encoding}):
-        return _read(path, format)
+    return _read(path, format, encoding, column, _REFERENCE_FIELDS).utterances
 
 
-def _read(path: PathLike, format: str) -> Transcripts:
+def transcripts_of(files: Sequence[CorpusFile]) -> Transcripts:
+    """The utterances of files in a format with ids."""
     transcripts: Transcripts = {}
-    lines: dict[str, int] = {}
-    for number, line in read_lines(path, CorpusError):
-        if format != "plain" and (not line.strip() or line.lstrip().startswith(";;")):
-            continue
-        key, symbols = _parse(line, format, path, number)
-        if lines.setdefault(key, number) != number:
+    for file in files:
+        own = _by_id(file.format.reader.utterances(file), file.name)
+        if shared := [key for key in own if key in transcripts]:
             raise CorpusError(
-                f"{path}:{number}: the utterance id '{key}' is repeated from line {lines[key]}. "
-                f"Give each utterance its own id, or check that the format is {format}."
+                f"{file.name}: an earlier file has some of its ids ({_some(shared)}). Give each "
+                "utterance its own id."
             )
-        if len(symbols) > MAX_SYMBOLS:
-            raise CorpusError(
-                f"{path}:{number}: {len(symbols):,} symbols, and an utterance may have "
-                f"{MAX_SYMBOLS:,}. Write one utterance a line."
-            )
-        if BEGIN in line or END in line:
-            symbols = [symbol for symbol in symbols if symbol not in (BEGIN, END)]
-        transcripts[key] = symbols
+        transcripts |= own
     return transcripts
 
 
@@ -63,46 +67,118 @@ def format_transcripts(transcripts: Mapping[str, Sequence[str]], format: str) ->
 def read_paired(
     reference: PathLike,
     hypothesis: PathLike,
-    format: str = "plain",
+    format: str = "auto",
     encoding: str = "utf-8",
     missing: str = "error",
+    column: str | None = None,
 ) -> tuple[Transcripts, Transcripts]:
-    """References and hypotheses with the same ids.
+    """References and hypotheses with the same ids. The files may be in different formats.
 
     An id that one file lacks is an `error`, an `empty` hypothesis, or an utterance to `skip`.
     """
     if missing not in MISSING:
         raise CorpusError(f"Unknown rule '{missing}'. Use one of {', '.join(MISSING)}.")
-    paths = reference, hypothesis
-    said, heard = (read_transcripts(path, format, encoding) for path in paths)
-    if not any(said.values()):
+    said = _read(reference, format, encoding, column, _REFERENCE_FIELDS)
+    heard = _read(hypothesis, format, encoding, column, _HYPOTHESIS_FIELDS)
+    if not any(said.utterances.values()):
         raise CorpusError(f"{reference}: the references are empty. Give one utterance a line.")
-    if format == "plain" and not heard:
+    if not heard.utterances and (format == "auto" or not said.has_ids):
         log.warning("%s: is empty, so all the references count as deletions.", hypothesis)
-        heard = {key: [] for key in said}
-    if format == "plain":
-        return _pair_lines(said, heard, *paths)
-    return _pair_ids(said, heard, *paths, missing)
+        return said.utterances, {key: [] for key in said.utterances}
+    if format == "auto":
+        said, heard = _with_shared_ids(said, heard)
+    if said.has_ids and heard.has_ids:
+        return _pair_ids(said.utterances, heard.utterances, reference, hypothesis, missing)
+    if said.has_ids or (heard.has_ids and heard.utterances):
+        one, other = (reference, hypothesis) if said.has_ids else (hypothesis, reference)
+        raise CorpusError(
+            f"{one}: has utterance ids, but {other} does not have them. Give both files ids or "
+            "neither, or name their --format."
+        )
+    return _pair_lines(said.utterances, heard.utterances, reference, hypothesis)
 
 
-def _parse(line: str, format: str, path: PathLike, number: int) -> tuple[str, list[str]]:
-    if format == "plain":
-        return str(number), line.split()
-    if format == "kaldi":
-        key, *symbols = line.split()
-        return key, symbols
-    if not (match := _TRN_ID.search(line)):
-        raise CorpusError(
-            f"{path}:{number}: a trn line ends with its id in brackets, as in 'a b c (utt-1)'. "
-            "Add the id, or name another --format."
-        )
-    symbols = line[: match.start()].split()
-    if "{" in symbols:
-        raise CorpusError(
-            f"{path}:{number}: sclite's alternatives, '{{ a / b }}', are not read. Write one of "
-            "them, and put the others in a --spelling map."
-        )
-    return match[1].rstrip(), symbols
+def _read(
+    path: PathLike, format: str, encoding: str, column: str | None, fields: Sequence[str]
+) -> Side:
+    if format not in TRANSCRIPTS:
+        raise CorpusError(f"Unknown format '{format}'. Use one of {', '.join(TRANSCRIPTS)}.")
+    with encodings({path: encoding}):
+        file = CorpusFile(path, Reading(format, column, keep_noise=True))
+        kind = file.format.name
+        if kind in WITH_IDS:
+            return Side(path, transcripts_of([file]), has_ids=True)
+        if kind == "jsonl":
+            return _read_records(file, fields)
+        lines: Iterable[str]
+        if kind == "plain":
+            lines = (line for passage in plain.passages(file) for line in passage.lines)
+        elif file.format.tagged:
+            lines = map(" ".join, corpus_of(file, keep_lines=file.format.by_line).sentences())
+        else:
+            raise CorpusError(
+                f"{path}: seems to be in the format {kind}, whose utterances cannot be paired. "
+                "Write one utterance a line, as `flmopt clean` does, or name another --format."
+            )
+        rows = ((number, str(number), line) for number, line in enumerate(lines, 1))
+        return Side(path, _by_id(rows, file.name), has_ids=False)
+
+
+def _read_records(file: CorpusFile, fields: Sequence[str]) -> Side:
+    """Records are paired by their ids if all have one, and otherwise by their order."""
+    keys, rows = [], list[Row]()
+    for place, (number, record, text) in enumerate(jsonl.texts(file, fields), 1):
+        keys.append(jsonl.value(record, _ID_FIELDS) if isinstance(record, dict) else None)
+        rows.append((number, str(place), text))
+    if has_ids := None not in keys:
+        rows = [(number, str(key), text) for key, (number, _, text) in zip(keys, rows, strict=True)]
+    return Side(file.path, _by_id(rows, file.name), has_ids)
+
+
+def _by_id(rows: Iterable[Row], name: str) -> Transcripts:
+    transcripts: Transcripts = {}
+    lines: dict[str, int] = {}
+    for number, written, text in rows:
+        key, symbols = normalize("NFC", written), normalize("NFC", text).split()
+        if lines.setdefault(key, number) != number:
+            raise CorpusError(
+                f"{name}:{number}: the utterance id '{key}' is repeated from line {lines[key]}. "
+                "Give each utterance its own id, or name another --format."
+            )
+        if len(symbols) > MAX_SYMBOLS:
+            raise CorpusError(
+                f"{name}:{number}: {len(symbols):,} symbols, and an utterance may have "
+                f"{MAX_SYMBOLS:,}. Write one utterance a line."
+            )
+        if BEGIN in text or END in text:
+            symbols = [symbol for symbol in symbols if symbol not in (BEGIN, END)]
+        transcripts[key] = symbols
+    return transcripts
+
+
+def _with_shared_ids(said: Side, heard: Side) -> tuple[Side, Side]:
+    """Labels that are not evidently ids in one file are ids if the other file has them too."""
+    if said.has_ids and heard.has_ids:
+        return said, heard
+    lines = [[line for line in side.utterances.values() if line] for side in (said, heard)]
+    ours, theirs = (
+        list(side.utterances) if side.has_ids else [line[0] for line in own]
+        for side, own in zip((said, heard), lines, strict=True)
+    )
+    if 2 * len(set(ours) & set(theirs)) <= min(len(ours), len(theirs)):
+        return said, heard
+    if not (said.has_ids or heard.has_ids or kaldi.are_shared_ids(lines[0], theirs)):
+        return said, heard
+    return _keyed_by_first_word(said), _keyed_by_first_word(heard)
+
+
+def _keyed_by_first_word(side: Side) -> Side:
+    if side.has_ids:
+        return side
+    log.info("%s: read as kaldi, since both files have the same ids.", side.path)
+    lines = side.utterances.items()
+    rows = ((int(number), line[0], " ".join(line[1:])) for number, line in lines if line)
+    return Side(side.path, _by_id(rows, str(side.path)), has_ids=True)
 
 
 def _pair_ids(
@@ -155,20 +231,7 @@ def _pair_lines(
             blank[0],
         )
     pairs = {key: heard[answer] for key, answer in zip(keys, answers, strict=True)}
-    if _have_ids([said[key] for key in keys], list(pairs.values())):
-        log.warning("%s: the lines seem to have ids. If so, use --format kaldi or trn.", reference)
     return {key: said[key] for key in keys}, pairs
-
-
-def _have_ids(said: list[list[str]], heard: list[list[str]]) -> bool:
-    """Whether both files start, or end, each line with one of the same distinct labels."""
-    if not all(said) or not all(heard):
-        return False
-    for end, shape in ((0, re.compile(r"\d")), (-1, _TRN_ID)):
-        ids = {line[end] for line in said}
-        if len(ids) == len(said) and all(map(shape.search, ids)):
-            return ids == {line[end] for line in heard}
-    return False
 
 
 def _some(keys: Collection[str]) -> str:

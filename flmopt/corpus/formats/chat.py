@@ -45,4 +45,4 @@ def _spoken(written: str) -> str:
     if word in _NOT_MADE_OUT:
         return UNKNOWN
     is_word = word != "www" and any(map(str.isalnum, word))  # www is speech left untranscribed
-    return word.replace("+", " ").replace("_", " ") if is_word else ""
+    return word.replace("+", " ") if is_word else ""

@@ -12,7 +12,7 @@ from flmopt.corpus.formats.head import Head
 from flmopt.errors import CorpusError
 
 TEXT_NAMES = ("text", "sentence", "transcript", "transcription", "utterance", "tweet", "content")
-_FIELDS = (*TEXT_NAMES, "words", "tokens")
+_FIELDS = (*TEXT_NAMES, "message", "words", "tokens")
 
 _START = re.compile(
     r'(?:\[\s*(?:null\s*,\s*)*|(?:null\s+)*)\{\s*"'  # an object

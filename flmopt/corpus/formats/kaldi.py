@@ -27,7 +27,7 @@ def recognises(head: Head) -> bool:
     """Each line starts with a label of its own, which is no word, number or date."""
     rows = [row.split(None, 2) for row in head.rows]
     ids = [row[0] for row in rows]
-    if not could_have_ids(rows) or 2 * sum(len(row) > 1 for row in rows) < len(rows):
+    if not _could_have_ids(rows) or 2 * sum(len(row) > 1 for row in rows) < len(rows):
         return False
     if head.name == "text" or head.name.endswith((".text", ".trans.txt")):
         return nearly_all(map(may_be_id, ids))
@@ -36,13 +36,24 @@ def recognises(head: Head) -> bool:
     return all(map(is_id, ids)) and _have_one_shape(ids)
 
 
-def could_have_ids(rows: Sequence[Sequence[str]]) -> bool:
+def _could_have_ids(rows: Sequence[Sequence[str]]) -> bool:
     """Whether these lines' first fields are distinct, and are not shaped like their second ones."""
     ids = {row[0] for row in rows}
     if len(ids) < NEARLY_ALL * len(rows):
         return False
     shapes = set(map(_shape, ids))
     return 2 * sum(_shape(row[1]) in shapes for row in rows if len(row) > 1) <= len(rows)
+
+
+def are_shared_ids(rows: Sequence[Sequence[str]], others: Sequence[str]) -> bool:
+    """Whether these lines start with ids, given that another file's start with much the same."""
+    ids = [row[0] for row in rows]
+    if len(set(ids)) < len(ids) or not _could_have_ids(rows):
+        return False
+    if len(ids) >= _ENOUGH_LINES and ids != list(others) and sorted(ids) == sorted(others):
+        return True  # the same labels in another order
+    labels = [key for key in ids if may_be_id(key) and (len(ids) > 1 or is_id(key))]
+    return 2 * len(labels) >= len(ids)
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:

@@ -17,6 +17,7 @@ _FIRST_LINES = {
 _TIMED = re.compile(  # CTM, STM and Kaldi's segments, then Whisper's and Audacity's times
     r"(?:\S*\d\S*\s+(?:\S+\s+){1,2})?\d+\.\d+\s+\d+\.\d+(?:\s+\D|$)|\[?[\d:.,]+\s*-->\s*\d"
 )
+_CUE_TIMES = re.compile(r"\d+:\d\d:\d\d[.,]\d+\s*(?:,|-->)\s*\d+:\d\d:\d\d[.,]\d+")
 _ENOUGH_ROWS = 20
 _MANY_ROWS = 100
 _FEW_LABELS = 6
@@ -41,6 +42,8 @@ def _signs(head: Head) -> Iterator[str]:
         yield from (f"the form of {x}" for x, first in _FIRST_LINES.items() if first.match(rows[0]))
     if len(rows) > 2 and nearly_all(_TIMED.match(row) for row in rows if not row.startswith(";;")):
         yield "times on each line"
+    if sum(map(bool, map(_CUE_TIMES.fullmatch, rows))) > len(rows) / 5:
+        yield "the times of subtitles"
     if partly_tagged(head):
         yield "tags that are joined to some of its words, as in --format inline"
     if len(rows) < _ENOUGH_ROWS:
