@@ -51,7 +51,7 @@ FILES = {
     ),
     "film.vtt": ("WEBVTT\n\n00:01.000 --> 00:03.500 align:start\n<v A>café ऩया\n", "clean {}"),
     "talk.cha": (
-        "@UTF8\n@Begin\n*AAA:\tcafé@s:eng [/] ऩया\n\tफ़ोन .\n%com:\tno\n\tword\n*BBB:\tnull ?\n@End\n",
+        "@UTF8\n@Begin\n*AAA:\tcafé@s:eng [/] ऩया\n\tफ़ोन .\n%com:\tno\n\tword\n*BBB:\tnull ?\n",
         "clean {}",
     ),
     "chat.txt": (

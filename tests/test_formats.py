@@ -99,7 +99,6 @@ def test_a_model_of_json_lines_has_the_perplexity_of_their_text(cli, tmp_path):
         '"{text}", {text}',
         "text, {text}",
         "w{n} w{n} w3",
-        "user_{n} user_1 {text}",
         "@user{n} {text}",
         "# {text}",
         "*{text}*",

@@ -45,7 +45,7 @@ def recognises(head: Head) -> bool:
 def tokens(file: CorpusFile) -> Iterator[Iterable[str]]:
     """One token for each line of the file. A row's cells are joined by tabs."""
     tabs = _has_tabs(file.head.rows)
-    width = _usual_width([_cells(row, tabs) for row in file.head.rows])
+    width = _usual_width([_cells(row, tabs) for row in file.head.rows if not _METADATA.match(row)])
     header = next(filter(_HEADER.match, file.head.rows[:1]), None)
     meaning = cache(partial(_meaning, tabs, width, header))
     for _, block in file.blocks():
@@ -117,4 +117,5 @@ def _cells(row: str, tabs: bool) -> list[str]:
 
 
 def _usual_width(rows: Sequence[Sequence[str]]) -> int:
-    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 1
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width), default=1)

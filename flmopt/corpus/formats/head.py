@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
+from unicodedata import normalize
 
 Blocks = Iterator[tuple[int, str]]
 
 NEARLY_ALL = 0.9
 _LINES = 1000
 _ROWS = 200
+_WIDTH = 100_000  # characters of a line
 _WORDS = 200  # of a row
 _ROW = re.compile(r"^[^\S\n]*+[^\s#]", re.MULTILINE)
 
@@ -18,7 +20,7 @@ _ROW = re.compile(r"^[^\S\n]*+[^\s#]", re.MULTILINE)
 @dataclass(frozen=True)
 class Head:
     name: str  # of the file, in lower case, without its folder and its compression
-    lines: list[str]  # without spaces at their ends
+    lines: list[str]  # in NFC, without spaces at their ends
 
     @cached_property
     def rows(self) -> list[str]:
@@ -40,7 +42,8 @@ def peek(name: str, blocks: Blocks) -> tuple[Head, Blocks]:
         if first := _ROW.search(block):
             before = block[: first.start()].split("\n")[:-1][-_ROWS:]
             after = block[first.start() :].split("\n", _LINES)[:-1]
-            return Head(name, [line.strip() for line in before + after]), chain(seen, blocks)
+            lines = [normalize("NFC", line[:_WIDTH].strip()) for line in before + after]
+            return Head(name, lines), chain(seen, blocks)
     return Head(name, []), iter(seen)
 
 

@@ -10,7 +10,8 @@ from flmopt.corpus.formats.head import NEARLY_ALL, Head, nearly_all
 
 _ID = re.compile(r"(?=\S*\d)[^\W_][\w.:#+=@-]*+(?<=\w)")
 _NUMBER_OR_DATE = re.compile(
-    r"[\d.:+]+[^\W\d_]{0,3}|\d{1,4}-\w{1,3}-\d{1,4}(?:T[\d:.+-]+Z?)?|\d{1,4}-\d{1,4}|\d+-[^\W\d]+"
+    r"[\d.:+]+[^\W\d_]{0,3}|\d{1,4}-\d{1,4}|\d+(?:-[^\W\d]+)+"  # 10:30am, 10-12, 5-year-old
+    r"|\d{4}-\d\d?-\d\d?(?:T[\d:.+-]+Z?)?|\d\d?-(?:\d\d?|[^\W\d]{3})-\d{2,4}"
 )
 _SERIAL = re.compile(r"0\d{2,}|\d{7,}")  # a number that is no quantity
 _RANDOM = re.compile(r"(?=\w{0,40}[a-z][A-Z])[\w-]++")

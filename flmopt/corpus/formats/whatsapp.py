@@ -36,7 +36,7 @@ def recognises(head: Head) -> bool:
 def passages(file: CorpusFile) -> Iterator[Passage]:
     stamps = 0
     for _, block in file.blocks():
-        text, count = _START.subn("\n", "\n" + block)
+        text, count = _START.subn("\n", "\n" + block.replace("\xa0", " ").replace("\t", " "))
         stamps += count
         text = _EDITED.sub("", _NOTICE.sub("", text)).replace("\u200e", "")
         if lines := list(filter(str.strip, text.split("\n"))):
