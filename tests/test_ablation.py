@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 import flmopt
-from flmopt.evaluation.ablation import FACTORS, ORDERS, ablate
+from flmopt.evaluation.ablation import FACTORS, ORDERS
 from flmopt.evolution.full_space import FullSpace
 from flmopt.report import tables
+from flmopt.workflow.study import ablate
 
 QUICK = {"evaluations": 30, "seeds": 2, "default_search": False}
 
