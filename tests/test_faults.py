@@ -129,8 +129,8 @@ def test_a_shorter_run_never_replaces_a_longer_one(cli, files, splits, tmp_path)
 def test_a_closed_pipe_ends_quietly(files, model, write):
     for words in (
         ["--help"],
-        ["clean", files[1]],
-        ["tag", files[1], "-o", "/dev/stdout"],
+        ["clean", files[1], "--languages=en"],
+        ["tag", files[1], "-o", "/dev/stdout", "--languages=en"],
         ["ppl", model, files[3], "--tokens", "/dev/stdout"],
         ["sample", model, "-n", 100_000],
         ["wer", files[1], files[1], "--alignments"],

@@ -16,6 +16,16 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
+languages_option = click.option(
+    "--languages",
+    metavar="CODES",
+    help="Such as es,en, or your own .toml file for one. By default they are found in the text.",
+)
+pos_model_option = click.option(
+    "--pos-model",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A model from `flmopt tagger`, or `auto` to train one on the languages' treebanks.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 jobs_option = click.option("--jobs", type=int, help="Threads. By default, one for each core.")
 pronunciations_option = click.option(

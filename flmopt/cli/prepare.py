@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT, echo_json, json_option, write_or_echo
+from flmopt.cli.options import (
+    INPUT,
+    OUTPUT,
+    echo_json,
+    json_option,
+    languages_option,
+    write_or_echo,
+)
 from flmopt.cli.reading import (
     Texts,
     corpus_argument,
@@ -31,14 +38,24 @@ def cleaning_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of cleaning. The command gets them as one argument, `cleaning`."""
 
     @wraps(command)
-    def wrapper(*, spelling: Path | None, max_words: int, **options: Any) -> None:
+    def wrapper(
+        *, spelling: Path | None, max_words: int, languages: str | None, **options: Any
+    ) -> None:
         from flmopt.corpus.clean import Cleaning, read_spelling
 
         protect_inputs(options.get("output"), [spelling])
-        flags = {name: options.pop(name) for name in _FLAGS}
+        flags = {name: options.pop(name) for name in (*_FLAGS, "unspaced")}
+        flags["languages"] = languages or ()
         pairs = read_spelling(spelling) if spelling else ()
         command(cleaning=Cleaning(**flags, max_words=max_words, spelling=pairs), **options)
 
+    languages_option(wrapper)
+    click.option(
+        "--unspaced",
+        type=click.Choice(["characters", "words", "keep"]),
+        default="characters",
+        help="What Chinese and Japanese text is split into.",
+    )(wrapper)
     limit = "Cut longer sentences; 0 for no limit."
     click.option("--max-words", type=click.IntRange(0), default=100, help=limit)(wrapper)
     click.option("--spelling", type=INPUT, help="Lines of a variant, then its word.")(wrapper)
@@ -70,7 +87,7 @@ def clean(corpus: Texts, output: Path | None, reading: Reading, cleaning: "Clean
     from flmopt.corpus.documents import clean_files
 
     protect_inputs(output, [corpus])
-    documents = clean_files(corpus, reading, cleaning)
+    documents = clean_files(corpus, reading, cleaning).identified()
     if output:
         documents.write(output)
     else:

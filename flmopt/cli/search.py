@@ -18,6 +18,7 @@ from flmopt.cli.options import (
     echo_json,
     jobs_option,
     json_option,
+    pos_model_option,
     with_options,
 )
 from flmopt.cli.prepare import cleaning_options, ratio_option
@@ -86,7 +87,7 @@ def tagger_options(command: Command) -> Command:
     folder = click.Path(exists=True, file_okay=False)
     added = [
         click.option("--lists", type=folder, help="The tagger's lists."),
-        click.option("--pos-model", type=INPUT, help="A model from `flmopt tagger`."),
+        pos_model_option,
         click.option("--strict", is_flag=True, help="L and C are unk for any unlisted word."),
     ]
     return with_options(command, added)

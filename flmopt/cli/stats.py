@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import echo_json, json_option
+from flmopt.cli.options import echo_json, json_option, languages_option
 from flmopt.cli.reading import (
     Texts,
     corpus_argument,
@@ -29,7 +29,8 @@ _INDICES = {
     metavar="LABELS",
     help="Labels of no language, with commas, in place of the usual ones: unk, other, _ and more.",
 )
-@click.option("--factor", help="The factor that holds the language, if not L.")
+@click.option("--factor", help="The factor that holds the language, if not L, or `script`.")
+@languages_option
 @json_option
 @reading_options("the corpus")
 def stats(corpus: Texts, as_json: bool, **options: Any) -> None:
@@ -37,7 +38,7 @@ def stats(corpus: Texts, as_json: bool, **options: Any) -> None:
     from flmopt.workflow.text import measure_file
 
     figures = measure_file(corpus, **options)
-    if figures["languages_from"] == "script":
+    if figures["languages_from"] == "script" and not options["factor"]:
         click.echo(
             f"{corpus}: no factor L, so scripts stand for languages. `flmopt tag` adds L.", err=True
         )

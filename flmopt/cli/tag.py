@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, OUTPUT
+from flmopt.cli.options import OUTPUT, pos_model_option
 from flmopt.cli.prepare import cleaning_options
-from flmopt.cli.reading import Texts, corpus_argument, reading_options
+from flmopt.cli.reading import TEXT, Texts, corpus_argument, reading_options
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
 
@@ -20,7 +20,7 @@ from flmopt.files import protect_inputs
     type=click.Path(file_okay=False, path_type=Path),
     help="Apply this folder's lists. If it has none, build them from TEXT and write them there.",
 )
-@click.option("--pos-model", type=INPUT, help="A POS tagger from `flmopt tagger`.")
+@pos_model_option
 @click.option("--strict", is_flag=True, help="Give an unlisted word `unk` for L and C.")
 @click.option("--pretokenized", is_flag=True, help="Keep lines and tokens one to one.")
 @cleaning_options
@@ -45,16 +45,27 @@ def tag(
 
 
 @click.command("tagger")
-@corpus_argument("treebanks")
+@click.argument("treebanks", metavar="[TREEBANK]...", nargs=-1, type=TEXT)
+@click.option(
+    "--languages", metavar="CODES", help="Such as es,en. With no TREEBANK, theirs are fetched."
+)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The POS model to write.")
 @reading_options()
-def train_tagger(treebanks: Texts, output: Path, reading: Reading) -> None:
+def train_tagger(treebanks: Texts, output: Path, languages: str | None, reading: Reading) -> None:
     """Train a left-to-right POS tagger on CoNLL-U treebanks, for `flmopt tag --pos-model`."""
     from flmopt.corpus.formats.file import corpus_files
     from flmopt.corpus.read import corpus_of
     from flmopt.factors.tagger import train_pos
+    from flmopt.languages.language import languages_named
+    from flmopt.workflow.tagging import from_treebanks
 
+    if not (treebanks or languages):
+        raise click.UsageError("Give the files of a treebank, or --languages to fetch one.")
     protect_inputs(output, treebanks)
-    model = train_pos(corpus_of(file) for file in corpus_files(treebanks, reading))
+    named = languages_named(languages or ())
+    if treebanks:
+        model = train_pos(map(corpus_of, corpus_files(treebanks, reading)), named)
+    else:
+        model = from_treebanks(named)
     model.save(output)
     click.echo(f"Wrote {output}, a tagger of {len(model.tags)} tags.", err=True)

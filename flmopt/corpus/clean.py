@@ -1,10 +1,10 @@
 """From raw text to the words that a recogniser would write."""
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,12 @@ from flmopt.corpus.corpus import BEGIN, END, Corpus
 from flmopt.corpus.markup import without_code, without_html
 from flmopt.corpus.noise import without_noise
 from flmopt.corpus.read import make_corpus
-from flmopt.corpus.tokens import (
-    is_word,
-    lower_case,
-    normalize,
-    scan,
-    sentence_spans,
-)
+from flmopt.corpus.sentences import splitter
+from flmopt.corpus.tokens import UNSPACED, VERSION, Tokenizer, is_word, tokenizer
 from flmopt.errors import CorpusError, ModelError
 from flmopt.files import PathLike, read_lines
-
-VERSION = 1
+from flmopt.languages.casing import lower_case_in
+from flmopt.languages.language import Language, Languages, built_in, languages_named
 
 _DIGITS = regex.compile(r"\d(?:\d\d|(?<=\+\d))")  # quick to find, and in every phone number
 _PHONE = regex.compile(
@@ -49,11 +44,21 @@ class Cleaning:
     keep_lines: bool = False  # a line is one sentence, whatever marks it holds
     max_words: int = 100  # a longer sentence is cut into pieces; 0 for no limit
     spelling: tuple[tuple[str, str], ...] = ()  # each variant, and the word to write for it
+    languages: Languages = ()  # values, or their names as for --languages
+    unspaced: str = UNSPACED[0]  # what Han and kana are split into
+    version: int = VERSION
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "languages", languages_named(self.languages))
+        if self.unspaced not in UNSPACED:
+            raise CorpusError(f"unspaced is '{self.unspaced}'. Use one of {', '.join(UNSPACED)}.")
         if operator.index(self.max_words) < 0:
             raise CorpusError(f"max_words is {self.max_words}. Give 0 for no limit, or more.")
         _ = self._spellings  # a faulty map is refused at once
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields, without the caches."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def apply(self, corpus: Corpus, keep_lines: bool = False) -> Corpus:
         """The words of a corpus, cleaned. Unless lines are kept, a sentence may become several."""
@@ -74,45 +79,72 @@ class Cleaning:
 
     def by_line(self, lines: Iterable[str]) -> Iterator[list[list[str]]]:
         """The sentences of each line in turn, in bounded memory. Code blocks may span lines."""
-        for line in lines if self.keep_code else without_code(lines):
-            tokens = _scan(line)
-            spans = [(0, len(tokens))] if self.keep_lines else sentence_spans(tokens)
+        spans_of = splitter(self._tokenizer).spans
+        for line in lines if self.keep_code else without_code(lines, self.version):
+            tokens = self._scan(line)
+            spans = [(0, len(tokens))] if self.keep_lines else spans_of(tokens, " ." in line)
             sentences = []
             for start, stop in spans:
                 kept = self._keep(tokens[start:stop])
-                size = (0 if self.keep_lines else self.max_words) or len(kept) + 1
-                pieces = (kept[i : i + size] for i in range(0, len(kept), size))
+                if self.keep_lines or not 0 < self.max_words < len(kept):
+                    pieces = [kept]
+                else:
+                    size = self.max_words
+                    pieces = [kept[i : i + size] for i in range(0, len(kept), size)]
                 sentences += [piece for piece in pieces if any(map(is_word, piece))]
             yield sentences
 
     def tokens(self, line: str) -> list[str]:
         """The tokens of one utterance, which is neither split nor taken for code."""
-        return self._keep(_scan(line))
+        return self._keep(self._scan(line))
 
     def fold(self, token: str) -> str:
         """The word that a model sees: in lower case, then in the spelling that the map gives."""
-        word = token if self.keep_case else lower_case(token)
+        word = token if self.keep_case else self._lower_case(token)
         return self._spellings.get(word, word)
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, **asdict(self), "spelling": list(map(list, self.spelling))}
+        languages = [language.to_json() for language in self.languages]
+        return self.__getstate__() | {
+            "spelling": [*map(list, self.spelling)],
+            "languages": languages,
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Cleaning":
         try:
-            fields = dict(data)
-            if (version := fields.pop("version")) != VERSION:
+            values = dict(data)
+            if (version := values["version"]) not in (1, VERSION):
                 raise ModelError(f"The cleaning rules have version {version}. Upgrade flmopt.")
-            return cls(spelling=tuple(map(tuple, fields.pop("spelling"))), **fields)
+            values["spelling"] = tuple(map(tuple, values["spelling"]))
+            values["languages"] = tuple(map(Language.from_json, values.get("languages", ())))
+            return cls(**values)
         except (AttributeError, KeyError, TypeError, ValueError, CorpusError) as cause:
             raise ModelError(f"The cleaning rules are damaged ({cause}). Train again.") from None
 
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return self._tokenizer_for(self.unspaced)
+
+    def _tokenizer_for(self, unspaced: str) -> Tokenizer:
+        own = tuple(x for x in self.languages if x != built_in().get(x.code))
+        return tokenizer(own, self.version, unspaced)
+
+    @cached_property
+    def _lower_case(self) -> Callable[[str], str]:
+        return lower_case_in(self.languages if self.version > 1 else ())
+
+    def _scan(self, line: str) -> list[str]:
+        line = without_noise(line) if self.version > 1 else line
+        return self._tokenizer.scan(_hide_phones(without_html(line, self.version)))
+
     def _keep(self, tokens: list[str]) -> list[str]:
-        kept = tokens if self.keep_punctuation else list(filter(is_word, tokens))
-        if BEGIN in kept or END in kept:
-            kept = [token for token in kept if token not in (BEGIN, END)]
+        rules = self._tokenizer
+        kept = tokens if self.keep_punctuation else [*filterfalse(rules.marks.__contains__, tokens)]
         line = " ".join(kept)  # dropping a mark can bring the parts of a phone number together
-        return kept if (hidden := _hide_phones(line)) == line else self._keep(scan(hidden))
+        if "s>" in line:
+            line = " ".join(kept := [token for token in kept if token not in (BEGIN, END)])
+        return kept if (hidden := _hide_phones(line)) == line else self._keep(rules.scan(hidden))
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -138,9 +170,11 @@ class Cleaning:
         return steps
 
     def _map_word(self, word: str) -> str:
-        if scan(word) != [normalize(word)] or not is_word(word) or word.startswith("<"):
+        rules = self._tokenizer_for("keep")
+        plain = rules.normalize(word)
+        if rules.scan(word) != [plain] or not is_word(word) or word.startswith("<"):
             raise CorpusError(f"The spelling map has '{word}', which is not one word. Remove it.")
-        return normalize(word) if self.keep_case else lower_case(normalize(word))
+        return plain if self.keep_case else self._lower_case(plain)
 
 
 def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
@@ -149,7 +183,7 @@ def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
     for number, line in read_lines(path, CorpusError):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        words = list(filter(is_word, scan(line)))
+        words = list(filter(is_word, tokenizer(unspaced="keep").scan(line)))
         if len(words) != 2 or any(word.startswith("<") for word in words):
             raise CorpusError(
                 f"{path}:{number}: a line of a spelling map has two words: a variant, then the "
@@ -159,10 +193,6 @@ def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
     if not pairs:
         raise CorpusError(f"{path}: the spelling map is empty. Add lines, or leave it out.")
     return tuple(pairs)
-
-
-def _scan(line: str) -> list[str]:
-    return scan(_hide_phones(without_html(without_noise(line))))
 
 
 def _hide_phones(line: str) -> str:

@@ -131,6 +131,10 @@ class Corpus:
             return None
         return hashlib.sha256(self.document_starts.tobytes()).hexdigest()
 
+    def word_counts(self) -> dict[str, int]:
+        values, ids = self.columns[WORD]
+        return dict(zip(values, np.bincount(ids, minlength=len(values)).tolist(), strict=True))
+
     def require(self, factors: Iterable[str]) -> None:
         for factor in factors:
             if factor not in self.columns:

@@ -20,6 +20,7 @@ from flmopt.corpus.join import join_corpora
 from flmopt.corpus.read import corpus_of, empty_corpus
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, Paths, encodings, listed, name_of
+from flmopt.languages.detect import find_languages
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,13 @@ class Documents:
     def write(self, path: PathLike, fold: bool = True) -> None:
         """Write the lines, with what keeps the documents and the pages."""
         write_sentences(path, self.lines(fold), self.corpus)
+
+    def identified(self) -> "Documents":
+        """With the languages that are found in the text, unless the cleaning names them."""
+        if self.tagged or self.cleaning.languages:
+            return self
+        languages = find_languages(self.corpus.word_counts(), self.corpus.name)
+        return replace(self, cleaning=replace(self.cleaning, languages=languages))
 
     def select(self, chosen: NDArray[np.bool_], name: str) -> "Documents":
         return replace(self, corpus=self.corpus.select(chosen, name), pages=self.pages[chosen])
@@ -91,7 +99,7 @@ def documents_of(files: Iterable[CorpusFile], cleaning: Cleaning | None, name: s
             f"{other.corpus.name}: only one of it and {first.corpus.name} has tags. Tag both or "
             "none."
         )
-    if first.tagged and cleaning != Cleaning():
+    if first.tagged and replace(cleaning, languages=()) != Cleaning():
         log.warning("%s: tagged input is not cleaned, so it keeps its tokens.", name)
     if len(parts) == 1:
         return first

@@ -70,10 +70,16 @@ def format_lines(corpus: Corpus) -> Iterator[str]:
 
 def format_token(token: Token) -> str:
     return ":".join(
-        f"{name}-{_SPECIAL.sub(lambda match: f'&#{ord(match[0])};', value)}"
-        for name, value in token.items()
-        if value != NULL or name == WORD
+        f"{name}-{escaped(value)}" for name, value in token.items() if value != NULL or name == WORD
     )
+
+
+def escaped(value: str) -> str:
+    return _SPECIAL.sub(_reference, value) if _SPECIAL.search(value) else value
+
+
+def _reference(match: re.Match[str]) -> str:
+    return f"&#{ord(match[0])};"
 
 
 def _unescape(value: str) -> str:

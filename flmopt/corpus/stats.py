@@ -1,20 +1,22 @@
 """The size of a corpus and how much it switches. docs/statistics.md has the formulas."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import NULL, UNKNOWN, WORD, Column, Corpus
+from flmopt.corpus.tokens import by_script
 from flmopt.errors import CorpusError
+from flmopt.languages.scripts import OTHER, writing_of
 
 VERSION = 1
 LANGUAGE = "L"
+SCRIPT = "script"  # in the place of a factor
 NEUTRAL = ("unk", "other", "univ", "ne", "mixed", "ambiguous", "_")
-
-_SCRIPT = regex.compile(r"(?!<\w+>)\P{L}*+(?:(?P<Devanagari>\p{Devanagari})|(?P<Latin>\p{Latin}))")
 
 Indices = NDArray[np.int64]
 
@@ -25,15 +27,18 @@ def corpus_stats(
     """Sizes and indices, ready for JSON. An index that is not defined for the corpus is None.
 
     A token's language is its value of `factor`: by default L, or its script if there is no L.
+    Where scripts stand for languages, words are split at a change of script, and Han by character.
     The `neutral` labels, in any letter case, belong to no language.
     """
     if not corpus.words:
         raise CorpusError(f"{corpus.name}: the corpus is empty. Give at least one sentence.")
-    words = corpus.columns[WORD]
-    factor = factor or (LANGUAGE if LANGUAGE in corpus.factors else None)
-    if factor:
+    factor = factor or (LANGUAGE if LANGUAGE in corpus.factors else SCRIPT)
+    if factor != SCRIPT:
         corpus.require([factor])
-    labels = corpus.columns[factor] if factor else scripts_of(words)
+    elif corpus.factors == (WORD,):
+        corpus = split_by_script(corpus)
+    words = corpus.columns[WORD]
+    labels = scripts_of(words) if factor == SCRIPT else corpus.columns[factor]
     ignored = {label.casefold() for label in (*neutral, NULL, UNKNOWN)}
     counted = np.array([label.casefold() not in ignored for label in labels.values])
     tokens = np.bincount(labels.ids, minlength=len(counted))
@@ -51,7 +56,7 @@ def corpus_stats(
         "words": corpus.words,
         "types": len(words.values),
         "factors": {name: _factor(name, column) for name, column in corpus.columns.items()},
-        "languages_from": factor or "script",
+        "languages_from": factor,
         "languages": {name: size for name, size in sizes.items() if name.casefold() not in ignored},
         "neutral": {name: size for name, size in sizes.items() if name.casefold() in ignored},
         **_mixing(sentences, labels.ids[kept], len(corpus)),
@@ -62,8 +67,22 @@ def corpus_stats(
 
 def scripts_of(words: Column) -> Column:
     """The script of each word's first letter."""
-    found = (match and match.lastgroup for match in map(_SCRIPT.match, words.values))
-    return Column.of([script or "other" for script in found], words.ids)
+    return Column.of([writing_of(word) or OTHER for word in words.values], words.ids)
+
+
+def split_by_script(corpus: Corpus) -> Corpus:
+    """A corpus of words alone, in which no word has two scripts and Han stands by character."""
+    values, ids = corpus.columns[WORD]
+    parts = list(map(by_script, values))
+    sizes = np.array(list(map(len, parts)))
+    if (sizes == 1).all():
+        return corpus
+    ends = np.cumsum(sizes[ids])
+    # The parts of all distinct words stand in one list, and each token takes its own run of it.
+    places = np.arange(ends[-1]) + np.repeat(np.cumsum(sizes)[ids] - ends, sizes[ids])
+    column = Column.of(list(chain.from_iterable(parts)), places.astype(np.int32))
+    lengths = np.diff(np.append(0, ends)[np.cumsum(corpus.lengths)], prepend=0)
+    return replace(corpus, columns={WORD: column}, lengths=lengths.astype(np.int32))
 
 
 def _factor(name: str, column: Column) -> dict[str, Any]:

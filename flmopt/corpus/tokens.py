@@ -1,76 +1,176 @@
-"""Where tokens and sentences end. Every repeat is bounded or possessive, so time is linear."""
+"""Where tokens end. Every repeat is bounded or possessive, so time is linear."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import chain
 
 import regex
 
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN
+from flmopt.languages.language import Languages, built_in, version_1
+from flmopt.languages.lexicon import CACHED_WORDS
+from flmopt.languages.scripts import script_of_letter
 
+VERSION = 2  # of the cleaning rules. Stored models keep the version that they were trained with.
 PLACEHOLDERS = ("<url>", "<email>", "<handle>", "<phone>")
+UNSPACED = ("characters", "words", "keep")
 
-# Sequences that look like one letter, and what people type for one another.
-_LOOKALIKES = {
-    "ाे": "ो", "ाै": "ौ", "ाॅ": "ॉ", "अा": "आ", "अो": "ओ", "अौ": "औ", "अॉ": "ऑ",
-    "आे": "ओ", "आै": "औ", "आॅ": "ऑ", "एे": "ऐ",
-    "’": "'", "ʼ": "'", "‐": "-", "‑": "-",
-}  # fmt: skip
-_REPAIRS = [
-    (regex.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\p{Default_Ignorable_Code_Point}", ""),  # joiners, soft hyphens, direction marks
-        (r"([\u0901\u0902\u093e-\u094c]{1,3})\u093c", "\u093c\\1"),  # the nukta comes first
-        (r"([\u0901\u0902])([\u093e-\u094c])", r"\2\1"),  # and the nasal sign last
-        (r"(?P<sign>[\u0901\u0902\u093c\u093e-\u094d])\g<sign>+", r"\1"),  # two show as one
-        ("|".join(_LOOKALIKES), lambda match: _LOOKALIKES[match[0]]),
-        (r"\b(दु|नि|अत|पुन|प्रात|स्वत):", r"\1ः"),  # a colon typed for the visarga
-    )
-]
-_NEEDS_REPAIR = regex.compile("|".join(pattern.pattern for pattern, _ in _REPAIRS))
-_LETTERS = regex.compile(r"[\p{L}\p{M}\p{Nd}]+")  # NFKC would turn symbols such as ™ into letters
+_LONGEST_CACHED = 80  # characters between two spaces
+_LOOKALIKES = {"’": "'", "ʼ": "'", "‐": "-", "‑": "-"}
+_IGNORABLE = r"\p{Default_Ignorable_Code_Point}"  # joiners, soft hyphens, direction marks
 
-_INITIALS = "ए|बी|सी|डी|ई|एफ|जी|एच|जे|के|एल|एम|एन|ओ|पी|क्यू|आर|एस|टी|यू|वी|डब्ल्यू|एक्स|वाई|जेड"
-_ACRONYM = rf"(?:\p{{LC}}\.){{1,9}}\p{{LC}}|(?:(?:{_INITIALS}|आई)\.){{1,9}}(?:{_INITIALS}|आई)"
-_ABBREVIATION = regex.compile(
-    rf"\p{{LC}}|{_ACRONYM}|{_INITIALS}|mrs?|ms|dr|prof|sr|jr|st|smt|shri|col|lt|capt|govt|dept|pvt"
-    r"|ltd|inc|rs|vs|etc|approx|ph|fig|vol|feb|aug|sept|oct|nov|dec|bzw|usw|nr"
-    r"|डॉ|डा|प्रो|पं|स्व|मो|रु|रू|नं|कि|मी|प्रा|लि|उ|प्र",
-    regex.IGNORECASE,
-)
-_DOMAINS = (
-    "com|org|net|edu|gov|info|biz|in|io|co|ai|app|dev|xyz|ly|gl|tv|uk|de|tr|pk|be(?=/)|me(?=/)"
-)
+_DOMAINS = "com|org|net|edu|gov|biz|io|co|xyz|ly|gl|tv|uk|tr|pk|be(?=/)|me(?=/)"
+_WORD_DOMAINS = "in|info|ai|app|dev|de"  # `chalo.in` is two words, unless a path follows
 _EXTENSIONS = (
     "js|html?|css|php|txt|exe|cpp|py|java|xml|json|pdf|docx?|xlsx?|jpe?g|png|zip|apk|mp\\d"
 )
 _LABEL = r"[\p{Latin}0-9][\p{Latin}0-9-]{0,62}+"
+_MAILBOX = r"[\p{Latin}0-9][\p{Latin}0-9_.+'-]{0,63}+"
 _PATH = r"""(?:[^\s<>"।|\w/]*+[\w/])*+"""  # punctuation at its end belongs to the sentence
-_SCRIPT_CHANGE = r"(?<=\p{Latin}[\u0300-\u036f]{0,4})[ऄ-ह]|(?<=[ऄ-ह]\p{M}{0,4})\p{Latin}"
-_TOKEN = regex.compile(
-    rf"""(?P<written>{"|".join((*PLACEHOLDERS, UNKNOWN, BEGIN, END))})
-    | (?P<email>[\p{{Latin}}0-9][\p{{Latin}}0-9_.+'-]{{0,63}}+@{_LABEL}(?:\.{_LABEL}){{1,8}})
-    | (?P<url>(?:(?:https?|ftp)://|www\.(?=\w)){_PATH}
-        | (?:{_LABEL}\.){{1,8}}(?:{_DOMAINS})\b(?:(?::\d{{1,5}})?(?:/|\?(?=\w{{1,30}}=)){_PATH})?)
-    | (?P<handle>(?<!\w)@(?!\d++\b)\w++(?:\.[a-z0-9_]++)*+)
-    | (?:{_ACRONYM})\b | \p{{Latin}}{{1,12}}\+\+(?![\w+]) | [cf]\#(?!\w)
-    | (?<![\w.])\.(?:\d++|net)\b
-    | [\p{{L}}\p{{N}}](?:
-        (?!{_SCRIPT_CHANGE})[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]
-        | ['’_-](?=[\p{{L}}\p{{N}}]) | (?<=\d)[.,:/](?=\d) | \.(?:{_EXTENSIONS})\b
-      )*+
-    | [\p{{P}}\p{{S}}]""",
-    regex.VERBOSE | regex.IGNORECASE,
+_SCRIPT_CHANGE_1 = r"(?<=\p{Latin}[\u0300-\u036f]{0,4})[ऄ-ह]|(?<=[ऄ-ह]\p{M}{0,4})\p{Latin}"
+
+# Scripts without spaces. Those of the second kind have no unit smaller than the word.
+_BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}ーｰﾞﾟ"
+_BY_WORD = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = regex.compile(
+    rf"""(?:(?<!\w)@|://[!-~]{{1,200}}(?<=[/=]))\w++(*SKIP)(*FAIL)  # a handle or an address
+    | ((?:[{_BY_CHARACTER}]\p{{M}}*+)++) | ([{_BY_WORD}]++) | [，。！？；：、]""",
+    regex.VERBOSE,
 )
-_STOPS = frozenset([*".!?…।॥|؟۔。？！", BEGIN, END])
-_CLOSERS = frozenset(")]}”»")
-_QUOTES = frozenset("\"'’")
+_HAS_UNSPACED = regex.compile(f"[{_BY_CHARACTER}{_BY_WORD}]")
+_CHARACTER = regex.compile(r"\X")
+
+Replacement = str | Callable[["regex.Match[str]"], str]
+
+
+class Tokenizer:
+    """The rules of all these languages apply at once, as each is bound to its own script."""
+
+    def __init__(self, languages: Languages, version: int, unspaced: str) -> None:
+        self.languages, self.version, self.unspaced = languages, version, unspaced
+        self.marks: set[str] = set()  # the tokens so far that are no words
+        self._cache = _Chunks(self)
+        whole = "".join(language.whole_letters for language in languages)
+        # NFKC would turn symbols such as ™ into letters.
+        self._letters = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{Nd}}]--[ {whole}]]+", regex.V1)
+        self._repairs = list(_repairs(languages))
+        self._needs_repair = regex.compile("|".join(x.pattern for x, _ in self._repairs)).search
+        initials = "|".join(regex.escape(x) for y in languages for x in y.initials.split())
+        self.acronym = rf"(?:\p{{LC}}\.){{1,9}}\p{{LC}}|(?:(?:{initials})\.){{1,9}}(?:{initials})"
+
+    def scan(self, text: str) -> list[str]:
+        """The words, placeholders and sentence markers, and each punctuation mark by itself."""
+        return list(chain.from_iterable(map(self._cache.__getitem__, text.split())))
+
+    def normalize(self, word: str) -> str:
+        """The one Unicode form of all those that show as this word."""
+        for _ in range(8):  # one repair can make room for another
+            if not unicodedata.is_normalized("NFKC", word):
+                word = self._letters.sub(lambda x: unicodedata.normalize("NFKC", x[0]), word)
+            if not self._needs_repair(word):
+                break
+            for pattern, replacement in self._repairs:
+                word = pattern.sub(replacement, word)
+        return word
+
+    def scan_chunk(self, chunk: str) -> tuple[str, ...]:
+        """The tokens of the characters between two spaces."""
+        if not chunk.isascii():
+            chunk = self.normalize(chunk)
+            if self.version > 1 and len(chunk) > 1 and _HAS_UNSPACED.search(chunk):
+                pieces = _UNSPACED.sub(self._spaced, chunk).split()
+                return tuple(chain.from_iterable(map(self._scan_piece, pieces)))
+        elif chunk.isalnum():
+            return (chunk,)
+        return self._tokens(chunk)
+
+    @cached_property
+    def pattern(self) -> "regex.Pattern[str]":
+        """Matches each token. In version 2, a match may still hold words of several scripts."""
+        old = self.version == 1
+        domain = f"{_DOMAINS}|(?:{_WORD_DOMAINS})" + ("" if old else r"(?=/)|(?<=\.(?:ac|nic)\.)in")
+        second_level = "" if old else r"(?:\.in\b)?"
+        return regex.compile(
+            rf"""(?P<written>{"|".join((*PLACEHOLDERS, UNKNOWN, BEGIN, END))})
+            | (?P<email>{_MAILBOX}@{_LABEL}(?:\.{_LABEL}){{1,8}})
+            | (?P<url>(?:(?:https?|ftp)://|www\.(?=\w)){_PATH}
+                | (?:{_LABEL}\.){{1,8}}(?:{domain})\b{second_level}
+                  (?:(?::\d{{1,5}})?(?:/|\?(?=\w{{1,30}}=)){_PATH})?)
+            | (?P<handle>(?<!\w)@(?!\d++\b)\w++(?:\.[a-z0-9_]++)*+)
+            | (?:{self.acronym})\b | \p{{Latin}}{{1,12}}\+\+(?![\w+]) | [cf]\#(?!\w)
+            | (?<![\w.])\.(?:\d++|net)\b
+            | [\p{{L}}\p{{N}}](?:
+                {f"(?!{_SCRIPT_CHANGE_1})" if old else ""}[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]
+                | ['’_-](?=[\p{{L}}\p{{N}}]) | (?<=\d)[.,:/](?=\d) | \.(?:{_EXTENSIONS})\b
+              )*+
+            | [\p{{P}}\p{{S}}]""",
+            regex.VERBOSE | regex.IGNORECASE,
+        )
+
+    def _spaced(self, match: regex.Match[str]) -> str:
+        """A run of an unspaced script, with spaces around it and between its units."""
+        run = match[0]
+        if match.lastindex is None or self.unspaced == "keep":
+            return f" {run} "
+        if match.lastindex == 1 and self.unspaced == "characters":
+            return f" {' '.join(run if run.isalpha() else _CHARACTER.findall(run))} "
+        from icu4py.breakers import WordBreaker
+
+        return f" {' '.join(WordBreaker(run, ''))} "
+
+    @cached_property
+    def _scan_piece(self) -> Callable[[str], tuple[str, ...]]:
+        return lru_cache(CACHED_WORDS)(self._tokens)
+
+    def _tokens(self, chunk: str) -> tuple[str, ...]:
+        tokens: list[str] = []
+        for match in self.pattern.finditer(chunk):
+            token, kind = match[0], match.lastgroup
+            if kind:
+                tokens.append(token.lower() if kind == "written" else f"<{kind}>")
+            elif token.isascii() or self.version == 1 or len(words := _in_parts(token)) == 1:
+                tokens.append(token)
+            else:
+                tokens += chain.from_iterable(map(self._tokens, words))
+        self.marks.update(token for token in tokens if not is_word(token))
+        return tuple(tokens)
+
+
+class _Chunks(dict[str, tuple[str, ...]]):
+    """A cache that is faster than `lru_cache`. It starts again when it is full."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._scan = tokenizer.scan_chunk
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        tokens = self._scan(chunk)
+        if len(self) >= CACHED_WORDS:
+            self.clear()
+        if len(chunk) <= _LONGEST_CACHED:
+            self[chunk] = tokens
+        return tokens
+
+
+@lru_cache(16)
+def tokenizer(
+    own: Languages = (), version: int = VERSION, unspaced: str = UNSPACED[0]
+) -> Tokenizer:
+    """With the rules of all built-in languages, and of the user's `own`."""
+    languages = version_1()[0] if version == 1 else (*built_in().values(), *own)
+    return Tokenizer(languages, version, unspaced)
 
 
 def scan(text: str) -> list[str]:
-    """The words, placeholders and sentence markers, and each punctuation mark by itself."""
-    return list(chain.from_iterable(map(_scan_chunk, text.split())))
+    """The tokens of a text under the default rules."""
+    return tokenizer().scan(text)
+
+
+def by_script(word: str) -> list[str]:
+    """The tokens of a word that has several scripts or an unspaced one, and any other as it is."""
+    if word.isascii() or not (_HAS_UNSPACED.search(word) or len(_in_parts(word)) > 1):
+        return [word]
+    return list(filter(is_word, scan(word))) or [word]
 
 
 def is_word(token: str) -> bool:
@@ -78,73 +178,31 @@ def is_word(token: str) -> bool:
     return len(token) > 1 or token.isalnum()
 
 
-def normalize(word: str) -> str:
-    """The one Unicode form of all those that show as this word."""
-    for _ in range(8):  # one repair can make room for another
-        if not unicodedata.is_normalized("NFKC", word):
-            word = _LETTERS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), word)
-        if not _NEEDS_REPAIR.search(word):
-            break
-        for pattern, replacement in _REPAIRS:
-            word = pattern.sub(replacement, word)
-    return word
+def _repairs(languages: Languages) -> Iterator[tuple["regex.Pattern[str]", Replacement]]:
+    """Patterns with their replacements, in the order in which they apply."""
+    lookalikes = _LOOKALIKES | {a: b for x in languages for a, b in x.lookalikes.items()}
+
+    def either(sequences: Iterable[str]) -> tuple["regex.Pattern[str]", Replacement]:
+        return regex.compile("|".join(map(regex.escape, sequences))), lambda x: lookalikes[x[0]]
+
+    if with_joiners := [sequence for sequence in lookalikes if "\u200d" in sequence]:
+        yield either(with_joiners)
+    spelling = "|".join(language.joiners for language in languages if language.joiners)
+    yield regex.compile(f"(?={_IGNORABLE})(?!{spelling})." if spelling else _IGNORABLE), ""
+    for language in languages:
+        yield from ((regex.compile(pattern), new) for pattern, new in language.repairs.items())
+    yield either(lookalikes)
 
 
-def lower_case(token: str) -> str:
-    """Unlike `casefold`, this keeps ß; unlike `lower`, it leaves no loose dot of a Turkish İ."""
-    return unicodedata.normalize("NFC", token.replace("İ", "i").lower())
-
-
-def sentence_spans(tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Each sentence's start and stop. It takes the marks and closing quotes after its last word."""
-    start = 0
-    for place in [i for i, token in enumerate(tokens) if token in _STOPS]:
-        if place < start or (tokens[place] == "." and _is_inner_dot(tokens, place)):
-            continue
-        stop = place + 1
-        while stop < len(tokens) and (
-            tokens[stop] in _STOPS
-            or tokens[stop] in _CLOSERS
-            or (tokens[stop] in _QUOTES and _is_open(tokens[stop], tokens[start:stop]))
-        ):
-            stop += 1
-        yield start, stop
-        start = stop
-    if start < len(tokens):
-        yield start, len(tokens)
-
-
-def split_sentences(text: str) -> list[str]:
-    """The sentences of a text as they were written. A line break ends one too."""
-    sentences = []
-    for line in text.splitlines():
-        matches = list(_TOKEN.finditer(line))
-        starts = [matches[start].start() for start, _ in sentence_spans([m[0] for m in matches])]
-        sentences += [line[a:b].strip() for a, b in zip(starts, [*starts[1:], None], strict=False)]
-    return sentences
-
-
-@lru_cache(maxsize=1 << 17)
-def _scan_chunk(chunk: str) -> tuple[str, ...]:
-    if chunk.isascii() and chunk.isalnum():
-        return (chunk,)
-    return tuple(map(_token, _TOKEN.finditer(normalize(chunk))))
-
-
-def _token(match: regex.Match[str]) -> str:
-    if match.lastgroup == "written":
-        return match[0].lower()
-    return f"<{match.lastgroup}>" if match.lastgroup else match[0]
-
-
-def _is_inner_dot(tokens: Sequence[str], place: int) -> bool:
-    """Whether the dot follows an abbreviation or the number of a list item, or is in `No. 5`."""
-    before = tokens[place - 1] if place else ""
-    if before.lower() == "no":
-        return place + 1 < len(tokens) and tokens[place + 1][0].isdigit()
-    return (place == 1 and before.isdigit()) or bool(_ABBREVIATION.fullmatch(before))
-
-
-def _is_open(quote: str, tokens: Sequence[str]) -> bool:
-    alike = ('"',) if quote == '"' else ("'", "‘", "’")
-    return sum(map(tokens.count, alike)) % 2 == 1
+def _in_parts(word: str) -> list[str]:
+    """A word in parts of one script each. Digits and marks stay with the letters before them."""
+    scripts = list(map(script_of_letter, word))
+    if len({*scripts, None}) <= 2 or _HAS_UNSPACED.match(word):
+        return [word]
+    parts, start, last = [], 0, None
+    for place, script in enumerate(scripts):
+        if script and last and script != last:
+            parts.append(word[start:place])
+            start = place
+        last = script or last
+    return [*parts, word[start:]]

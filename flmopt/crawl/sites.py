@@ -10,22 +10,22 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import regex
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from flmopt.corpus.tokens import PLACEHOLDERS, scan, split_sentences
+from flmopt.corpus.sentences import split_sentences
+from flmopt.corpus.tokens import scan
 from flmopt.crawl.addresses import site_of, start_address
 from flmopt.crawl.pages import parse
 from flmopt.crawl.settings import CrawlError, CrawlSettings, PageError
 from flmopt.crawl.state import CrawlState, open_state
 from flmopt.crawl.web import Download, Web
 from flmopt.files import PathLike, write_text
+from flmopt.languages.scripts import writing_of
 
 VERSION = 1
 MAX_SITES = 1000
 
 _SECONDS_BETWEEN_LINES = 10
-_SCRIPTS = [regex.compile(rf"(?=\p{{L}})\p{{{script}}}") for script in ("Devanagari", "Latin")]
 _log = logging.getLogger(__name__)
 
 
@@ -151,6 +151,5 @@ def _lines(state: CrawlState, code_switched: bool, summary: CrawlSummary) -> Ite
 
 
 def _is_mixed(sentence: str) -> bool:
-    """Letters of both scripts. A web address or a handle is no English word."""
-    words = " ".join(token for token in scan(sentence) if token not in PLACEHOLDERS)
-    return all(script.search(words) for script in _SCRIPTS)
+    """Words of two scripts. A web address or a handle is no English word."""
+    return len({*map(writing_of, scan(sentence))} - {None}) > 1

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from flmopt.factors import lexicon
-from flmopt.factors.lexicon import ENGLISH, HINDI
-from flmopt.factors.romanise import is_devanagari
+from flmopt.factors.texts import Ids, numbered, with_starts
+from flmopt.languages.language import PARTNER, Language, built_in
+from flmopt.languages.lexicon import lexicon_of
 
 NAME = "PROPN"
 START = "START"
@@ -15,9 +15,9 @@ START = "START"
 LastWord = tuple[str, str, str]  # the word, class and tag that the rules look back at
 NO_LAST_WORD: LastWord = (START, START, START)
 
-_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|-?व[ाीे]ं?)")
-_ABBREVIATION = re.compile(r"[b-df-hj-np-tv-xz]{2,6}|(?:[a-z]\.)+[a-z]?|[a-z]+\d[a-z\d]*|\d+[a-z]+")
-_INFLECTIONS = {"ing": "gerund", "ed": "participle", "ies": "NOUN", "ers": "NOUN"}
+NO_TAG = "X"
+
+_UNTAGGED = {"": NO_TAG}
 _LONGEST_ENDING = 6
 _SYMBOLS = frozenset("%#&*/@")
 
@@ -30,50 +30,101 @@ class Reading(NamedTuple):
     rule: dict[str, str] | None = None
 
 
-def read(key: str, code: str | None, name: bool) -> Reading:
-    """A word of the language with this code. Without a lexicon, its tag is X."""
-    if name:
-        return Reading(key, NAME)
-    if code not in (HINDI, ENGLISH):
-        return Reading(key, "X")
-    if code == HINDI and not is_devanagari(key):
-        if not (word := lexicon.hindi_word(key)):
-            return Reading(key, "NOUN")
-        key = word
-    word_class = _class_of(key, code)
-    if word_class == NAME and code == ENGLISH:  # the lists say that it is no name
-        word_class = "NOUN"
-    return Reading(key, word_class, lexicon.rules().get((code, word_class)))
+SENTENCE_START = Reading(START, START)  # stands between sentences
+
+
+class WordClasses:
+    """The classes of one language's words. Without a lexicon, a word's tag is X.
+
+    In version 1 of a tagger, a name is PROPN in any language.
+    """
+
+    def __init__(self, language: Language, version: int) -> None:
+        self._language, self._lexicon = language, lexicon_of(language)
+        self.has_lexicon = bool(language.lexicon or language.tags)
+        self._name_rule = None if language.lexicon or version == 1 else _UNTAGGED
+        ordinals = filter(None, (x.ordinal for x in (*built_in().values(), language)))
+        self._is_ordinal = re.compile("|".join(ordinals)).fullmatch
+        self._is_short_form = re.compile(language.short_forms or "(?!)").fullmatch
+
+    def read(self, key: str, name: bool) -> Reading:
+        lexicon = self._lexicon
+        if name:
+            return Reading(key, NAME, self._name_rule)
+        if not self._language.lexicon:
+            return Reading(key, lexicon.classes.get(key, NO_TAG))
+        if lexicon.romaniser and not lexicon.romaniser.in_alphabet(key):
+            if not (word := lexicon.native_word(key)):
+                return Reading(key, "NOUN")
+            key = word
+        word_class = self._class_of(key)
+        if word_class == NAME and not lexicon.romaniser:  # its case or the lists say otherwise
+            word_class = "NOUN"
+        return Reading(key, word_class, lexicon.rules.get(word_class))
+
+    def is_name(self, word: str, key: str, inside: bool) -> bool:
+        """Whether a word is a name or an abbreviation. `inside` a sentence, a capital tells."""
+        lexicon, word_class = self._lexicon, None
+        if self.has_lexicon:
+            word_class = lexicon.classes.get(lexicon.spellings.get(key, key)) or self._inflected(
+                key
+            )
+        if word_class is None and lexicon.romaniser and self.has_lexicon and key.isascii():
+            if lexicon_of(PARTNER).classes.get(key) == NAME:  # rahul, bihar
+                return True
+            word_class = lexicon.classes.get(lexicon.native_word(key))
+        if word_class not in (None, "name-or-noun") or self._is_ordinal(key):
+            return word_class == NAME
+        if self._is_short_form(key):
+            return True
+        if word == key:
+            return False
+        if word[1:] != word[1:].lower() and "-" not in word:  # SEO, iPhone
+            return True
+        if not (inside and self._language.capitals and word[:1].isupper()):
+            return False
+        ending = None if lexicon.romaniser else self._by_ending(key)
+        return ending in (None, "ADV", "participle")  # Italy, Ahmed
+
+    def contexts(self) -> set[str]:
+        """The words, classes and tags that a rule looks back at."""
+        return {context for rule in self._lexicon.rules.values() for context in rule}
+
+    def _class_of(self, key: str) -> str:
+        lexicon = self._lexicon
+        if word_class := lexicon.classes.get(key):
+            return word_class
+        if self._is_ordinal(key):
+            return "ADJ"
+        last = key.rpartition("-")[2]  # the head of a compound
+        if word_class := lexicon.classes.get(last) or self._inflected(last) or self._by_ending(key):
+            return word_class
+        return "rare" if "rare" in lexicon.rules and last not in lexicon.shares else "unlisted"
+
+    def _inflected(self, key: str) -> str | None:
+        """The class of a form such as one in -ing or -ed, whose stem is listed."""
+        for ending, word_class in self._language.inflections.items():
+            if key.endswith(ending):
+                stem, classes = key.removesuffix(ending), self._lexicon.classes
+                if any(form in classes for form in (stem, stem + "e", stem + "y", stem[:-1])):
+                    return word_class
+        return None
+
+    def _by_ending(self, key: str) -> str | None:
+        endings = self._lexicon.endings
+        for start in range(max(len(key) - _LONGEST_ENDING, 2), len(key)):
+            if word_class := endings.get(key[start:]):
+                return word_class
+        return None
 
 
 def read_non_word(key: str) -> Reading:
     if any(map(str.isnumeric, key)):
         return Reading("0", "NUM")
     if any(map(str.isalpha, key)):  # a placeholder
-        return Reading(key, "X")
+        return Reading(key, NO_TAG)
     marks = all(unicodedata.category(character)[0] == "P" for character in key)
     return Reading(key, "PUNCT" if key == "|" or (marks and key not in _SYMBOLS) else "SYM")
-
-
-def is_name(word: str, key: str, code: str | None, capitals: bool) -> bool:
-    """Whether a word is a proper noun or an abbreviation. With `capitals`, its first one tells."""
-    known = lexicon.lexicon(code)
-    word_class = known.classes.get(known.spellings.get(key, key))
-    if word_class is None and code == ENGLISH:
-        word_class = _inflected(key)
-    elif word_class is None and code == HINDI and key.isascii():
-        if lexicon.lexicon(ENGLISH).classes.get(key) == NAME:  # rahul, bihar
-            return True
-        word_class = known.classes.get(lexicon.hindi_word(key) or "")
-    if word_class not in (None, "name-or-noun") or _ORDINAL.fullmatch(key):
-        return word_class == NAME
-    if code == ENGLISH and _ABBREVIATION.fullmatch(key):
-        return True
-    if word[1:] != word[1:].lower() and "-" not in word:  # SEO, iPhone
-        return True
-    if not (capitals and word[:1].isupper()):
-        return False
-    return code != ENGLISH or _by_ending(key, code) in (None, "ADV", "participle")  # Italy, Ahmed
 
 
 def apply_rules(readings: Iterable[Reading], last: LastWord) -> tuple[list[str], LastWord]:
@@ -90,32 +141,13 @@ def apply_rules(readings: Iterable[Reading], last: LastWord) -> tuple[list[str],
     return tags, (last_word, last_class, tag)
 
 
-def _class_of(key: str, code: str) -> str:
-    classes = lexicon.lexicon(code).classes
-    if word_class := classes.get(key):
-        return word_class
-    if _ORDINAL.fullmatch(key):
-        return "ADJ"
-    last = key.rpartition("-")[2]  # the head of a compound
-    listed = classes.get(last) or (code == ENGLISH and _inflected(last))
-    if word_class := listed or _by_ending(key, code):
-        return word_class
-    return "unlisted" if code == ENGLISH or last in lexicon.frequencies(code) else "rare"
-
-
-def _inflected(key: str) -> str | None:
-    """The class of an English form in -ing, -ed, -ers or -ies whose stem is listed."""
-    for ending, word_class in _INFLECTIONS.items():
-        if key.endswith(ending):
-            stem, classes = key.removesuffix(ending), lexicon.lexicon(ENGLISH).classes
-            if any(form in classes for form in (stem, stem + "e", stem + "y", stem[:-1])):
-                return word_class
-    return None
-
-
-def _by_ending(key: str, code: str) -> str | None:
-    endings = lexicon.lexicon(code).endings
-    for start in range(max(len(key) - _LONGEST_ENDING, 2), len(key)):
-        if word_class := endings.get(key[start:]):
-            return word_class
-    return None
+def apply_rules_to_text(
+    readings: Sequence[Reading], ids: Ids, lengths: Ids
+) -> tuple[list[str], Ids]:
+    """The distinct tags, and the place among them of each token, which has `readings[ids]`."""
+    if all(rule is None or len(rule) == 1 for _, _, rule in readings):  # no context counts
+        names, by_reading = numbered(apply_rules(readings, NO_LAST_WORD)[0])
+        return names, by_reading[ids]
+    tokens, is_token = with_starts(readings, ids, lengths, SENTENCE_START)
+    names, tags = numbered(apply_rules(tokens, NO_LAST_WORD)[0])
+    return names, tags[is_token]

@@ -7,21 +7,36 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from flmopt.errors import ModelError
-from flmopt.factors.pos import START
+from flmopt.factors.pos import START, Reading
 from flmopt.files import PathLike, parse_json, read_blocks, write_text
 
-FORMAT, VERSION = "flmopt-pos", 1
+FORMAT, VERSION = "flmopt-pos", 2
 MAX_TAGS = 200
 MAX_WEIGHTS = 100_000_000  # features times tags
 MAX_BYTES = 400_000_000
 _TRAINING = {"c1": 0.02, "c2": 0.3, "max_iterations": 80}
+
+# The features that look at the words and tags before a word, each with what it is made of.
+CONTEXT = {
+    "t1": ("last_tag",),
+    "t2": ("earlier_tag", "last_tag"),
+    "w1": ("last_word",),
+    "w2": ("earlier_word",),
+    "s1s": ("last_ending", "word_class"),
+    "t1w": ("last_tag", "word"),
+    "t1k": ("last_tag", "word_class"),
+    "t1s": ("last_tag", "letter"),
+    "k1k": ("last_class", "word_class"),
+    "w1w": ("last_word", "word"),
+}
+_TEMPLATES = [" ".join([name, *(f"{{{x}}}" for x in parts)]) for name, parts in CONTEXT.items()]
 
 
 class Clue(NamedTuple):
@@ -45,24 +60,40 @@ class History(NamedTuple):
         return History(clue.word, clue.word_class, tag, self.last_word, self.last_tag)
 
 
+def clues_of(readings: Iterable[Reading], guesses: Iterable[str]) -> list[Clue]:
+    pairs = zip(readings, guesses, strict=True)
+    return [Clue(reading.word, reading.word_class, guess) for reading, guess in pairs]
+
+
 class PosModel:
-    def __init__(self, tags: Sequence[str], weights: Mapping[str, Mapping[str, float]]) -> None:
+    """It tags the words of the `languages` of its training, or all words if it names none."""
+
+    def __init__(
+        self,
+        tags: Sequence[str],
+        weights: Mapping[str, Mapping[str, float]],
+        languages: Iterable[str] = (),
+        version: int = VERSION,
+    ) -> None:
+        self.languages, self.version = tuple(map(str, languages)), version
         if not 0 < len(tags) <= MAX_TAGS or len(tags) * len(weights) > MAX_WEIGHTS:
             raise ValueError(f"the limits are {MAX_TAGS} tags and {MAX_WEIGHTS:,} weights")
         if " ".join(tags).split() != list(tags):
             raise ValueError("a tag is empty or has a space")
         self.tags, self.weights = list(tags), weights
-        self._rows = {feature: row for row, feature in enumerate(weights)}
-        self._matrix = np.zeros((len(weights), len(tags)), np.float32)
+        self.rows = {feature: row for row, feature in enumerate(weights)}
+        self.matrix = np.zeros((len(weights) + 1, len(tags)), np.float32)  # the last for no feature
         columns = {tag: column for column, tag in enumerate(tags)}
         for row, by_tag in enumerate(weights.values()):
             for tag, weight in by_tag.items():
                 if not abs(weight) < 1e6:
                     raise ValueError(f"a weight is {weight}")
-                self._matrix[row, columns[tag]] = weight
+                self.matrix[row, columns[tag]] = weight
 
     @classmethod
-    def fit(cls, sentences: Iterable[tuple[Sequence[Clue], Sequence[str]]]) -> "PosModel":
+    def fit(
+        cls, sentences: Iterable[tuple[Sequence[Clue], Sequence[str]]], languages: Iterable[str]
+    ) -> "PosModel":
         import pycrfsuite
 
         # CRFsuite gives its weights back as text, so it sees only numbers.
@@ -84,29 +115,34 @@ class PosModel:
         for (feature, label), weight in learnt.items():
             if abs(weight) >= 0.01:
                 weights[names[int(feature)]][tags[int(label)]] = round(weight, 2)
-        return cls(tags, dict(weights))
+        return cls(tags, dict(weights), languages)
 
-    def tag(self, clues: Iterable[Clue], history: History) -> tuple[list[str], History]:
-        """The tag of each word, and the history after them."""
+    def tag(
+        self, clues: Iterable[Clue], covered: Iterable[bool], history: History
+    ) -> tuple[list[str], History]:
+        """Each word's tag, and the history after them. A word not `covered` keeps its guess."""
         tags = []
-        for clue in clues:
-            rows = [row for row in map(self._rows.get, _features(clue, history)) if row is not None]
-            tag = self.tags[self._matrix.take(rows, 0).sum(0).argmax()]
+        for clue, is_covered in zip(clues, covered, strict=True):
+            tag = clue.guess
+            if is_covered:
+                rows = list(map(self.rows.get, _features(clue, history), repeat(-1)))
+                tag = self.tags[self.matrix.take(rows, 0).sum(0).argmax()]
             tags.append(tag)
             history = history.after(clue, tag)
         return tags, history
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "version": VERSION, "tags": self.tags, "weights": self.weights}
+        data = {"format": FORMAT, "version": self.version, "tags": self.tags}
+        return data | {"languages": list(self.languages), "weights": self.weights}
 
     @classmethod
     def from_json(cls, data: Any, name: str = "The POS model") -> "PosModel":
         try:
             if data["format"] != FORMAT:
                 raise ValueError(f"its format is not {FORMAT}")
-            if data["version"] != VERSION:
+            if data["version"] not in (1, VERSION):
                 raise ModelError(f"{name}: has format version {data['version']}. Upgrade flmopt.")
-            return cls(data["tags"], data["weights"])
+            return cls(data["tags"], data["weights"], data.get("languages", ()), data["version"])
         except (AttributeError, KeyError, TypeError, ValueError) as cause:
             raise _damaged(name, cause) from None
 
@@ -127,24 +163,16 @@ def _damaged(name: str, cause: Exception) -> ModelError:
 
 
 def _features(clue: Clue, history: History) -> list[str]:
+    """In the order in which their weights are summed, which decides between equal scores."""
+    known = clue._asdict() | history._asdict()
+    known |= {"letter": clue.word[-1:], "last_ending": history.last_word[-2:]}
+    return own_features(clue) + [template.format_map(known) for template in _TEMPLATES]
+
+
+def own_features(clue: Clue) -> list[str]:
     word, word_class, guess = clue
-    last_word, last_class, last_tag, earlier_word, earlier_tag = history
     return [
-        "bias",
-        f"w {word}",
-        f"k {word_class}",
-        f"g {guess}",
-        *[f"s{size} {word[-size:]}" for size in (1, 2, 3, 4)],
-        *[f"p{size} {word[:size]}" for size in (1, 2, 3)],
-        f"n {min(len(word), 9)}",
-        f"t1 {last_tag}",
-        f"t2 {earlier_tag} {last_tag}",
-        f"w1 {last_word}",
-        f"w2 {earlier_word}",
-        f"s1s {last_word[-2:]} {word_class}",
-        f"t1w {last_tag} {word}",
-        f"t1k {last_tag} {word_class}",
-        f"t1s {last_tag} {word[-1:]}",
-        f"k1k {last_class} {word_class}",
-        f"w1w {last_word} {word}",
-    ]
+        "bias", f"w {word}", f"k {word_class}", f"g {guess}",
+        f"s1 {word[-1:]}", f"s2 {word[-2:]}", f"s3 {word[-3:]}", f"s4 {word[-4:]}",
+        f"p1 {word[:1]}", f"p2 {word[:2]}", f"p3 {word[:3]}", f"n {min(len(word), 9)}",
+    ]  # fmt: skip

@@ -1,41 +1,43 @@
 """Tagging a file. Plain text is tagged piece by piece, in memory that does not grow with it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import chain, islice
-from operator import add
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
 
 from flmopt.corpus.boundaries import NEWDOC_LINE
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.documents import Documents, by_units, clean_files
-from flmopt.corpus.factored import format_token, write_corpus
+from flmopt.corpus.factored import escaped, format_token, write_corpus
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile
 from flmopt.corpus.read import read_file
 from flmopt.errors import CorpusError
-from flmopt.factors.lexicon import CACHED_WORDS
-from flmopt.factors.tagger import FACTORS, Tagger, Tags
+from flmopt.factors.tagger import FACTORS, Tagger
+from flmopt.factors.texts import BATCH, Text, batches, text_of
 from flmopt.files import PathLike, Paths, write_text
 from flmopt.files.containers import stored_size, text_files
 
-_BATCH = 20_000  # tokens
+_WRITTEN = 100_000  # tokens at a time
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     """A text to tag, and how to read it: as `read_documents` does, or as tokens between spaces."""
 
-    texts: Paths
+    paths: Paths
     reading: Reading
     cleaning: Cleaning
     pretokenized: bool = False
+    _unread: Iterator[Text] | None = None
 
     @cached_property
     def stream(self) -> CorpusFile | None:
         """The file, if it is one file of plain text without documents or groups."""
-        paths = text_files(self.texts, CorpusError)
+        paths = text_files(self.paths, CorpusError)
         if len(paths) > 1 or stored_size(paths[0]) is None or self.reading.documents != "auto":
             return None
         file = CorpusFile(paths[0], self.reading)
@@ -46,16 +48,29 @@ class Source:
     def documents(self) -> Documents:
         """The whole text."""
         if self.pretokenized:
-            corpus = read_file(self.texts, self.reading, keep_lines=True)
+            corpus = read_file(self.paths, self.reading, keep_lines=True)
             return by_units(corpus, self.cleaning, tagged=len(corpus.factors) > 1)
-        return clean_files(self.texts, self.reading, self.cleaning)
+        return clean_files(self.paths, self.reading, self.cleaning)
 
-    def sentences(self) -> Iterator[list[str]]:
-        """The sentences with their letter case. Pretokenized text has one for each line."""
+    @cached_property
+    def first(self) -> Text:
+        """The start of the text, which is all of it unless it is a very long stream."""
         if self.stream is None:
-            yield from self.documents.corpus.sentences()
-            return
-        lines = (line for passage in self.stream.passages() for line in passage.lines)
+            return text_of(self.documents.corpus)
+        self._unread = batches(self._sentences(self.stream))
+        return next(self._unread)
+
+    def texts(self) -> Iterator[Text]:
+        """The text in pieces, with its letter case. A second call reads a long file again."""
+        first = self.first
+        if self.stream is None or len(first.ids) + len(first.lengths) < BATCH:
+            return iter([first])
+        unread, self._unread = self._unread, None
+        return chain([first], unread) if unread else batches(self._sentences(self.stream))
+
+    def _sentences(self, stream: CorpusFile) -> Iterator[list[str]]:
+        """Pretokenized text has one for each line."""
+        lines = (line for passage in stream.passages() for line in passage.lines)
         empty = True
         for group in (
             ([x.split()] for x in lines) if self.pretokenized else self.cleaning.by_line(lines)
@@ -63,45 +78,38 @@ class Source:
             empty = empty and not any(group)
             yield from group
         if empty:
-            raise CorpusError(f"{self.stream.name}: has no words to tag. Check the file.")
+            raise CorpusError(f"{stream.name}: has no words to tag. Check the file.")
 
 
 def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:
     """Write factored text, and return its number of tokens. Tagged input keeps its tags."""
+    words, fold = 0, replace(source.cleaning, languages=tagger.languages).fold
     if source.stream is None:
-        text = source.documents
-        tagged = tagger.tag_corpus(text.corpus, str if text.tagged else source.cleaning.fold)
-        order = tagged.factors if text.tagged else (WORD, *FACTORS)
+        whole = source.documents
+        tagged = tagger.tag_corpus(whole.corpus, str if whole.tagged else fold)
+        order = tagged.factors if whole.tagged else (WORD, *FACTORS)
         write_corpus(replace(tagged, columns={x: tagged.columns[x] for x in order}), output)
-        return text.corpus.words
-    words = 0
-
-    @lru_cache(CACHED_WORDS)
-    def word_text(word: str) -> str:
-        return format_token({WORD: source.cleaning.fold(word)})
-
-    @lru_cache(CACHED_WORDS)
-    def tags_text(tags: Tags) -> str:
-        return ":" + format_token(dict(zip(FACTORS, tags, strict=True)))
+        return whole.corpus.words
 
     def lines() -> Iterator[str]:
         nonlocal words
-        for batch in _batches(source.sentences()):
-            tags = map(tags_text, chain.from_iterable(list(map(tagger.tag, batch))))
-            tokens = map(add, map(word_text, chain.from_iterable(batch)), tags)
-            words += sum(map(len, batch))
-            yield "".join([" ".join(islice(tokens, len(sentence))) + "\n" for sentence in batch])
+        for text in source.texts():
+            words += len(text.ids)
+            yield from _formatted(text, tagger, fold)
 
     write_text(output, lines())
     return words
 
 
-def _batches(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
-    """Cleaning, tagging and writing are faster by turns of many sentences than of one."""
-    batch, size = [], 0
-    for sentence in sentences:
-        batch.append(sentence)
-        if (size := size + len(sentence) + 1) > _BATCH:
-            yield batch
-            batch, size = [], 0
-    yield batch
+def _formatted(text: Text, tagger: Tagger, fold: Callable[[str], str]) -> Iterator[str]:
+    """Each distinct word and each distinct set of tags is formatted once."""
+    triples, tag_ids = tagger.tag_text(text)
+    words = [f"{WORD}-{escaped(word)}" for word in map(fold, text.words)]
+    tags = [":" + format_token(dict(zip(FACTORS, triple, strict=True))) for triple in triples]
+    pieces = np.array([*words, *(x + " " for x in tags), *tags, "\n"], object)
+    ends = np.cumsum(text.lengths, dtype=np.int64)
+    places = np.column_stack([text.ids, tag_ids + len(words)])
+    places[ends[text.lengths > 0] - 1, 1] += len(tags)  # no space after a sentence's last token
+    flat = np.insert(places.ravel(), 2 * ends, len(pieces) - 1)
+    for start in range(0, len(flat), _WRITTEN):
+        yield "".join(pieces[flat[start : start + _WRITTEN]].tolist())

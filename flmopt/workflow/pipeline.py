@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +13,14 @@ from flmopt.corpus.factored import write_corpus
 from flmopt.corpus.split import split_corpus
 from flmopt.errors import CorpusError, SearchError
 from flmopt.evolution.result import SearchResult
-from flmopt.factors.lists import has_lists
+from flmopt.factors.lists import has_lists, has_old_tokens
 from flmopt.factors.tagger import Tagger
 from flmopt.files import PathLike, Paths
 from flmopt.files.folder import JOURNAL
+from flmopt.languages.language import Named, languages_named
 from flmopt.model.frontend import Frontend
 from flmopt.workflow.reported import search
-from flmopt.workflow.tagging import warn_without_pos
+from flmopt.workflow.tagging import cleaning_for, with_pos_model
 
 _STAGES = ("clean.txt", "split", "lists", "tagged")
 
@@ -45,6 +47,7 @@ def run(
     documents: str = "auto",
     columns: str | None = None,
     ratio: Sequence[float] = (12, 2, 1),
+    languages: Named = (),
     lists: PathLike | None = None,
     pos_model: PathLike | None = None,
     strict: bool = False,
@@ -55,7 +58,9 @@ def run(
 
     Other options are those of `search`. The winner carries the cleaning and the tagger.
     """
-    cleaning = cleaning or Cleaning()
+    if output and not lists and options.get("resume") and has_old_tokens(Path(output, "lists")):
+        lists = Path(output, "lists")  # so the text gets the tokens and tags that the run began with
+    cleaning = cleaning_for(cleaning or Cleaning(), lists, languages)
     named = {name: p for name, p in (("train", train), ("dev", dev), ("test", test)) if p}
     if bool(corpus) == bool(named) or not (corpus or (train and dev)):
         raise CorpusError("Give either one corpus, or --train and --dev with or without --test.")
@@ -72,7 +77,8 @@ def run(
 
     def keep_stages(_: SearchResult, folder: Path) -> None:
         if whole:
-            whole.write(folder / "clean.txt")
+            folding = frontend.cleaning if frontend else None
+            replace(whole, cleaning=folding or cleaning).write(folder / "clean.txt")
         for name, part in parts.items():
             part.write(folder / "split" / f"{name}.txt", fold=False)
             write_corpus(corpora[name], folder / "tagged" / f"{name}.txt")
@@ -100,7 +106,7 @@ def tag_parts(
     """Tag the cleaned parts of a split, by what is learnt from the part `train`."""
     if not (tagger := _tagger(parts, lists, pos_model, strict)):
         return TaggedParts({name: part.corpus for name, part in parts.items()}, None, vocabulary)
-    cleaning = parts["train"].cleaning
+    cleaning = replace(parts["train"].cleaning, languages=tagger.languages)
     corpora = {name: tagger.tag_corpus(part.corpus, cleaning.fold) for name, part in parts.items()}
     folded = None if vocabulary is None else list(map(cleaning.fold, vocabulary))
     return TaggedParts(corpora, Frontend(cleaning, tagger), folded)
@@ -129,10 +135,8 @@ def _tagger(
             f"{other.corpus.name}: only one of it and the training text has tags. Tag both or none."
         )
     if not train.tagged:
-        text = train.corpus.sentences()
-        tagger = Tagger.fit(text, lists=lists, pos_model=pos_model, strict=strict)
-        warn_without_pos(tagger)
-        return tagger
+        found = Tagger.fit(train.corpus, lists=lists, languages=train.cleaning.languages).lists
+        return with_pos_model(found, pos_model, strict)
     if lists or pos_model or strict:
         raise CorpusError(f"{train.corpus.name}: has its own tags. Leave the tagger's options out.")
     return None

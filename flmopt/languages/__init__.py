@@ -1,0 +1,1 @@
+"""Languages as values: their scripts, spelling and words, and finding them in a text."""
