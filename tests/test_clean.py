@@ -6,7 +6,7 @@ import pytest
 
 from flmopt.corpus import markup
 from flmopt.corpus.clean import Cleaning, read_spelling
-from flmopt.corpus.tokens import split_sentences
+from flmopt.corpus.sentences import split_sentences
 from flmopt.errors import CorpusError, ModelError
 
 
@@ -70,7 +70,7 @@ def test_options():
 
 def test_a_stray_fence_hides_nothing():
     lines = ["```", *["prose"] * (markup.MAX_CODE_LINES + 1), "```"]
-    assert list(markup.without_code(lines)) == lines
+    assert list(markup.without_code(lines, 2)) == lines
 
 
 def test_raw_sentences_stay_as_written():
@@ -130,6 +130,6 @@ def test_rules_are_stored():
     cleaning = Cleaning(keep_code=True, max_words=7, spelling=(("police", "पुलिस"),))
     stored = json.loads(json.dumps(cleaning.to_json()))
     assert Cleaning.from_json(stored) == cleaning
-    for damage in ({"version": 2}, {"spelling": [[1, 2]]}, {"max_words": "x"}, {"new": 1}):
+    for damage in ({"version": 3}, {"spelling": [[1, 2]]}, {"max_words": "x"}, {"new": 1}):
         with pytest.raises(ModelError):
             Cleaning.from_json(stored | damage)

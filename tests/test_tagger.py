@@ -7,10 +7,9 @@ import pytest
 
 import flmopt
 from flmopt.corpus.clean import Cleaning
-from flmopt.factors import lexicon, romanise
-from flmopt.factors.lists import Language, Lists
 from flmopt.factors.pos_model import PosModel
 from flmopt.factors.tagger import Tagger, train_pos
+from flmopt.languages.lexicon import lexicon_of
 
 SAMPLE = Path(__file__).parents[1] / "corpora/tech-blog-sample.txt"
 SENTENCES = Cleaning().sentences(SAMPLE.read_text("utf-8"))
@@ -64,16 +63,17 @@ def test_known_tags(text, factor, expected):
 
 
 def test_spellings_of_a_word_share_a_sound():
-    assert romanise.to_latin("करना\nसमझ\nनहीं") == "karna\nsamajh\nnahi"
-    assert {lexicon.hindi_word(word) for word in ("zaroorat", "jarurat", "jrurt")} == {"जरूरत"}
-    assert lexicon.hindi_word("aapko") == lexicon.hindi_word("apko") == "आपको"
+    hindi = lexicon_of("hi")
+    assert hindi.romaniser.to_latin("करना\nसमझ\nनहीं") == "karna\nsamajh\nnahi"
+    assert set(map(hindi.native_word, ("zaroorat", "jarurat", "jrurt"))) == {"जरूरत"}
+    assert hindi.native_word("aapko") == hindi.native_word("apko") == "आपको"
 
 
 def test_every_built_in_class_leads_to_a_universal_tag():
     for code in ("hi", "en"):
-        known = lexicon.lexicon(code)
+        known = lexicon_of(code)
         for kind in {*known.classes.values(), *known.endings.values()}:
-            assert {*lexicon.rules().get((code, kind), {"": kind}).values()} <= {*UPOS.split()}
+            assert {*known.rules.get(kind, {"": kind}).values()} <= {*UPOS.split()}
 
 
 @pytest.mark.parametrize("kind", ["rules", "lists", "strict", "trained"])
@@ -105,7 +105,7 @@ def test_steps_give_the_tags_of_the_whole_sentence(kind, trained, model):
     if kind == "rules":
         tagger = Tagger(pos_model=pos_model)
     elif kind == "other pair":
-        tagger = Tagger(Lists(Language("Spa", "es"), Language("Eng", "en")), pos_model)
+        tagger = Tagger(pos_model=pos_model, languages="es,en")
     else:
         tagger = Tagger.fit(SENTENCES[:30], pos_model=pos_model, strict=kind == "strict")
     draw = random.Random(1)

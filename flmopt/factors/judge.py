@@ -57,7 +57,7 @@ class Judge:
 
     def remembered(self, last_word: pos.LastWord) -> pos.LastWord:
         """Only what a rule can look back at, so that more states are equal."""
-        word, word_class, tag = (x if x in self._contexts else "" for x in last_word)
+        word, word_class, tag = (x if x in self._contexts else " " for x in last_word)
         return word, word_class, tag
 
     def learn(self, texts: Iterable[Text]) -> Lists:
