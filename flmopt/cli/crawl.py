@@ -22,7 +22,7 @@ from flmopt.files import protect_inputs
 @click.argument("urls", metavar="URL...", nargs=-1)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="One JSON line for each page.")
 @click.option("--sites", type=TEXT, help="A file of start addresses, one a line.")
-@click.option("--code-switched", is_flag=True, help="Keep sentences with Devanagari and Latin.")
+@click.option("--code-switched", is_flag=True, help="Keep sentences that mix two scripts.")
 @click.option(
     "--max-pages", default=CrawlSettings.max_pages, help="Addresses to visit on each site."
 )

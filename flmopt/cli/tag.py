@@ -62,7 +62,7 @@ def train_tagger(treebanks: Texts, output: Path, languages: str | None, reading:
     if not (treebanks or languages):
         raise click.UsageError("Give the files of a treebank, or --languages to fetch one.")
     protect_inputs(output, treebanks)
-    named = languages_named(languages or ())
+    named = languages_named(languages)
     if treebanks:
         model = train_pos(map(corpus_of, corpus_files(treebanks, reading)), named)
     else:

@@ -11,6 +11,7 @@ from flmopt.cli.options import (
     echo_json,
     interval_text,
     json_option,
+    languages_option,
     pronunciations_option,
 )
 from flmopt.cli.reading import (
@@ -46,15 +47,16 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
     type=click.Path(exists=True, file_okay=False),
     help="The languages' lists, as for flmopt tag.",
 )
+@languages_option
 @click.option("--spelling", type=INPUT, help="Give the rate with and without this spelling map.")
 @click.option("--noise", type=decoded, multiple=True, help="Drop this token. May be repeated.")
 @click.option("--noise-file", type=TEXT, help="Drop these tokens, one a line.")
 @click.option("--ignore-case", is_flag=True, help="Fold letter case first.")
 @click.option(
     "--unit",
-    type=click.Choice(["words", "syllables", "characters"]),
+    type=click.Choice(["words", "syllables", "characters", "mixed"]),
     default="words",
-    help="Split the files' words into these.",
+    help="Split the files' words into these. `mixed` is Han by character, the rest by word.",
 )
 @click.option("--concepts", type=INPUT, help="Map phrases to the classes of this file.")
 @pronunciations_option

@@ -151,5 +151,6 @@ def _lines(state: CrawlState, code_switched: bool, summary: CrawlSummary) -> Ite
 
 
 def _is_mixed(sentence: str) -> bool:
-    """Words of two scripts. A web address or a handle is no English word."""
-    return len({*map(writing_of, scan(sentence))} - {None}) > 1
+    """Words of two scripts. An address or a handle is no word, and nor is a letter such as π."""
+    words = (token for token in scan(sentence) if len(token) > 1 or token.lower() == token.upper())
+    return len({*map(writing_of, words)} - {None}) > 1

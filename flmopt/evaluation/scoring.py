@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -16,11 +17,15 @@ from flmopt.errors import CorpusError
 from flmopt.evaluation.transcripts import read_paired
 from flmopt.evaluation.wer import ErrorRate, Utterances, error_rate
 from flmopt.factors.concepts import read_concepts
-from flmopt.factors.lists import read_lists
+from flmopt.factors.lists import Lists, read_languages, read_lists
 from flmopt.factors.syllables import Syllabifier
 from flmopt.factors.tagger import Tagger
 from flmopt.files import PathLike
 from flmopt.files.containers import stored_size
+from flmopt.languages.detect import find_languages
+from flmopt.languages.language import Named, languages_named
+
+_MIXED_UNIT = regex.compile(r"\p{Han}\p{M}*|\P{Han}+")
 
 log = logging.getLogger("flmopt")
 
@@ -40,11 +45,13 @@ class Scoring:
         lists: PathLike | None = None,
         noise: Iterable[str] = (),
         noise_file: PathLike | None = None,
+        languages: Named = (),
     ) -> None:
         splits: dict[str, Callable[[Sequence[str]], list[str]]] = {
             "words": list,
             "syllables": Syllabifier(pronunciations).split,
             "characters": lambda words: [c for word in words for c in regex.findall(r"\X", word)],
+            "mixed": lambda words: [unit for word in words for unit in _MIXED_UNIT.findall(word)],
         }
         if unit not in splits:
             raise CorpusError(f"Unknown unit '{unit}'. Use one of {', '.join(splits)}.")
@@ -56,19 +63,28 @@ class Scoring:
         self._plain = Cleaning(keep_case=not ignore_case)
         self._respelt = replace(self._plain, spelling=read_spelling(spelling)) if spelling else None
         self._concepts = read_concepts(concepts) if concepts else None
-        self._tagger = Tagger(read_lists(lists) if lists else None) if by_language else None
+        self._by_language, self._lists = by_language, lists
+        self._languages = languages_named(languages) or read_languages(lists)
 
     def score(
         self, references: Utterances, hypotheses: Utterances
     ) -> tuple[ErrorRate, dict[str, Any]]:
         """The error rate and its summary, with `languages` and `without_spelling` if asked for."""
         references, hypotheses = map(self._without_noise, (references, hypotheses))
-        labels = None
-        if tagger := self._tagger:
+        labels, languages = None, self._languages
+        if self._unit == "mixed":  # each unit has a language of its own
+            references = {key: self._split(words) for key, words in references.items()}
+        if not languages and (self._by_language or not self._plain.keep_case):
+            counts = Counter(word for words in references.values() for word in words)
+            languages = find_languages(counts, "The references")
+        if self._by_language:
+            tagger = Tagger(read_lists(self._lists, languages) if self._lists else Lists(languages))
             labels = {key: [tags[1] for tags in tagger.tag(x)] for key, x in references.items()}
-        result, summary = self._score(references, hypotheses, self._plain, labels)
+        plain = self._plain if self._plain.keep_case else replace(self._plain, languages=languages)
+        result, summary = self._score(references, hypotheses, plain, labels)
         if self._respelt:
-            result, respelt = self._score(references, hypotheses, self._respelt, labels)
+            respelling = replace(self._respelt, languages=languages)
+            result, respelt = self._score(references, hypotheses, respelling, labels)
             summary = respelt | {"without_spelling": summary}
         return result, summary
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.factors.pos import START, Reading
-from flmopt.factors.pos_model import CONTEXT, Clue, PosModel, own_features
+from flmopt.factors.pos_model import CONTEXT, Clue, PosModel, clues_of, own_features
 from flmopt.factors.texts import Ids, distinct, starts_of
 
 Symbols = NDArray[np.int64]
@@ -96,8 +96,9 @@ def _clues(text: Guessed) -> tuple[list[Clue], Ids]:
     used, ids = distinct(
         text.ids.astype(np.int64) * width + text.guesses, len(text.readings) * width
     )
-    pairs = zip((used // width).tolist(), (used % width).tolist(), strict=True)
-    return [Clue(*text.readings[i][:2], text.names[guess]) for i, guess in pairs], ids
+    readings = map(text.readings.__getitem__, (used // width).tolist())
+    guesses = map(text.names.__getitem__, (used % width).tolist())
+    return clues_of(readings, guesses), ids
 
 
 def _own_scores(model: PosModel, clues: Sequence[Clue]) -> NDArray[np.float32]:

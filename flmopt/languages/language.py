@@ -139,7 +139,9 @@ class Language:
 
     @classmethod
     def _of(cls, data: Mapping[str, Any]) -> "Language":
-        values = {k: tuple(v) if isinstance(v, list) else v for k, v in dict(data).items()}
+        values: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in dict(data).items()
+        }
         if (version := values.pop("version", VERSION)) != VERSION:
             raise ValueError(f"version {version} needs a newer flmopt")
         if unknown := sorted(values.keys() - {x.name for x in fields(cls)}):
@@ -153,7 +155,7 @@ class Language:
 
 
 Languages = tuple[Language, ...]
-Named = str | Iterable[Language | PathLike]  # such as "es,en" or ["es", "sw.toml"]
+Named = str | Iterable[Language | PathLike] | None  # such as "es,en" or ["es", "sw.toml"]
 
 
 @cache
@@ -181,8 +183,8 @@ def version_1() -> tuple[Languages, str]:
 
 def languages_named(named: Named) -> Languages:
     """Each language is given by its code, label or name, by its TOML file, or as a value."""
-    items = [x for x in map(str.strip, named.split(",")) if x] if isinstance(named, str) else named
-    languages = tuple(x if isinstance(x, Language) else _find(str(x)) for x in items)
+    items = filter(None, map(str.strip, named.split(","))) if isinstance(named, str) else named
+    languages = tuple(x if isinstance(x, Language) else _find(str(x)) for x in items or ())
     labels = [language.label for language in languages]
     if len(set(labels)) < len(labels) or len(labels) > MAX_LANGUAGES:
         raise CorpusError(

@@ -17,7 +17,7 @@ from flmopt.factors.lists import has_lists, has_old_tokens
 from flmopt.factors.tagger import Tagger
 from flmopt.files import PathLike, Paths
 from flmopt.files.folder import JOURNAL
-from flmopt.languages.language import Named, languages_named
+from flmopt.languages.language import Named
 from flmopt.model.frontend import Frontend
 from flmopt.workflow.reported import search
 from flmopt.workflow.tagging import cleaning_for, with_pos_model
@@ -59,7 +59,9 @@ def run(
     Other options are those of `search`. The winner carries the cleaning and the tagger.
     """
     if output and not lists and options.get("resume") and has_old_tokens(Path(output, "lists")):
-        lists = Path(output, "lists")  # so the text gets the tokens and tags that the run began with
+        lists = Path(
+            output, "lists"
+        )  # so the text gets the tokens and tags that the run began with
     cleaning = cleaning_for(cleaning or Cleaning(), lists, languages)
     named = {name: p for name, p in (("train", train), ("dev", dev), ("test", test)) if p}
     if bool(corpus) == bool(named) or not (corpus or (train and dev)):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flmopt.corpus.clean import Cleaning
+from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_corpus
 from flmopt.errors import CorpusError
@@ -96,7 +97,7 @@ def from_treebanks(languages: Languages) -> PosModel:
             f"flmopt knows no treebank of {' or '.join(x.name for x in languages)}. Give the "
             "CoNLL-U files of one to `flmopt tagger`."
         )
-    treebanks = []
+    treebanks: list[Corpus] = []
     for language in known:
         fetched = fetch_corpus(language.treebank)
         about = fetched.corpus

@@ -52,7 +52,7 @@ def measure_file(
         raise empty_corpus(name_of(texts))
     corpus = join_corpora(parts, name_of(texts))
     labels = NEUTRAL if neutral is None else [label.strip() for label in neutral.split(",")]
-    named = languages_named(languages or ())
+    named = languages_named(languages)
     if factor or (LANGUAGE in corpus.factors and not named):
         return corpus_stats(corpus, labels, factor)
     corpus = split_by_script(corpus) if corpus.factors == (WORD,) else corpus
