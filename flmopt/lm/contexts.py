@@ -26,7 +26,7 @@ def context_name(context: Context) -> str:
 
 
 def parse_context(name: str) -> Context:
-    parents = []
+    parents: list[Parent] = []
     for text in () if name == context_name(()) else name.split():
         if is_document_mark(text) and not parents:
             parents.append(Parent(text, 0))
