@@ -40,6 +40,7 @@ _MODULES = {
     "evolution.evaluator": ["score_specs"],
     "lm.model_spec": ["describe"],
     "model.arpa.export": ["write_arpa"],
+    "model.interpolation": ["interpolate_models"],
     "model.loading": ["load"],
     "model.model": ["Model", "train"],
     "model.neural": ["MixedModel", "NeuralModel", "interpolate", "train_network"],

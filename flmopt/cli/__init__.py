@@ -17,7 +17,7 @@ from flmopt.errors import FlmoptError
 from flmopt.version import __version__
 
 _STAGES = {
-    "Find a model": ("run", "search", "train", "ablate", "lstm"),
+    "Find a model": ("run", "search", "train", "interpolate", "ablate", "lstm"),
     "Use a model": ("ppl", "rescore", "export", "next", "sample", "draw"),
     "Prepare text": ("fetch", "crawl", "clean", "split", "tag", "tagger", "stats"),
     "Other units, and errors": ("syllabify", "concepts", "resample", "wer"),

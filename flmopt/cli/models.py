@@ -11,6 +11,7 @@ from flmopt.cli.options import OUTPUT
 from flmopt.cli.reading import (
     Texts,
     corpus_argument,
+    extra_text_options,
     reading_options,
     vocab_option,
 )
@@ -25,6 +26,7 @@ from flmopt.files import protect_inputs
 @click.option("--model", "number", type=click.IntRange(1), help="Which of the file's models.")
 @click.option("--unk", is_flag=True, help="Score unknown words as <unk>.")
 @click.option("--no-virtual-begin-sentence", "one_begin", is_flag=True, help="Use one <s> only.")
+@extra_text_options
 @vocab_option
 @reading_options()
 def train(
@@ -34,6 +36,8 @@ def train(
     number: int | None,
     unk: bool,
     one_begin: bool,
+    extra_text: tuple[Path, ...],
+    extra_words: int,
     vocab: Path | None,
     reading: Reading,
 ) -> None:
@@ -45,10 +49,10 @@ def train(
 
     specs: list[Any]  # each kind of spec is a dataclass
     if spec_file.is_dir():
-        protect_inputs(output, [*_run_files(spec_file), text, vocab])
+        protect_inputs(output, [*_run_files(spec_file), text, vocab, *extra_text])
         specs = [winner_of(spec_file).spec]
     else:
-        protect_inputs(output, [spec_file, text, vocab])
+        protect_inputs(output, [spec_file, text, vocab, *extra_text])
         specs = flmopt.read_specs(spec_file) if number else [flmopt.read_spec(spec_file)]
     if (number or 1) > len(specs):
         raise click.ClickException(f"{spec_file}: has {len(specs)} models. Lower --model.")
@@ -56,7 +60,7 @@ def train(
     virtual = spec.rules.virtual_begin and not one_begin
     spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
     vocabulary = flmopt.read_vocabulary(vocab) if vocab else None
-    model = train_files(spec, spec_file, text, reading, vocabulary)
+    model = train_files(spec, spec_file, text, reading, vocabulary, (extra_text, extra_words))
     model.save(output)
     if nodes := model.fallbacks:
         click.echo(f"Too few rare counts, so fixed discounts at: {' '.join(nodes)}", err=True)

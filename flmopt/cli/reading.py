@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from flmopt.cli.options import Command, with_options
-from flmopt.corpus.formats import ALIASES, DOCUMENT_RULES, FORMATS, Reading
+from flmopt.corpus.formats import ALIASES, DOCUMENT_RULES, EXTRA_WORDS, FORMATS, Reading
 from flmopt.files import decoded, encodings, name_of
 
 Callback = Callable[..., None]
@@ -48,6 +48,23 @@ def corpus_option(*names: str, help: str, required: bool = False) -> Callable[[C
 vocab_option = click.option(
     "--vocab", type=TEXT, help="Predict these words: the first field of each line."
 )
+
+
+_EXTRA_TEXT = [
+    click.option(
+        "--extra-text",
+        type=MainText(exists=True, path_type=Path),
+        multiple=True,
+        help="Text of another domain or language: a file or a folder. May be repeated.",
+    ),
+    click.option(
+        "--extra-words", default=EXTRA_WORDS, help="Count at most this many words of extra text."
+    ),
+]
+
+
+def extra_text_options(command: Command) -> Command:
+    return with_options(command, _EXTRA_TEXT)
 
 
 def encoding_option(of: str) -> Callable[[Callback], Callback]:

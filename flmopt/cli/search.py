@@ -27,6 +27,7 @@ from flmopt.cli.reading import (
     Texts,
     corpus_argument,
     corpus_option,
+    extra_text_options,
     reading_options,
     vocab_option,
 )
@@ -73,6 +74,7 @@ _OPTIONS = [
     click.option("--memory", type=float, metavar="MB", help="Bound the caches."),
     click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
     click.option("--resume", is_flag=True, help="Continue the run in the folder."),
+    extra_text_options,
     vocab_option,
     click.option("--unk", is_flag=True, help="<unk> is a word, and unknown words count as it."),
     json_option,

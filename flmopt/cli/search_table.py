@@ -6,12 +6,12 @@ from typing import Any
 
 def result_table(summary: dict[str, Any]) -> Iterator[str]:
     from flmopt.corpus.overlap import overlap_warnings
-    from flmopt.evolution.result import compared_figures, figure_notes
+    from flmopt.evolution.result import baseline_name, compared_figures, figure_notes
 
-    best, baseline = summary["best"], summary["baseline"]
+    best = summary["best"]
     if warnings := overlap_warnings(summary["overlap"]):
         yield from (*warnings, "")
-    labels = f"Kneser-Ney {baseline['order']}-gram", "Best model", "Change", "OOVs (skipped)"
+    labels = baseline_name(summary), "Best model", "Change", "OOVs (skipped)"
     columns = [("Perplexity", *labels, "OOV rate")]
     for split in summary["overlap"]:
         theirs, ours = compared_figures(summary, split)
@@ -19,8 +19,9 @@ def result_table(summary: dict[str, Any]) -> Iterator[str]:
         change = "overlap" if leaks else f"{ours / theirs - 1:+.1%}"
         oovs = f"{best[f'{split}_oovs']:,}", f"{best[f'{split}_oov_percent']:.1f}%"
         columns.append((split, f"{theirs:.2f}", f"{ours:.2f}", change, *oovs))
+    width = max(20, len(labels[0]))
     for label, *cells in zip(*columns, strict=True):
-        yield f"{label:20}" + "".join(f"{cell:>10}" for cell in cells)
+        yield f"{label:{width}}" + "".join(f"{cell:>10}" for cell in cells)
     yield ""
     yield from figure_notes(summary)
     if supplied := best["supplied_factors"]:

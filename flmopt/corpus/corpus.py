@@ -18,6 +18,8 @@ BEGIN = "<s>"
 END = "</s>"
 NULL = "<NULL>"
 UNKNOWN = "<unk>"
+# The texts that a model may count: the training text, extra.1 and so on, and all of them as one.
+TRAIN, ALL = "train", "all"
 MAX_FACTORS = 64
 
 Token = Mapping[str, str]

@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from flmopt.corpus.corpus import Corpus
 from flmopt.factors.derived import fit_recipes
 from flmopt.kernels import Floats, kernel
 from flmopt.lm.component import Component
-from flmopt.lm.counts import Pattern, Table, TrainingCounts
+from flmopt.lm.counts import Pattern, Table
 from flmopt.lm.events import Events
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
@@ -28,11 +28,16 @@ class DevEvaluator:
     """Caches counts and dev statistics within `memory` bytes. Threads may share it."""
 
     def __init__(
-        self, encoder: Encoder, corpus: Corpus, dev: Events, memory: int | None = None
+        self,
+        encoder: Encoder,
+        corpus: Corpus,
+        dev: Events,
+        memory: int | None = None,
+        others: Mapping[str, Corpus] | None = None,
     ) -> None:
         memory = memory or default_memory(corpus)
         self.encoder, self._corpus = encoder, corpus
-        self.counts = TrainingCounts(encoder.encode(corpus, training=True), memory * 3 // 5)
+        self.counts = encoder.counts(corpus, memory * 3 // 5, others)
         self.queries = Queries(self.counts, dev, memory * 2 // 5)
         self._bytes: dict[Table | Pattern, int] = {}
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import ALL, WORD
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import Task
 from flmopt.factors.derived import Recipe
@@ -22,6 +22,12 @@ _CLASSES = {
     128: (("prefix.3", "prefix.5"), True),
     250: (("suffix.2",), True),
     500: (("suffix.2", "prefix.5"), True),
+}
+_CLASSES_OF_ALL_TEXTS = {
+    32: ("suffix.2",),
+    56: ("suffix.1", "suffix.3"),
+    110: ("suffix.2", "prefix.3"),
+    400: ("suffix.2", "prefix.5"),
 }
 _TAG_HINTS = 3
 _LEAST_WORDS_PER_CLASS = 4
@@ -93,6 +99,9 @@ def recipes(task: Task) -> list[Recipe]:
         if uses(task, CLASSES) and _LEAST_WORDS_PER_CLASS * size <= sizes[WORD]:
             name = f"class.{size}"
             chosen[name] = Recipe(name, (*hints, *usual[:_TAG_HINTS]) if tagged else hints)
+    for size, hints in _CLASSES_OF_ALL_TEXTS.items() if task.others else ():
+        if uses(task, CLASSES) and _LEAST_WORDS_PER_CLASS * size <= sizes[WORD]:
+            chosen[f"class.{size}"] = Recipe(f"class.{size}", hints, ALL)
     for start in task.starts:
         chosen |= {recipe.name: recipe for recipe in start.recipes}
     return list(chosen.values())

@@ -7,7 +7,7 @@ import random
 from dataclasses import replace
 from typing import Any
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import ALL, TRAIN, WORD
 from flmopt.evolution.cross_validation import CrossValidation, in_two_halves
 from flmopt.evolution.evaluator import DevEvaluator, default_memory, perplexity_of
 from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses, uses_documents
@@ -31,7 +31,7 @@ from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome, TableCounter
 from flmopt.evolution.stop import Stop
-from flmopt.lm.component import Component, drawn_kinds
+from flmopt.lm.component import Component, draw_member, drawn_kinds
 from flmopt.lm.components.cache import SentenceCache
 from flmopt.lm.components.document_cache import DocumentCache
 from flmopt.lm.components.graph import Graph
@@ -48,9 +48,11 @@ _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
 _MAX_WORK = 850  # so that the winner scores text quickly
 _DOCUMENT_WORK = 1.2  # how many times more a model that reads documents may do
+_EXTRA_TEXT_WORK = 2  # and a model that counts extra text
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 _EXCESS_CHARGE = 10  # how many times more the work above _MAX_WORK is charged
 _LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
+_BYTES_PER_WORD, _MOST_MEMORY = 2000, 3000 * 10**6  # with extra text
 _POPULATION = 24
 _FIRST_CLASSES = 60  # the first members predict classes of about this many values
 _START_ROUNDS = 4  # of tuning, for a user's mixture to regain what its parameters held
@@ -69,9 +71,13 @@ class FullSpace:
             )
             halves = in_two_halves(held_out_events(encoder, task.dev))
             memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
-            evaluator = DevEvaluator(encoder, task.train, halves, memory)
+            if task.others and not task.memory:
+                memory = max(memory, min(_MOST_MEMORY, _BYTES_PER_WORD * task.others[ALL].words))
+            evaluator = DevEvaluator(encoder, task.train, halves, memory, task.others)
         self.evaluator, dev = evaluator, evaluator.queries.events
-        self._sampler = ContextSampler(dev.sizes, factors, settings.order, uses_documents(task))
+        self._sampler = ContextSampler(
+            dev.sizes, factors, settings.order, uses_documents(task), [TRAIN, *task.others]
+        )
         self._operators = MixtureOperators(self._sampler, settings.single_graph)
         wanted = {SentenceCache(): uses(task, SENTENCE), DocumentCache(): uses_documents(task)}
         caches = tuple(cache for cache, used in wanted.items() if used)
@@ -79,8 +85,9 @@ class FullSpace:
         self._mixer = Mixer() if settings.single_graph else Mixer(words, caches)
         self._validation = CrossValidation(self.evaluator.queries, self._mixer)
         self._max_work = _MAX_WORK * (_DOCUMENT_WORK if uses_documents(task) else 1)
+        self._max_work *= _EXTRA_TEXT_WORK if task.others else 1
         self.population = settings.population or _POPULATION
-        self.generations = _budget(task.train.words, len(dev))
+        self.generations = _budget(task.others.get(ALL, task.train).words, len(dev))
         self.ngram_evaluator: DevEvaluator | None = evaluator
         self._counter = TableCounter(evaluator, stop)
 
@@ -88,6 +95,8 @@ class FullSpace:
         """The user's specs, and random mixtures of all sizes, so that some fit any cap."""
         settings = self._task.settings
         genomes = [self._tuned_afresh(self._genome_from(spec)) for spec in self._task.starts]
+        if self._task.others:
+            return genomes + self._with_other_texts(genomes[0])
         for _ in range(2):
             members = self._first_members()
             size = 1 if settings.single_graph else len(members)
@@ -142,7 +151,7 @@ class FullSpace:
         if not self._counter.count(tables, self._task.settings.max_size):
             return None
         works = [queries.memo.get(self._work, part) for part in parts]
-        if max(works) > _MAX_PART_WORK:
+        if max(works) > _MAX_PART_WORK * (_EXTRA_TEXT_WORK if self._task.others else 1):
             return None
         work = sum(works) + _LOOKUP_WORK * len(tables)
         megabytes, cap = self.evaluator.megabytes(tables, parts), self._task.settings.max_size
@@ -206,6 +215,28 @@ class FullSpace:
         products = [draw(Product, target) for target in targets[:3]]
         return products + [draw(Graph, target) for target in [*targets[3:4], None]]
 
+    def _with_other_texts(self, genome: MixtureGenome) -> list[MixtureGenome]:
+        """The ways to begin counting each other text, given the best mixture without them."""
+
+        def drawn(text: str, kind: type[Component], target: str | None) -> MemberGenes:
+            member = draw_member(self._sampler, kind, target)
+            return new_genes(tuple(part.counting(text) for part in member))
+
+        if self._task.settings.single_graph:
+            ((gene,),) = genome
+            return [((gene.inherit(gene.part.counting(text)),),) for text in self._task.others]
+        of_all = (factor.recipe.name for factor in self._task.derived if factor.recipe.text == ALL)
+        targets: list[str | None] = [name for name in of_all if name in self._sampler.targets]
+        members = [drawn(ALL, Product, target) for target in targets]
+        members += [drawn(ALL, Graph, target) for target in [*targets[-1:], None]]
+        genomes = [
+            genome_of([*kept, *added])
+            for kept in (genome, genome[::2], genome[-1:])
+            for added in (members, members[::-2], members[-1:])
+        ]
+        apart = [drawn(text, Graph, None) for text in self._task.others if text != ALL]
+        return [*genomes, genome_of([*genome, *apart]), genome_of([*genome, *members, *apart])]
+
     def _scrambled(self, part: Component) -> Component:
         if not part.contexts:
             return part
@@ -214,7 +245,7 @@ class FullSpace:
             random.choice([context, self._sampler.vary(context, part.takes_triggers)])
             for context in random.choices(part.contexts, k=count)
         ]
-        return part.over(self._sampler, part.child, part.given, contexts)
+        return part.over(self._sampler, part.child, part.given, contexts).counting(part.text)
 
     def _genome_from(self, spec: ModelSpec) -> MixtureGenome:
         """The spec's structure alone. Its parameters may have seen both halves of dev."""

@@ -19,6 +19,7 @@ MAX_MEMBERS = 12
 # How a mutation changes a component's contexts. The first puts one factor in place of another.
 _CONTEXT_EDITS = {"substitute": 0.1, "exchange": 0.3, "remove": 0.2, "add": 0.4}
 _BORROW_CHANCE = 0.3  # that an added context is that of another component
+_STAY_CHANCE = 0.3  # that a member stays beside its copy that counts another text
 _JOIN_CHANCE = 0.3  # that a member which only the second parent has joins the offspring
 
 
@@ -75,6 +76,8 @@ class MixtureOperators:
         self._mutations: dict[Callable[[MixtureGenome], MixtureGenome], float] = {self._reshape: 20}
         if not single_graph:
             self._mutations |= {self._retarget: 0.5, self._drop_member: 0.5, self.offer: 0.7}
+        if len(sampler.texts) > 1:
+            self._mutations |= {self._recount: 3}
 
     def new_member(
         self, kind: type[Component] | None = None, target: str | None = None
@@ -85,7 +88,9 @@ class MixtureOperators:
         elif kind is None:
             kind = random.choice(drawn_kinds())
             target = random.choice([*self._sampler.targets, None])
-        return new_genes(draw_member(self._sampler, kind, target))
+        member, texts = draw_member(self._sampler, kind, target), self._sampler.texts
+        text = random.choice(texts) if len(texts) > 1 else texts[0]
+        return new_genes(tuple(part.counting(text) for part in member))
 
     def offer(self, genome: MixtureGenome) -> MixtureGenome:
         """Add a random member, in place of another or not."""
@@ -115,7 +120,9 @@ class MixtureOperators:
 
     def with_contexts(self, gene: Gene, contexts: Iterable[Iterable[Parent]]) -> Gene:
         part = gene.part
-        return gene.inherit(part.over(self._sampler, part.child, part.given, contexts))
+        return gene.inherit(
+            part.over(self._sampler, part.child, part.given, contexts).counting(part.text)
+        )
 
     def _reshape(self, genome: MixtureGenome) -> MixtureGenome:
         """Change the contexts of one component."""
@@ -153,9 +160,20 @@ class MixtureOperators:
             return genome
         roles = self._sampler.roles(random.choice(self._sampler.targets))
         changed = tuple(
-            gene.inherit(gene.part.over(self._sampler, *role, gene.part.contexts))
+            gene.inherit(
+                gene.part.over(self._sampler, *role, gene.part.contexts).counting(gene.part.text)
+            )
             for gene, role in zip(genes, roles, strict=True)
         )
+        return genome_of(changed if other is genes else other for other in genome)
+
+    def _recount(self, genome: MixtureGenome) -> MixtureGenome:
+        """Let a member, or one of its components, count another text. The member may also stay."""
+        genes, text = random.choice(genome), random.choice(self._sampler.texts)
+        chosen = random.choice([genes, (random.choice(genes),)])
+        changed = tuple(g.inherit(g.part.counting(text)) if g in chosen else g for g in genes)
+        if random.random() < _STAY_CHANCE:
+            return genome_of([*genome, changed])
         return genome_of(changed if other is genes else other for other in genome)
 
     def _drop_member(self, genome: MixtureGenome) -> MixtureGenome:

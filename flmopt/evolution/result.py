@@ -10,6 +10,7 @@ import pandas as pd
 
 from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.overlap import Overlap
+from flmopt.evolution.baseline import Baseline
 from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
@@ -69,6 +70,7 @@ def summarise(
     identity["settings"]["generations"] = record.generation
     supplied = [] if model.frontend.tagger else model.encoder.supplied[1:]
     sizes = {"nodes": best.nodes, "megabytes": best.megabytes, "supplied_factors": supplied}
+    added = {"extra text": len(baseline.spec.texts) > 1, "a cache": baseline.reads_documents}
     ending = {"from_baseline": False, "cross_validated": None}  # unless the winner says otherwise
     return {
         "format": FORMAT,
@@ -77,7 +79,8 @@ def summarise(
         "best": {**_figures({k: v.best for k, v in scores.items()}), **sizes, **ending},
         "baseline": {
             **_figures({k: v.baseline for k, v in scores.items()}),
-            "order": len(baseline.spec.contexts),
+            "order": max(len(part.contexts) for part in baseline.spec.components),
+            "with": [name for name, present in added.items() if present],
         },
         "evaluations": len(record.history),
         "generations": record.generation,
@@ -93,6 +96,12 @@ def compared_figures(summary: Mapping[str, Any], split: str) -> tuple[float, flo
     return summary["baseline"][f"{split}_ppl"], summary["best"][f"{split}_ppl"]
 
 
+def baseline_name(summary: Mapping[str, Any]) -> str:
+    added = summary["baseline"]["with"]
+    name = f"Kneser-Ney {summary['baseline']['order']}-gram"
+    return f"{name} with {' and '.join(added)}" if added else name
+
+
 def figure_notes(summary: Mapping[str, Any]) -> list[str]:
     """What the figures of `compared_figures` mean."""
     best, judged = summary["best"], summary["best"]["cross_validated"]
@@ -106,7 +115,22 @@ def figure_notes(summary: Mapping[str, Any]) -> list[str]:
         notes = ["Dev chose the best model, so its dev figure is optimistic."]
     if judged and not math.isclose(judged["baseline_dev_ppl"], summary["baseline"]["dev_ppl"]):
         notes.append(f"Both dev figures are of the same sample of {judged['events']:,} events.")
+    others = {
+        "kneser_ney": "Kneser-Ney alone",
+        "sentence_only": "The best model, sentence by sentence,",
+    }
+    for key, name in others.items():
+        if key in summary:
+            split = "dev" if summary[key]["test_ppl"] is None else "test"
+            notes.append(f"{name} has {summary[key][f'{split}_ppl']:.2f} on {split}.")
     return notes
+
+
+def plain_baseline(baseline: Baseline, texts: Mapping[str, Corpus]) -> dict[str, Any]:
+    """The figures of Kneser-Ney alone, where the baseline has more."""
+    if baseline.plain is baseline.model:
+        return {}
+    return {"kneser_ney": _figures({name: baseline.plain.score(x) for name, x in texts.items()})}
 
 
 def sentence_only(model: Model, texts: Mapping[str, Corpus]) -> dict[str, Any]:

@@ -3,15 +3,16 @@
 import logging
 import math
 import time as clock
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from flmopt.corpus.corpus import WORD, Corpus, named_factors
+from flmopt.corpus.corpus import ALL, TRAIN, WORD, Corpus, named_factors
+from flmopt.corpus.formats import EXTRA_WORDS
 from flmopt.corpus.mismatch import require_words
 from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import SearchError
@@ -19,19 +20,20 @@ from flmopt.evolution import factor_pool
 from flmopt.evolution.baseline import Baseline, train_baseline
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
-from flmopt.evolution.result import Compared, SearchResult, sentence_only, summarise
+from flmopt.evolution.result import Compared, SearchResult, plain_baseline, sentence_only, summarise
 from flmopt.evolution.run import Budget, Progress, Run
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
 from flmopt.evolution.winner import choose_winner
 from flmopt.evolution.workers import space_of, workers
-from flmopt.factors.derived import fit_recipes
+from flmopt.factors.derived import WordFactor, fit_recipes
 from flmopt.files import PathLike, together
 from flmopt.files.folder import claim
 from flmopt.lm.events import Rules
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.encoder import Encoder, held_out_events
+from flmopt.model.extra_text import counted_texts
 from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.model.model import train as train_model
@@ -39,6 +41,7 @@ from flmopt.model.model import train as train_model
 _FIXED_SECONDS_PER_WORD = 0.8e-6  # of training text, to read it and to report on it
 _CLASS_SECONDS_PER_WORD = 4e-6  # of training text, to induce all sizes and make some use of them
 _FIRST_GRACE = 1.3  # the share of the time that a first population may take where the text is small
+_FIRST_STAGE_SHARE = 1 / 3  # of the time, where a second stage has extra text
 _LEAST_FIRST_SECONDS = 2.0  # about what it takes to start the program
 
 log = logging.getLogger("flmopt")
@@ -54,6 +57,8 @@ def find_best(
     factors: str | Iterable[str] | None = None,
     vocabulary: Sequence[str] | None = None,
     starts: Iterable[ModelSpec] = (),
+    extra_text: Sequence[Corpus | PathLike] = (),
+    extra_words: int = EXTRA_WORDS,
     generations: int | None = None,
     time: float | None = None,
     jobs: int | None = None,
@@ -78,33 +83,37 @@ def find_best(
     chosen = SearchSettings(names, **settings)
     task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
     _check_data(task, test)
-    dev, overlaps = check_overlap(train, dev, test)
+    if extra_text and chosen.space != "full":
+        raise SearchError("A model of SRILM counts one text. Give all of them as --train.")
+    others = counted_texts(train, extra_text, extra_words, frontend)
+    extra = [text for name, text in others.items() if name != ALL]
+    dev, overlaps = check_overlap(train, dev, test, extra)
     task = replace(task, dev=dev)
     identity = task.identity(test)
+    identity["digests"]["extra_text"] = [text.digest for text in extra] or None
     held = nullcontext() if output is None else claim(output, resume)
     with held as folder, stop_on_ctrl_c() as stop:
         journal = Journal(folder, identity) if folder else None
         if journal is not None:
             _refuse_shortening(journal, generations)
             task = journal.continued(task)
-        budget = _budget(started, generations, time, train.words)
-        task = _with_derived_factors(task, budget, journal, stop)
-        log.info("Training the baseline on %s words.", f"{train.words:,}")
-        space = space_of(task, stop)
-        rival = train_baseline(task, space.ngram_evaluator)
-        model, record, extras = _evolve(
-            task, space, rival, budget, journal, stop, scheduler, progress
-        )
-        baseline = rival.model
-        del space  # and with it the caches, before scoring and the report
-        task = replace(task, settings=record.settings)
-        identity["settings"] = task.settings.to_json()
+        stages = _Stages(stop, scheduler, progress)
+        first_time = time * _FIRST_STAGE_SHARE if time and others else time
+        end = stages.run(task, _budget(started, generations, first_time, train.words), journal)
+        identity["settings"] = end.task.settings.to_json()
+        if others and not stop.interrupted:
+            name = f"journal-extra-{end.record.generation}.jsonl"
+            journal = Journal(folder, identity, name) if folder else None
+            budget = _budget(started, None, time, others[ALL].words)
+            end = stages.with_extra_text(end, others, budget, journal)
+        task, model, record, baseline = end.task, end.model, end.record, end.baseline.model
         if frontend:
             model, baseline = model.behind(frontend), baseline.behind(frontend)
         texts = {"dev": dev} | ({} if test is None else {"test": test})
         scores = {name: Compared(baseline.score(c), model.score(c)) for name, c in texts.items()}
         summary = summarise(identity, scores, model, baseline, record)
-        summary["best"] |= extras
+        summary["best"] |= end.extras
+        summary |= plain_baseline(end.baseline, texts)
         summary |= sentence_only(model, texts)
         summary["overlap"] = {name: own.summary() for name, own in overlaps.items()}
         summary["interrupted"] = stop.interrupted
@@ -128,23 +137,88 @@ def _budget(started: float, generations: int | None, seconds: float | None, word
     return Budget(started, generations, min(seconds, limit), limit)
 
 
+class _StageEnd(NamedTuple):
+    task: Task
+    model: Model
+    record: Record
+    extras: dict[str, Any]  # for `best` in result.json
+    baseline: Baseline
+
+
+class _Stages(NamedTuple):
+    """A search has one stage, and with extra text a second that starts from the first's winner."""
+
+    stop: Stop
+    scheduler: str | None
+    progress: Callable[[Progress], None] | None
+
+    def run(
+        self, task: Task, budget: Budget, journal: Journal | None, at_most: int | None = None
+    ) -> _StageEnd:
+        """`at_most` bounds the default number of generations."""
+        task = _with_derived_factors(task, budget, journal, self.stop)
+        log.info("Training the baseline on %s words.", f"{task.train.words:,}")
+        space = space_of(task, self.stop)
+        baseline = train_baseline(task, space.ngram_evaluator)
+        if at_most is not None and budget.seconds == math.inf:
+            budget = budget._replace(generations=min(at_most, space.generations))
+        model, record, extras = _evolve(task, space, baseline, budget, journal, *self)
+        return _StageEnd(replace(task, settings=record.settings), model, record, extras, baseline)
+
+    def with_extra_text(
+        self,
+        first: _StageEnd,
+        others: Mapping[str, Corpus],
+        budget: Budget,
+        journal: Journal | None,
+    ) -> _StageEnd:
+        """The first stage's winner stays, unless the second finds one that is better on dev."""
+        words = others[ALL].words - first.task.train.words
+        log.info("Searching on, with %s words of extra text.", f"{words:,}")
+        settings = replace(first.task.settings, first_models=None)
+        task = replace(first.task, starts=[first.model.spec], others=others, settings=settings)
+        self.stop.deadline = math.inf
+        second = self.run(task, budget, journal, at_most=first.record.generation)
+        figures = [end.model.perplexity(task.dev) for end in (first, second)]
+        better = second if figures[1] < figures[0] else first
+        after = first.record.generation + 1
+        later = [row | {"generation": after + row["generation"]} for row in second.record.history]
+        record = first.record._replace(
+            best=better.record.best, history=first.record.history + later
+        )
+        extras = better.extras | {"dev_ppl_without_extra_text": figures[0]}
+        if judged := second.extras.get("cross_validated"):  # beside the baseline that has it too
+            extras["cross_validated"] = judged | {"dev_ppl": record.best.dev_ppl}
+        task = replace(first.task, others=others)
+        return _StageEnd(task, better.model, record, extras, second.baseline)
+
+
 def _with_derived_factors(task: Task, budget: Budget, journal: Journal | None, stop: Stop) -> Task:
     """Fit the derived factors. A new search goes without classes if it has no time for them."""
     is_new = journal is None or not len(journal)
     if factor_pool.uses(task, factor_pool.CLASSES):
-        if is_new and _CLASS_SECONDS_PER_WORD * task.train.words > budget.first_seconds:
+        words = task.others.get(ALL, task.train).words
+        if is_new and _CLASS_SECONDS_PER_WORD * words > budget.first_seconds:
             log.info("The time is too short to induce word classes.")
             task = factor_pool.without_classes(task)
         else:
             log.info("Inducing word classes.")
     try:
-        derived = fit_recipes(factor_pool.recipes(task), task.train, task.jobs, stop.check)
+        derived = _fitted(task, stop.check)
     except Stopped:
         if not is_new:
             raise KeyboardInterrupt from None  # the journal's models need all their factors
         task = factor_pool.without_classes(task)
-        derived = fit_recipes(factor_pool.recipes(task), task.train, task.jobs)
+        derived = _fitted(task, lambda: None)
     return replace(task, derived=derived)
+
+
+def _fitted(task: Task, check: Callable[[], None]) -> list[WordFactor]:
+    """The task's derived factors. Those of an earlier stage are not fitted again."""
+    wanted, fitted = factor_pool.recipes(task), {factor.recipe: factor for factor in task.derived}
+    new = [recipe for recipe in wanted if recipe not in fitted]
+    fitted |= zip(new, fit_recipes(new, task.train, task.jobs, check, task.others), strict=True)
+    return [fitted[recipe] for recipe in wanted]
 
 
 def _evolve(
@@ -206,6 +280,8 @@ def _check_data(task: Task, test: Corpus | None) -> None:
                 "A starting spec must predict the searched factor, W by default, from earlier "
                 "tokens only. Remove its parents at lag 0, or leave it out."
             )
+        if spec.texts != {TRAIN}:
+            raise SearchError("A starting spec may count only the training text. Leave it out.")
         factors += (factor for factor in spec.factors if "." not in factor)
     encoder = Encoder.fit(task.train, factors, Rules(unk=task.settings.unk), task.vocabulary)
     for corpus in (task.dev, test) if test is not None else (task.dev,):

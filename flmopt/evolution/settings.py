@@ -3,8 +3,8 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from flmopt.corpus.corpus import WORD, Corpus
@@ -101,6 +101,7 @@ class Task:
     memory: int | None = None  # bytes
     jobs: int | None = None
     derived: Sequence[WordFactor] = ()
+    others: Mapping[str, Corpus] = field(default_factory=dict)  # extra texts, and all as one
 
     def identity(self, test: Corpus | None = None) -> dict[str, Any]:
         """What must be equal for two searches to be the same."""

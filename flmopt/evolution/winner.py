@@ -33,7 +33,12 @@ def choose_winner(
         final = charged(winner.model.perplexity(task.dev), outcome.megabytes)
         if final <= charged(fallback.dev_ppl, fallback.megabytes):
             return winner
-    outcome = Outcome(judged, bar, len(fallback.model.spec.contexts), fallback.megabytes)
+    outcome = Outcome(
+        judged,
+        bar,
+        sum(len(x.contexts) for x in fallback.model.spec.components),
+        fallback.megabytes,
+    )
     extras = {"from_baseline": True, **_cross_validated(space, outcome, baseline)}
     return Winner(fallback.model, outcome, extras)
 

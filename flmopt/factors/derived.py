@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
+from flmopt.corpus.corpus import NULL, TRAIN, WORD, Column, Corpus
+from flmopt.corpus.extra import checked_text
 from flmopt.errors import SpecError
 from flmopt.factors.exchange import cluster
 from flmopt.threads import thread_map
@@ -31,8 +32,10 @@ class Recipe:
 
     name: str
     hints: tuple[str, ...] = ()
+    text: str = TRAIN  # that it is fitted on
 
     def __post_init__(self) -> None:
+        checked_text(self.text)
         numbered = self.kind in ("prefix", "suffix", "class")
         sized = self.argument.isdecimal() and 0 < int(self.argument[:9]) <= MAX_CLASSES
         nested = any(hint.startswith("class.") for hint in self.hints)
@@ -104,16 +107,21 @@ def fit_recipes(
     train: Corpus,
     jobs: int | None = None,
     check: Callable[[], None] = lambda: None,
+    others: Mapping[str, Corpus] | None = None,
 ) -> list[WordFactor]:
-    """`check` is called before each recipe, and may raise to abandon the rest."""
-    hints = {hint for recipe in recipes for hint in recipe.hints}
-    by_hint = {
-        hint: Recipe(hint).fit(train, {}).values(train.columns[WORD].values) for hint in hints
-    }
+    """`others` are the other texts that a recipe may name.
+
+    `check` is called before each recipe, and may raise to abandon the rest.
+    """
+    texts = {TRAIN: train, **(others or {})}
+    by_hint: dict[str, dict[str, list[str]]] = {name: {} for name in texts}
+    for name, hint in {(recipe.text, hint) for recipe in recipes for hint in recipe.hints}:
+        text = texts[name]
+        by_hint[name][hint] = Recipe(hint).fit(text, {}).values(text.columns[WORD].values)
 
     def fit(recipe: Recipe) -> WordFactor:
         check()
-        return recipe.fit(train, by_hint)
+        return recipe.fit(texts[recipe.text], by_hint[recipe.text])
 
     return thread_map(fit, recipes, jobs)
 

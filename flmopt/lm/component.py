@@ -12,6 +12,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from flmopt.corpus.corpus import TRAIN
+from flmopt.corpus.extra import checked_text
 from flmopt.errors import SpecError
 from flmopt.kernels import Floats
 from flmopt.lm import wording
@@ -42,6 +44,7 @@ class Component(ABC):
     child: str
     given: str | None
     contexts: tuple[Context, ...]
+    text: str = TRAIN  # the text that it counts
 
     # Fitting on the training text
 
@@ -57,7 +60,8 @@ class Component(ABC):
 
     @property
     def factors(self) -> tuple[str, ...]:
-        counted = {parent.factor for table in self.tables for parent in table.pattern}
+        counted = {parent.factor for table in self.tables for parent in table.parents}
+        counted |= {table.pattern[-1].factor for table in self.tables}
         return tuple(sorted({self.child, *counted, *self.history_factors}))
 
     @property
@@ -125,8 +129,15 @@ class Component(ABC):
         """The component and its parameters."""
 
     @property
+    def json_head(self) -> dict[str, Any]:
+        """The fields of `to_json` that say what it predicts and what it counts."""
+        head = {"predicts": self.child, "within": self.given, "kind": self.kind}
+        return head if self.text == TRAIN else head | {"counts": self.text}
+
+    @property
     def role(self) -> str:
-        return f"{self.child} within {self.given}" if self.given else self.child
+        role = f"{self.child} within {self.given}" if self.given else self.child
+        return role if self.text == TRAIN else f"{role} from {self.text}"
 
     @property
     def label(self) -> str:
@@ -141,7 +152,7 @@ class Component(ABC):
 
     def panel(self, parameters: Floats, queries: Queries | None) -> Panel:
         """What a drawing shows. Weights that vary are averaged over `queries`, if given."""
-        role, title = wording.role(self.child, self.given), self.title or self.kind
+        role, title = wording.role(self.child, self.given, self.text), self.title or self.kind
         boxes = [Box(context, (title,)) for context in self.contexts or [()]]
         return Panel(title, role, f"Predicts {role} by a {title}.", boxes)
 
@@ -162,6 +173,10 @@ class Component(ABC):
     ) -> "Component":
         """The component of this kind with these contexts. A kind that has any needs this."""
         raise SpecError(f"A search cannot vary a {cls.title or cls.kind}. Start from another spec.")
+
+    def counting(self, text: str) -> "Component":
+        """The same structure on another text, if its kind can count one."""
+        return self
 
     def weak_context(self, parameters: Floats) -> Context:
         """A context that a mutation may well remove."""
@@ -191,6 +206,10 @@ def component_from_json(data: Any) -> tuple[Component, list[float]]:
             "or upgrade flmopt."
         )
     return KINDS[data["kind"]].from_json(data)
+
+
+def text_from_json(data: Any) -> str:
+    return checked_text(data.get("counts", TRAIN))
 
 
 def draw_member(sampler: ContextSampler, kind: type[Component], target: str | None) -> Member:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.events import ABSENT, MAX_LAG, TRIGGER, Events, Parent
@@ -18,6 +18,17 @@ from flmopt.threads import thread_map
 
 Pattern = tuple[Parent, ...]  # the columns of a table, in the order of its trie
 NamedArrays = Mapping[str, NDArray[Any]]
+_TEXT = "text."
+_ONE_VALUE = Level(np.array([0, 1], np.int32), np.zeros(1, np.int32))  # the level of a text's mark
+
+
+def text_mark(text: str) -> Parent:
+    """A pattern that starts with this column counts another text than the training text."""
+    return Parent(_TEXT + text, 0)
+
+
+def text_of(pattern: Pattern) -> str:
+    return pattern[0].factor.removeprefix(_TEXT) if pattern[0].factor.startswith(_TEXT) else TRAIN
 
 
 def pair_pattern(parents: Iterable[Parent], child: str) -> Pattern:
@@ -41,7 +52,16 @@ class Table(NamedTuple):
 
     @property
     def parents(self) -> Pattern:
-        return self.pattern[:-1]
+        return self.pattern[:-1] if text_of(self.pattern) == TRAIN else self.pattern[1:-1]
+
+    def of_text(self, text: str) -> "Table":
+        """The same counts of another text."""
+        if text == TRAIN:
+            return self
+        mark = text_mark(text)
+        return self._replace(
+            pattern=(mark, *self.pattern), source=self.source and (mark, *self.source)
+        )
 
 
 class Learnt(Protocol):
@@ -135,8 +155,11 @@ class _Ranks(NamedTuple):
 class TrainingCounts:
     """Counts any table of a training text, and shares the work between tables."""
 
-    def __init__(self, events: Events, memory: int) -> None:
-        self.events = events
+    def __init__(
+        self, events: Events, memory: int, others: Mapping[str, "TrainingCounts"] | None = None
+    ) -> None:
+        """`others` count the other texts, by their names."""
+        self.events, self._others = events, others or {}
         self._memo = Memo(memory)
         self._fitted = Memo(sys.maxsize)  # too dear to be forgotten
         words, self._implied = events.columns[WORD], set()
@@ -147,6 +170,8 @@ class TrainingCounts:
                 self._implied.add(factor)
 
     def level(self, pattern: Pattern) -> Level:
+        if (text := text_of(pattern)) != TRAIN:
+            return self._others[text].level(pattern[1:]) if pattern[1:] else _ONE_VALUE
         if self._is_redundant(pattern[-1], pattern):
             example = self._ranks(pattern).example
             column = self._memo.get(self._sorted_column, (pattern[-1], len(self.events)))[0]
@@ -154,6 +179,11 @@ class TrainingCounts:
         return self._ranks(pattern).level
 
     def counts(self, table: Table) -> Ints:
+        if (text := text_of(table.pattern)) != TRAIN:
+            own = table._replace(
+                pattern=table.pattern[1:], source=table.source and table.source[1:]
+            )
+            return self._others[text].counts(own)
         pattern, source = (
             self._shortened(table.pattern),
             table.source and self._shortened(table.source),

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import flmopt.lm.components  # noqa: F401  (registers the kinds that a file may name)
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.errors import SpecError
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
@@ -170,6 +170,7 @@ class Mixture(ModelSpec):
             "kind": self.kind,
             "rules": asdict(self.rules),
             "derived": {recipe.name: recipe.hints for recipe in self.recipes},
+            "derived_from": {x.name: x.text for x in self.recipes if x.text != TRAIN},
             "weights_from": list(map(context_name, self.mixer.contexts)),
             "caches": [
                 cache.to_json(own) for cache, own in zip(self.caches, by_cache, strict=True)
@@ -181,6 +182,7 @@ class Mixture(ModelSpec):
     def from_json(cls, data: Any) -> tuple[Self, list[float]]:
         members = [list(map(component_from_json, member["parts"])) for member in data["members"]]
         caches = list(map(component_from_json, data["caches"]))
+        texts = data.get("derived_from", {})
         parameters = chain(
             *(values for member in members for _, values in member),
             *(member["weight"] for member in data["members"]),
@@ -189,7 +191,10 @@ class Mixture(ModelSpec):
         mixture = cls(
             tuple(tuple(part for part, _ in member) for member in members),
             Mixer(tuple(map(parse_context, data["weights_from"])), tuple(c for c, _ in caches)),
-            tuple(Recipe(name, tuple(hints)) for name, hints in data["derived"].items()),
+            tuple(
+                Recipe(name, tuple(hints), texts.get(name, TRAIN))
+                for name, hints in data["derived"].items()
+            ),
             tuple(map(float, parameters)),
             Rules.from_json(data["rules"]),
         )

@@ -33,6 +33,11 @@ class ModelSpec(Component):
         return False
 
     @property
+    def texts(self) -> set[str]:
+        """The names of the texts that training needs."""
+        return {each.text for each in self.components} | {each.text for each in self.recipes}
+
+    @property
     def ngram_order(self) -> int | None:
         """The order, if this is one path of word n-grams, which an ARPA file holds exactly."""
         return None

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flmopt.corpus.corpus import TRAIN
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
-from flmopt.lm.counts import Counts, Pattern, Table
+from flmopt.lm.counts import Counts, Pattern, Table, text_of
 from flmopt.lm.events import Events
 from flmopt.lm.memo import Memo
 from flmopt.lm.trie import Level, sort_rows
@@ -51,7 +52,7 @@ class Queries:
         return self.memo.get(self._link, (upper, lower))
 
     def _find(self, pattern: Pattern) -> Ints:
-        if not pattern:
+        if not pattern or (len(pattern) == 1 and text_of(pattern) != TRAIN):
             return np.zeros(len(self.events), np.int32)
         prefix, column = self.ids(pattern[:-1]), self.memo.get(self.events.column, pattern[-1])
         if len(prefix) != len(column):  # a trigger repeats the events

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context
 from flmopt.lm.document import document_mark, split_mark
 from flmopt.lm.events import TRIGGER, Parent
@@ -31,9 +31,14 @@ def pick(weights: Mapping[Item, float]) -> Item:
 
 class ContextSampler:
     def __init__(
-        self, sizes: Mapping[str, int], factors: Sequence[str], order: int, documents: bool = False
+        self,
+        sizes: Mapping[str, int],
+        factors: Sequence[str],
+        order: int,
+        documents: bool = False,
+        texts: Sequence[str] = (TRAIN,),
     ) -> None:
-        self.sizes, self.documents = sizes, documents
+        self.sizes, self.documents, self.texts = sizes, documents, texts
         self.lags = range(1, order)
         self.triggers = TRIGGER in factors
         usable = [f for f in factors if f != TRIGGER and not f.startswith("usual.")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from flmopt.corpus.corpus import ALL, TRAIN
 from flmopt.lm.contexts import Context
 from flmopt.lm.document import is_document_mark
 from flmopt.lm.events import TRIGGER, Parent
@@ -35,8 +36,12 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def role(child: str, given: str | None) -> str:
-    return f"the {noun(child)}" + (f" within its {noun(given)}" if given else "")
+def role(child: str, given: str | None, text: str = TRAIN) -> str:
+    predicted = f"the {noun(child)} within its {noun(given)}" if given else f"the {noun(child)}"
+    if text == TRAIN:
+        return predicted
+    counted = "all the texts" if text == ALL else text.replace("extra.", "extra text ")
+    return f"{predicted} (counting {counted})"
 
 
 def about_graph(path: Sequence[Context], nodes: int, weighted: bool) -> str:

@@ -18,6 +18,7 @@ from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Column, Corpus, Token
 from flmopt.corpus.mismatch import mismatch
 from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
+from flmopt.lm.counts import NamedArrays
 from flmopt.lm.events import ABSENT, Events, Parent
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.encoder import Encoder
@@ -59,6 +60,10 @@ class LanguageModel(ABC):
     def reads_documents(self) -> bool:
         """Whether the earlier sentences of a document are context too."""
         return False
+
+    @abstractmethod
+    def arrays(self) -> NamedArrays:
+        """All that a file needs to hold of the model."""
 
     @abstractmethod
     def probabilities(self, events: Events) -> Floats:

@@ -11,6 +11,7 @@ from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
+from flmopt.lm.counts import TrainingCounts
 from flmopt.lm.events import ABSENT, Events, Numbering, Rules
 
 # The words to predict, or the values of several factors.
@@ -73,6 +74,19 @@ class Encoder:
             corpus = corpus.mapped(WORD, self._as_known)
         events = self.numbering.encode(derive(corpus, self.derived), training)
         return replace(events, classes=self.classes)
+
+    def counts(
+        self, train: Corpus, memory: int, others: Mapping[str, Corpus] | None = None
+    ) -> TrainingCounts:
+        """The counts of the training text and of any others. They share the memory by size."""
+        others = others or {}
+        words = train.words + sum(text.words for text in others.values())
+
+        def of(text: Corpus, beside: Mapping[str, TrainingCounts] | None = None) -> TrainingCounts:
+            events = self.encode(text, training=True)
+            return TrainingCounts(events, memory * text.words // words, beside)
+
+        return of(train, {name: of(text) for name, text in others.items()})
 
     def encode_token(self, token: Token) -> bytes:
         """What `encode` makes of one token: a 32-bit integer for each factor."""

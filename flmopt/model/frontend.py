@@ -25,6 +25,15 @@ class Frontend:
         usual = tuple(Recipe(f"usual.{f}").fit(train, {}) for f in factors if f != WORD)
         return cls(cleaning=recorded_cleaning(train), usual=usual)
 
+    def completed(self, other: "Frontend") -> "Frontend":
+        """This one, with another's guesses for the factors that it does not give."""
+        given = {
+            *(f.recipe.argument for f in self.usual),
+            *(self.tagger.factors if self.tagger else ()),
+        }
+        guesses = (factor for factor in other.usual if factor.recipe.argument not in given)
+        return replace(self, usual=(*self.usual, *guesses))
+
     def guessed(self, corpus: Corpus) -> list[str]:
         """The factors that `prepare` would guess from the word alone."""
         return [factor.recipe.argument for factor in self.usual if corpus.factors == (WORD,)]

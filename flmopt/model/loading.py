@@ -1,5 +1,6 @@
 """Opening a model file of any kind."""
 
+import flmopt.model.inner_model  # noqa: F401  (registers a kind that a file may name)
 from flmopt.files import PathLike
 from flmopt.model import storage
 from flmopt.model.arpa.file import is_arpa, read_arpa

@@ -1,5 +1,6 @@
 """A trained model: a spec, the numbering of its factors, and what it knows of the training text."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -7,13 +8,14 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import WORD, Corpus
+from flmopt.corpus.corpus import TRAIN, WORD, Corpus
+from flmopt.corpus.formats import EXTRA_WORDS
 from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike
 from flmopt.kernels import Floats
-from flmopt.lm.counts import StoredCounts, TrainingCounts
+from flmopt.lm.counts import NamedArrays, StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
@@ -21,6 +23,7 @@ from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, Vocabulary
+from flmopt.model.extra_text import counted_texts
 from flmopt.model.frontend import Frontend
 
 _MEMO_BYTES = 200 << 20
@@ -86,10 +89,13 @@ class Model(LanguageModel):
         return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
     def save(self, path: PathLike) -> None:
+        storage.write(path, self.arrays())
+
+    def arrays(self) -> NamedArrays:
         contents = storage.Contents(
             self.encoder, self.frontend, self.spec, self.counts, self.unknown_rate
         )
-        storage.write(path, self.made_as, contents)
+        return storage.arrays_of(self.made_as, contents)
 
     def probabilities(self, events: Events) -> Floats:
         p = np.empty(len(events))
@@ -106,20 +112,42 @@ class Model(LanguageModel):
 
 
 def count(
-    spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary, only: NDArray[np.intp] | None = None
+    spec: ModelSpec,
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    only: NDArray[np.intp] | None = None,
+    others: Mapping[str, Corpus] | None = None,
 ) -> tuple[Encoder, TrainingCounts]:
-    """`only` chooses the events that are counted. By default all are."""
+    """`only` chooses the events that are counted, and `others` come from `counted_texts`."""
     if spec.child == WORD:
         require_words(corpus)
-    derived = fit_recipes(spec.recipes, corpus)
+    others = {name: text for name, text in (others or {}).items() if name in spec.texts}
+    if missing := sorted(spec.texts - {TRAIN, *others}):
+        raise CorpusError(
+            f"This model also counts extra text ({', '.join(missing)}). Give each --extra-text of "
+            "its search again, in the same order."
+        )
+    derived = fit_recipes(spec.recipes, corpus, others=others)
     encoder = Encoder.fit(corpus, spec.factors, spec.rules, vocabulary, derived)
     if len(encoder.numbering.values[spec.child]) == 1:
         raise CorpusError(f"{corpus.name}: no token has a value of {spec.child}. Check the format.")
-    events = encoder.encode(corpus, training=True)
-    events = events if only is None else events.take(only)
-    return encoder, TrainingCounts(events, max(_MEMO_BYTES, 100 * len(events)))
+    tokens = sum(text.words + len(text) for text in (corpus, *others.values()))
+    memory = max(_MEMO_BYTES, 100 * tokens)
+    if only is None:
+        return encoder, encoder.counts(corpus, memory, others)
+    return encoder, TrainingCounts(encoder.encode(corpus, training=True).take(only), memory)
 
 
-def train(spec: ModelSpec, corpus: Corpus, vocabulary: Vocabulary = None) -> Model:
-    """Count a corpus for a spec. `vocabulary` replaces the training words as the model's words."""
-    return Model.take(spec, *count(spec, corpus, vocabulary), corpus)
+def train(
+    spec: ModelSpec,
+    corpus: Corpus,
+    vocabulary: Vocabulary = None,
+    extra_text: Sequence[Corpus | PathLike] = (),
+    extra_words: int = EXTRA_WORDS,
+) -> Model:
+    """Count a corpus for a spec. `vocabulary` replaces the training words as the model's words.
+
+    `extra_text` and `extra_words` are those of the search that found the spec.
+    """
+    others = counted_texts(corpus, extra_text, extra_words)
+    return Model.take(spec, *count(spec, corpus, vocabulary, others=others), corpus)

@@ -8,14 +8,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
+from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.errors import FlmoptError, ModelError
 from flmopt.factors.derived import WordFactor
 from flmopt.files import PathLike, atomic, parse_json
 from flmopt.files.expansion import MAX_EXPANSION, expansion_limit
 from flmopt.kernels import Ints
-from flmopt.lm.counts import Counts, Learner, Learnt, Pattern, StoredCounts, Table, prefixes
+from flmopt.lm.counts import (
+    Counts,
+    Learner,
+    Learnt,
+    NamedArrays,
+    Pattern,
+    StoredCounts,
+    Table,
+    prefixes,
+    text_of,
+)
 from flmopt.lm.events import Numbering
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.trie import Level
@@ -38,7 +49,21 @@ class Contents(NamedTuple):
     unknown_rate: UnknownRate | None = None
 
 
-def write(path: PathLike, made_as: str, contents: Contents) -> None:
+def write(path: PathLike, arrays: NamedArrays) -> None:
+    with atomic(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def json_array(data: object) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(data, ensure_ascii=False).encode(), np.uint8)
+
+
+def under(prefix: str, arrays: NamedArrays) -> NamedArrays:
+    """The arrays whose names start with a prefix, by the rest of their names."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def arrays_of(made_as: str, contents: Contents) -> NamedArrays:
     encoder, frontend, spec, counts, unknown_rate = contents
     header = {
         "format": FORMAT,
@@ -49,8 +74,7 @@ def write(path: PathLike, made_as: str, contents: Contents) -> None:
         "values": encoder.numbering.values,
         "derived": {f.recipe.name: f.to_json() for f in encoder.derived},
     }
-    text = json.dumps(header, ensure_ascii=False)
-    arrays: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)}
+    arrays: dict[str, Any] = {"header": json_array(header)}
     for item in stored_items(spec.tables):
         arrays |= {name: a.astype(_dtype(a)) for name, a in _arrays(counts, item).items()}
     for number, component in enumerate(spec.components):
@@ -58,8 +82,7 @@ def write(path: PathLike, made_as: str, contents: Contents) -> None:
             arrays |= {_learnt_prefix(number) + name: a for name, a in learnt.arrays().items()}
     if unknown_rate:
         arrays[_UNKNOWN_RATE] = unknown_rate.rates
-    with atomic(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    return arrays
 
 
 def stored_items(tables: Iterable[Table]) -> dict[Table | Pattern, None]:
@@ -167,10 +190,7 @@ def _read_encoder(header: dict[str, Any], spec: ModelSpec) -> Encoder:
 def _read_learnt(archive: Any, spec: ModelSpec, encoder: Encoder) -> dict[Learner, Learnt | None]:
     fitted: dict[Learner, Learnt | None] = {}
     for number, component in enumerate(spec.components):
-        prefix = _learnt_prefix(number)
-        own = {
-            name.removeprefix(prefix): archive[name] for name in archive if name.startswith(prefix)
-        }
+        own = under(_learnt_prefix(number), archive)
         fitted[component] = component.restore(own, encoder.numbering.sizes)
     return fitted
 
@@ -191,9 +211,7 @@ def _read_tables(
         size = 1
         for pattern in prefixes(table.pattern):
             if pattern not in levels:
-                limit = len(encoder.numbering.values[pattern[-1].factor]) + 2 * (
-                    pattern[-1].lag > 0
-                )
+                limit = _value_limit(pattern, encoder)
                 sizes = array(f"sizes {_name(pattern)}", size, limit + 1)
                 values = array(f"values {_name(pattern)}", int(sizes.sum()), limit)
                 levels[pattern] = Level(
@@ -202,6 +220,14 @@ def _read_tables(
             size = len(levels[pattern].values)
         counts[table] = array(_counts_name(table), size, 2**31)
     return levels, counts
+
+
+def _value_limit(pattern: Pattern, encoder: Encoder) -> int:
+    """A text's mark has one value. A parent also has <s>, and one for all unknown values."""
+    if len(pattern) == 1 and text_of(pattern) != TRAIN:
+        return 1
+    factor, lag = pattern[-1]
+    return encoder.numbering.sizes[factor] + (2 if lag else 0)
 
 
 def _check(condition: object) -> None:

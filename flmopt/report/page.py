@@ -12,7 +12,7 @@ from flmopt.corpus.overlap import overlap_warnings
 from flmopt.corpus.stats import corpus_stats
 from flmopt.evaluation.compare import Pages, resampled
 from flmopt.evolution.factor_pool import GROUPS
-from flmopt.evolution.result import SearchResult, compared_figures, figure_notes
+from flmopt.evolution.result import SearchResult, baseline_name, compared_figures, figure_notes
 from flmopt.evolution.settings import SearchSettings
 from flmopt.files import PathLike, write_text
 from flmopt.lm import wording
@@ -37,6 +37,7 @@ def write_report(
     page = render(
         "report.html",
         summary=result.summary,
+        baseline=baseline_name(result.summary),
         totals=totals,
         unit=resampled(scores[split].best.corpus, units[split]),
         child=wording.noun(model.child),

@@ -9,14 +9,17 @@ import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.documents import clean_files
-from flmopt.corpus.formats import Reading
+from flmopt.corpus.formats import EXTRA_WORDS, Reading
 from flmopt.corpus.mismatch import mismatch
 from flmopt.corpus.read import read_file
 from flmopt.errors import CorpusError, ModelError
 from flmopt.files import PathLike, Paths, parse_json, read_settings
 from flmopt.lm.model_spec import ModelSpec
+from flmopt.model.extra_text import prepare_extra
 from flmopt.model.loading import load
 from flmopt.model.model import Model, train
+
+Extra = tuple[Sequence[Corpus | PathLike], int]  # the extra texts, and how many words of them count
 
 MODEL, RESULT = "model.npz", "result.json"
 _SPECS = ("best.json", "best.flm")
@@ -32,6 +35,8 @@ def retrain(
     *,
     spec: ModelSpec | None = None,
     reading: Reading | None = None,
+    extra_text: Sequence[Corpus | PathLike] = (),
+    extra_words: int = EXTRA_WORDS,
 ) -> Model:
     """The winner of a run's folder, or `spec`, counted on a corpus or on one or more files.
 
@@ -44,22 +49,36 @@ def retrain(
         raise CorpusError(f"{cause} Or give the text without tags, and the run will tag it.")
     if vocabulary is None and _had_vocabulary(Path(run)):
         vocabulary = winner.vocabulary[1:]
-    return _like(winner, spec or winner.spec, corpus, vocabulary, cleaned=corpus is not text)
+    extra = extra_text, extra_words
+    return _like(winner, spec or winner.spec, corpus, vocabulary, extra, corpus is not text)
 
 
 def train_files(
-    spec: ModelSpec, source: Path, text: Paths, reading: Reading, vocabulary: Sequence[str] | None
+    spec: ModelSpec,
+    source: Path,
+    text: Paths,
+    reading: Reading,
+    vocabulary: Sequence[str] | None,
+    extra: Extra,
 ) -> Model:
     """`source` is the folder or the file that `spec` came from. A run's own spec keeps its run."""
     if source.is_dir():
-        return retrain(source, text, vocabulary, spec=spec, reading=reading)
+        return retrain(
+            source,
+            text,
+            vocabulary,
+            spec=spec,
+            reading=reading,
+            extra_text=extra[0],
+            extra_words=extra[1],
+        )
     if source.name not in _SPECS or not source.with_name(MODEL).is_file():
-        return train(spec, read_file(text, reading), vocabulary)
+        return train(spec, read_file(text, reading), vocabulary, *extra)
     winner = winner_of(source.parent)
     corpus = _read(text, reading, winner)
     if _foreign(corpus, winner):
-        return train(spec, corpus, vocabulary)
-    return _like(winner, spec, corpus, vocabulary, cleaned=True)
+        return train(spec, corpus, vocabulary, *extra)
+    return _like(winner, spec, corpus, vocabulary, extra, cleaned=True)
 
 
 def winner_of(run: PathLike) -> Model:
@@ -76,15 +95,20 @@ def _read(text: Paths, reading: Reading, winner: Model) -> Corpus:
 
 
 def _like(
-    winner: Model, spec: ModelSpec, corpus: Corpus, vocabulary: Sequence[str] | None, cleaned: bool
+    winner: Model,
+    spec: ModelSpec,
+    corpus: Corpus,
+    vocabulary: Sequence[str] | None,
+    extra: Extra,
+    cleaned: bool,
 ) -> Model:
     frontend = winner.frontend
     if not frontend.cleaning:
-        return train(spec, corpus, vocabulary)
+        return train(spec, corpus, vocabulary, *extra)
     log.info("The model keeps the run's cleaning%s.", " and taggers" if frontend.tagger else "")
     corpus = replace(frontend, usual=()).prepare(corpus, keep_lines=cleaned)
     words = None if vocabulary is None else list(map(frontend.cleaning.fold, vocabulary))
-    model = train(spec, corpus, words)
+    model = train(spec, corpus, words, prepare_extra(corpus, *extra, frontend), extra[1])
     return model.behind(replace(frontend, usual=() if frontend.tagger else model.frontend.usual))
 
 

@@ -47,6 +47,7 @@ FORMATS = {  # they are asked in this order whether they recognise a file
     )
 }
 ALIASES = {"json": "jsonl", "srt": "subtitles", "vtt": "subtitles"}
+EXTRA_WORDS = 2_000_000  # that are counted by default, of all extra texts together
 DOCUMENT_RULES = ("auto", "none", "file", "blank-lines", "ids")
 
 WITH_IDS = ("kaldi", "trn")

@@ -5,15 +5,16 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Floats
 from flmopt.lm import wording
 from flmopt.lm.backoff import solver
 from flmopt.lm.backoff.flm import format_flm, parse_flm
 from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure
-from flmopt.lm.component import Member, register
+from flmopt.lm.component import Member, register, text_from_json
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.contexts import Context
+from flmopt.lm.counts import Table
 from flmopt.lm.events import Parent, Rules
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Box, Panel, Section, graph_panel
@@ -29,6 +30,11 @@ class Spec(Structure, ModelSpec):
     kind, title = "backoff", "backoff graph"
     smoothing, weights_vary = "smoothing", False
     recipes = ()
+
+    text: str = TRAIN
+
+    def _table(self, node: Node) -> Table:
+        return super()._table(node).of_text(self.text)
 
     @cached_property
     def contexts(self) -> tuple[Context, ...]:  # type: ignore[override]
@@ -46,7 +52,7 @@ class Spec(Structure, ModelSpec):
 
     @property
     def flm(self) -> str | None:
-        return format_flm(self) if self.begin_quirk else None
+        return format_flm(self) if self.begin_quirk and self.text == TRAIN else None
 
     def probabilities(self, queries: Queries) -> Floats:
         return solver.probabilities(self, queries)
@@ -58,15 +64,21 @@ class Spec(Structure, ModelSpec):
         """One tuned graph with the same contexts."""
         return [(Graph.over(sampler, WORD, None, self.contexts),)]
 
+    def counting(self, text: str) -> "Spec":
+        return replace(self, text=text)
+
     def to_json(self, parameters: Floats | None = None) -> dict[str, Any]:
         rules = {"rules": asdict(self.rules), "begin_quirk": self.begin_quirk}
-        return {"kind": self.kind, **rules, "flm": format_flm(self).splitlines()}
+        text = {} if self.text == TRAIN else {"counts": self.text}
+        return {"kind": self.kind, **text, **rules, "flm": format_flm(self).splitlines()}
 
     @classmethod
     def from_json(cls, data: Any) -> tuple[Self, list[float]]:
         (spec,) = parse_flm(enumerate(data["flm"], 1), "flm", cls)
         rules = Rules.from_json(data["rules"])
-        return replace(spec, rules=rules, begin_quirk=bool(data["begin_quirk"])), []
+        return replace(
+            spec, text=text_from_json(data), rules=rules, begin_quirk=bool(data["begin_quirk"])
+        ), []
 
     def describe(self) -> list[str]:
         return format_flm(self).splitlines()[1:]
@@ -77,7 +89,7 @@ class Spec(Structure, ModelSpec):
     def panel(self, parameters: Floats | None = None, queries: Queries | None = None) -> Panel:
         places = {node.mask: place for place, node in enumerate(self.graph)}
         boxes = [self._box(node, places) for node in self.graph]
-        return graph_panel(wording.role(self.child, None), boxes)
+        return graph_panel(wording.role(self.child, None, self.text), boxes)
 
     def _box(self, node: Node, places: dict[int, int]) -> Box:
         constant = f" {node.constant:g}" if node.discount == "cdiscount" else ""

@@ -8,17 +8,17 @@ so every node is a distribution.
 
 import random
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from flmopt.corpus.corpus import WORD
+from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Floats
 from flmopt.lm import wording
-from flmopt.lm.component import Component, register
+from flmopt.lm.component import Component, register, text_from_json
 from flmopt.lm.components.graph_kernels import EDGE_SIZE, NODE_SIZE, GraphInputs, score_graph
 from flmopt.lm.contexts import (
     LOG_DISTINCT,
@@ -66,10 +66,14 @@ class Graph(Component):
     given: str | None
     contexts: tuple[Context, ...]
     children: tuple[tuple[int, ...], ...]
+    text: str = TRAIN
 
     @cached_property
     def tables(self) -> list[Table]:
-        return [table_of(context, self.child, self.given) for context in self.contexts]
+        return [
+            table_of(context, self.child, self.given).of_text(self.text)
+            for context in self.contexts
+        ]
 
     @cached_property
     def rows(self) -> dict[Hashable, int]:
@@ -103,7 +107,7 @@ class Graph(Component):
             }
             for context, children in reversed(self._nodes)
         }
-        return {"predicts": self.child, "within": self.given, "kind": self.kind, "nodes": nodes}
+        return {**self.json_head, "nodes": nodes}
 
     @classmethod
     def from_json(cls, data: Any) -> tuple["Graph", list[float]]:
@@ -114,7 +118,8 @@ class Graph(Component):
         own = [x for n in nodes for x in (*n["discounts"], n["log_strength"], *n["backoff"])]
         edges = [x for node in nodes for row in node["children"].values() for x in row]
         contexts = tuple(map(parse_context, names))
-        return cls(str(data["predicts"]), data["within"], contexts, children), own + edges
+        graph = cls(str(data["predicts"]), data["within"], contexts, children, text_from_json(data))
+        return graph, own + edges
 
     def describe(self) -> list[str]:
         lines = [
@@ -133,7 +138,10 @@ class Graph(Component):
             logits = [row[0] + row[1:] @ self._features(i, queries) for row, i in edges]
             weights = mean_shares(np.array(logits)) if edges else ()
             boxes.append(Box(context, notes, children, weights))
-        return graph_panel(wording.role(self.child, self.given), boxes)
+        return graph_panel(wording.role(self.child, self.given, self.text), boxes)
+
+    def counting(self, text: str) -> "Graph":
+        return replace(self, text=text)
 
     @classmethod
     def draw(cls, sampler: ContextSampler, child: str, given: str | None) -> "Graph":

@@ -11,16 +11,17 @@ Z sums over the classes, or over the words of one class, so it is cheap.
 
 import random
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from flmopt.corpus.corpus import TRAIN
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import wording
-from flmopt.lm.component import Component, register
+from flmopt.lm.component import Component, register, text_from_json
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product_kernels import (
     CHILD_SIZE,
@@ -63,11 +64,12 @@ class Product(Component):
     child: str
     given: str | None
     contexts: tuple[Context, ...]
+    text: str = TRAIN
 
     @cached_property
     def tables(self) -> list[Table]:
         counted = (context for context in ((), *self.contexts) if not split_mark(context)[0])
-        return [table_of(context, self.child, self.given) for context in counted]
+        return [table_of(context, self.child, self.given).of_text(self.text) for context in counted]
 
     @property
     def history_factors(self) -> set[str]:
@@ -118,9 +120,7 @@ class Product(Component):
     def to_json(self, parameters: Floats) -> dict[str, Any]:
         rows = {name: row.tolist() for name, row in self.by_row(parameters).items()}
         return {
-            "predicts": self.child,
-            "within": self.given,
-            "kind": self.kind,
+            **self.json_head,
             "unigram_power": rows[None][0],
             "children": {context_name(context): rows[context] for context in self.contexts},
         }
@@ -130,15 +130,20 @@ class Product(Component):
         if not (contexts := tuple(map(parse_context, data["children"]))):
             raise ValueError("a product has no children")
         parameters = [data["unigram_power"], *chain(*data["children"].values())]
-        return cls(str(data["predicts"]), data["within"], contexts), parameters
+        return cls(
+            str(data["predicts"]), data["within"], contexts, text_from_json(data)
+        ), parameters
 
     def panel(self, parameters: Floats, queries: Queries | None) -> Panel:
-        rows, role = self.by_row(parameters), wording.role(self.child, self.given)
+        rows, role = self.by_row(parameters), wording.role(self.child, self.given, self.text)
         powers = [float(rows[context][0]) for context in self.contexts]
         ranked = sorted(zip(powers, self.contexts, strict=True), reverse=True)
         boxes = [Box(context, (f"power {power:.2f}",)) for power, context in ranked]
         sentence = f"Predicts {role} {wording.about_product(self.contexts, powers)}"
         return Panel(self.kind, role, sentence, boxes)
+
+    def counting(self, text: str) -> "Product":
+        return replace(self, text=text)
 
     @classmethod
     def draw(cls, sampler: ContextSampler, child: str, given: str | None) -> Component:
@@ -162,16 +167,16 @@ class Product(Component):
         return min(random.choices(self.contexts, k=3), key=lambda c: np.abs(rows[c]).sum())
 
     def _pairs(self, queries: Queries, context: Context) -> Pairs:
-        def listed_pairs(key: tuple[Context, str, str | None]) -> Pairs:
+        def listed_pairs(key: tuple[Context, Table]) -> Pairs:
             half_life, parents = split_mark(context)
             if half_life:
                 counts = self._document_counts(queries, half_life, parents)
                 return list_document_pairs(counts, self._unigram(queries))
-            table = table_of(*key)
-            contexts, level = queries.ids(table.parents), queries.counts.level(table.pattern)
+            table = table_of(context, self.child, self.given).of_text(self.text)
+            contexts, level = queries.ids(table.pattern[:-1]), queries.counts.level(table.pattern)
             return list_pairs(contexts, level, queries.counts.counts(table), self._unigram(queries))
 
-        return queries.memo.get(listed_pairs, (context, self.child, self.given))
+        return queries.memo.get(listed_pairs, (context, self.tables[0]))
 
     def _document_counts(
         self, queries: Queries, half_life: int, parents: Context

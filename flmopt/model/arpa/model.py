@@ -1,17 +1,20 @@
 """The model of an ARPA file: word n-grams with backoff weights, as decoders hold them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
+from flmopt.files import parse_json
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import trie
-from flmopt.lm.events import ABSENT, Events, Numbering, Parent
+from flmopt.lm.counts import NamedArrays
+from flmopt.lm.events import ABSENT, Events, Numbering, Parent, Rules
 from flmopt.lm.trie import Level
+from flmopt.model import storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
@@ -26,6 +29,9 @@ class Grams(NamedTuple):
     words: Ints  # a row for each n-gram, oldest word first; <s> is one past the vocabulary
     logprobs: Floats
     backoffs: Floats
+
+
+_ORDER_ARRAYS = "context starts", "contexts", "backoffs", "pair starts", "targets", "logprobs"
 
 
 class _Order(NamedTuple):
@@ -63,6 +69,47 @@ class ArpaModel(LanguageModel):
             orders.append(_Order(contexts, backoffs, pairs, logprobs))
         return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders), next_spelling)
 
+    def arrays(self) -> NamedArrays:
+        """For an interpolation, whose file holds its members."""
+        numbering = self.encoder.numbering
+        words = storage.json_array(
+            {"words": numbering.values[WORD], "rules": asdict(numbering.rules)}
+        )
+        arrays: dict[str, Any] = {
+            "words": words,
+            "unigrams": self.unigrams,
+            "next spelling": self.next_spelling,
+        }
+        for lag, (contexts, backoffs, pairs, logprobs) in enumerate(self.orders, 1):
+            own = zip(_ORDER_ARRAYS, (*contexts, backoffs, *pairs, logprobs), strict=True)
+            arrays |= {f"{lag} {name}": array for name, array in own}
+        return arrays
+
+    @classmethod
+    def restore(cls, arrays: NamedArrays) -> "ArpaModel":
+        """Raises ValueError if the arrays are not valid. Kernels do not check their indices."""
+        header = parse_json(arrays["words"].tobytes().decode())
+        numbering = Numbering(
+            {WORD: tuple(map(str, header["words"]))}, Rules.from_json(header["rules"])
+        )
+        spellings, orders, known = arrays["next spelling"].astype(np.int32), list[_Order](), 1
+        while own := storage.under(f"{len(orders) + 1} ", arrays):
+            starts, words, backoffs, pair_starts, targets, logprobs = map(
+                own.__getitem__, _ORDER_ARRAYS
+            )
+            contexts = _checked_level(starts, words, known)
+            pairs = _checked_level(pair_starts, targets, known := len(words))
+            orders.append(
+                _Order(
+                    contexts, backoffs.reshape(known + 1), pairs, logprobs.reshape(len(targets) + 1)
+                )
+            )
+        ascending = (spellings > np.arange(len(spellings))) & (spellings < len(spellings))
+        if len(spellings) < numbering.sizes[WORD] or not (ascending | (spellings == ABSENT)).all():
+            raise ValueError("the spellings")
+        unigrams = arrays["unigrams"].reshape(len(spellings))
+        return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders), spellings)
+
     @property
     def lookback(self) -> int:
         return len(self.orders)
@@ -84,3 +131,10 @@ class ArpaModel(LanguageModel):
             pair = trie.find(*order.pairs, context, target)
             logprobs = np.where(pair >= 0, order.logprobs[pair], order.backoffs[context] + logprobs)
         return logprobs
+
+
+def _checked_level(starts: Ints, values: Ints, prefixes: int) -> Level:
+    level = Level(starts.astype(np.int32).reshape(prefixes + 1), values.astype(np.int32).ravel())
+    if (np.diff(level.starts, prepend=0, append=len(values)) < 0).any() or (level.values < 0).any():
+        raise ValueError("a level of the trie")
+    return level
