@@ -70,10 +70,11 @@ def test_a_text_scores_as_its_prefixes_do_alone(model, splits):
 
 def test_lstm_equals_the_textbook_equations(models):
     lstm = models["lstm"]
-    w = {name.split()[1]: array for name, array in lstm.network.arrays().items()}
+    derived = {f.recipe.name: f.values(["unseen"])[0] for f in lstm.encoder.derived}
+    w = {name.split()[1]: array.astype(float) for name, array in lstm.network.arrays().items()}
     index, token = lstm.encoder.numbering.index, {"W": "unseen", "L": "E", "P": "V"}
     begin = [len(values) for values in index.values()]
-    second = [values.get(token[factor], len(values) + 1) for factor, values in index.items()]
+    second = [ids.get((token | derived)[factor], len(ids) + 1) for factor, ids in index.items()]
     h = c = np.zeros(TINY["size"])
     for ids in (begin, second):
         x = sum(w[f"embeddings.{k}"][i] for k, i in enumerate(ids))
@@ -82,7 +83,9 @@ def test_lstm_equals_the_textbook_equations(models):
         enter, keep, _, show = 1 / (1 + np.exp(-z))
         c = keep * c + enter * np.tanh(z[2])
         h = show * np.tanh(c)
-    p = np.exp(w["embeddings.0"][:-2] @ h + w["bias"])
+    shared = [w[f"embeddings.{list(index).index(f)}"][v] for f, v in lstm.encoder.classes.items()]
+    assert len(shared) > 4
+    p = np.exp((w["embeddings.0"][:-2] + sum(shared)) @ h + w["bias"])
     assert lstm.distribution([token]) == pytest.approx(p / p.sum(), rel=1e-4)
 
 
@@ -132,8 +135,8 @@ def test_a_mixture_reads_raw_text_as_its_count_model_does(models, splits, tmp_pa
 
 
 def test_a_simple_rnn_has_its_own_defaults():
-    assert NetworkSettings.of(cell="rnn", rate=None).rate < NetworkSettings.of(rate=None).rate
-    assert NetworkSettings.of(cell="rnn", dropout=0.0).dropout == 0
+    assert NetworkSettings.for_text(99, cell="rnn", rate=None).rate < NetworkSettings.rate
+    assert NetworkSettings.for_text(99, cell="rnn", dropout=0.0).dropout == 0
 
 
 def test_a_saved_model_scores_the_same_with_and_without_tags(model, splits, tmp_path):
@@ -241,18 +244,16 @@ def test_without_pytorch_the_command_names_the_install_line(files, tmp_path):
 
 def test_a_sampled_softmax_estimates_the_whole_sum():
     rng, counts = np.random.default_rng(0), 1e6 / np.arange(1, 50_001)
-    chances, targets = sampling.chances_of(counts), np.array([3, 49_999, 3])
-    assert chances.sum() == pytest.approx(sampling.SAMPLE)
-    samples = [sampling.draw(chances, targets, rng) for _ in range(50)]
+    chances, targets = sampling.chances_of(counts, 100), np.array([3, 49_999, 3])
+    assert chances.sum() == pytest.approx(100, rel=0.05)
+    samples = [sampling.draw(chances, targets, rng) for _ in range(400)]
     assert all((sample.words[sample.targets] == targets).all() for sample in samples)
     sizes = [np.exp(sample.log_weights).sum() for sample in samples]
-    assert np.mean(sizes) == pytest.approx(len(counts), rel=0.01)
+    assert np.mean(sizes) == pytest.approx(len(counts), rel=0.03)
 
 
-def test_a_network_learns_from_a_sampled_softmax(splits, monkeypatch):
-    whole = flmopt.train_network(*splits[:2], size=16, epochs=8, batch=200).perplexity(splits[2])
-    monkeypatch.setattr(sampling, "WHOLE", 0)
-    monkeypatch.setattr(sampling, "SAMPLE", 40)
-    sampled = flmopt.train_network(*splits[:2], size=16, epochs=8, batch=200).perplexity(splits[2])
+def test_a_network_learns_from_a_sampled_softmax(splits):
+    networks = (train_network(*splits[:2], **TINY, sample=size) for size in (10**6, 40))
+    whole, sampled = (network.perplexity(splits[2]) for network in networks)
     assert sampled != whole
     assert sampled == pytest.approx(whole, rel=0.05)

@@ -1,24 +1,20 @@
 """`flmopt lstm`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from flmopt.cli.options import INPUT, Command, echo_json, json_option
+from flmopt.cli.options import INPUT, echo_json, json_option
 from flmopt.cli.reading import (
     corpus_option,
     reading_options,
     vocab_option,
 )
-from flmopt.lm.neural.settings import CELLS, DEVICES, RNN_DEFAULTS, NetworkSettings, require_torch
+from flmopt.lm.neural.settings import CELLS, DEVICES, RNN_RATE, NetworkSettings, require_torch
 
-
-def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
-    default = getattr(NetworkSettings, name)
-    text += f"  [default: {default}; {RNN_DEFAULTS[name]} for rnn]"
-    return click.option(f"--{name.replace('_', '-')}", type=type(default), help=text)
+_BY_TEXT = "By default, from the size of the text."
 
 
 @click.command()
@@ -27,20 +23,27 @@ def _by_cell(name: str, text: str) -> Callable[[Command], Command]:
 @corpus_option("--test", help="The text that the result is reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="A new folder.")
 @click.option("--mix", type=INPUT, metavar="MODEL", help="Interpolate with this count model.")
-@click.option("--factors", help="The inputs, such as W or W,P. By default all in the corpus.")
+@click.option("--factors", help="The inputs, such as W or W,P,classes,affixes. By default all.")
 @click.option(
     "--cell", type=click.Choice(CELLS), default=NetworkSettings.cell, help="rnn is a simple RNN."
 )
-@_by_cell("size", "Of the embeddings and the state.")
+@click.option("--size", type=int, help=f"Of the embeddings and the state. {_BY_TEXT}")
 @click.option("--layers", default=NetworkSettings.layers, help="Recurrent layers.")
-@_by_cell("dropout", "Of the embeddings and the states.")
+@click.option("--dropout", type=float, help=f"Of the embeddings and the states. {_BY_TEXT}")
 @click.option(
     "--word-dropout", default=NetworkSettings.word_dropout, help="Input words made unknown."
 )
-@_by_cell("weight_decay", "More suits less text.")
-@_by_cell("rate", "AdamW's learning rate.")
+@click.option("--weight-decay", type=float, help=f"More suits less text. {_BY_TEXT}")
+@click.option(
+    "--rate",
+    type=float,
+    help=f"The learning rate.  [default: {NetworkSettings.rate}; {RNN_RATE} for rnn]",
+)
 @click.option("--batch", default=NetworkSettings.batch, help="Tokens in a step.")
-@click.option("--epochs", default=NetworkSettings.epochs, help="At most.")
+@click.option(
+    "--sample", default=NetworkSettings.sample, help="Words in a step's softmax, besides targets."
+)
+@click.option("--epochs", type=float, help=f"At most. {_BY_TEXT}")
 @click.option(
     "--patience", default=NetworkSettings.patience, help="Stop after so many epochs without gain."
 )

@@ -33,8 +33,16 @@ from flmopt.cli.reading import (
 )
 from flmopt.cli.search_table import result_table
 from flmopt.corpus.formats import Reading
+from flmopt.lm.neural.settings import require_torch
 
 _SECONDS_BETWEEN_LINES = 5
+
+
+def _check_torch(context: click.Context, option: click.Parameter, neural: bool) -> bool:
+    """Fail before the corpus is read."""
+    if neural:
+        require_torch()
+    return neural
 
 
 _OPTIONS = [
@@ -69,6 +77,13 @@ _OPTIONS = [
     ),
     click.option("--size-penalty", default=0.0, help="The % that twice the size must save."),
     click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture."),
+    click.option(
+        "--neural",
+        is_flag=True,
+        callback=_check_torch,
+        help="Small recurrent networks may join. Needs PyTorch.",
+    ),
+    click.option("--neural-epochs", type=float, help="By default, from the size of the text."),
     click.option("--linear", is_flag=True, help="In the srilm space, only means of children."),
     jobs_option,
     click.option("--memory", type=float, metavar="MB", help="Bound the caches."),

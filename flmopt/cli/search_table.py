@@ -43,4 +43,6 @@ def _repeating(summary: dict[str, Any]) -> str:
         options.append(f"--factors {','.join(settings['factors'])}")
     if settings["first_models"]:
         options.append(f"--first-models {settings['first_models']}")
+    if settings["neural"]:
+        options.append(f"--neural --neural-epochs {settings['neural_epochs']:g}")
     return " ".join([*options, f"--generations {summary['generations']}"])

@@ -16,8 +16,9 @@ from flmopt.corpus.formats import EXTRA_WORDS
 from flmopt.corpus.mismatch import require_words
 from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import SearchError
-from flmopt.evolution import factor_pool
+from flmopt.evolution import factor_pool, networks
 from flmopt.evolution.baseline import Baseline, train_baseline
+from flmopt.evolution.full_space import FullSpace
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
 from flmopt.evolution.result import Compared, SearchResult, plain_baseline, sentence_only, summarise
@@ -32,6 +33,7 @@ from flmopt.files import PathLike, together
 from flmopt.files.folder import claim
 from flmopt.lm.events import Rules
 from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.neural.batches import check_length
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.extra_text import counted_texts
 from flmopt.model.frontend import Frontend
@@ -235,13 +237,21 @@ def _evolve(
     evolution = Evolution(space, task.settings)
     if budget.generations is None and budget.seconds == math.inf:
         recorded = 0 if journal is None else journal.last_generation
-        budget = budget._replace(generations=max(space.generations, recorded))
+        share = networks.GENERATIONS_SHARE if task.settings.neural else 1
+        budget = budget._replace(generations=max(round(share * space.generations), recorded))
+    deadline = budget.started + budget.seconds
+    if task.settings.neural:
+        budget = budget._replace(seconds=networks.TIME_SHARE * budget.seconds)
     with workers(task, space, scheduler, stop) as pool:
         Run(evolution, pool, journal, stop, budget, progress).to_the_end()
+    fittest = networks.Candidate(evolution.parents[0].genome, evolution.best)
+    if task.settings.neural and isinstance(space, FullSpace):
+        stop.deadline, folder = deadline, None if journal is None else journal.path.parent
+        fittest, epochs = networks.with_networks(task, space, fittest, stop, folder)
+        evolution.settings = replace(evolution.settings, neural_epochs=epochs)
     if stop.interrupted:
         log.warning("Interrupted. Finishing with the best model so far; Ctrl-C again discards it.")
     with stop.deferred():
-        fittest = evolution.parents[0].genome, evolution.best
         model, outcome, extras = choose_winner(task, space, *fittest, baseline)
     record = evolution.record()._replace(best=outcome)
     # A start's parameters are tuned afresh, so going on from it can end a little worse than it.
@@ -285,4 +295,6 @@ def _check_data(task: Task, test: Corpus | None) -> None:
         factors += (factor for factor in spec.factors if "." not in factor)
     encoder = Encoder.fit(task.train, factors, Rules(unk=task.settings.unk), task.vocabulary)
     for corpus in (task.dev, test) if test is not None else (task.dev,):
-        held_out_events(encoder, corpus, task.settings.child)
+        events = held_out_events(encoder, corpus, task.settings.child)
+        if task.settings.neural:
+            check_length(events, corpus.name)

@@ -11,6 +11,7 @@ from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import SearchError
 from flmopt.factors.derived import WordFactor
 from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.neural.settings import require_torch
 from flmopt.model.specs import identity_of
 
 MAX_ORDER = 20
@@ -35,6 +36,8 @@ class SearchSettings:
     max_size: float | None = None  # megabytes
     single_graph: bool = False
     unk: bool = False  # <unk> is a word, which every word outside the vocabulary counts as
+    neural: bool = False  # recurrent networks may join the winner
+    neural_epochs: float | None = None  # by default from the size of the text
     size_penalty: float = 0.0  # the percentage of perplexity that a doubling of size must save
     selection: str = "tournament"
     tournament: int = 3
@@ -70,6 +73,14 @@ class SearchSettings:
                 f"The population must be 2 to {MAX_POPULATION}.",
             ),
             (self.first_models is None or self.first_models >= 1, "Score 1 or more first models."),
+            (
+                not self.neural or (self.space == "full" and not self.single_graph),
+                "--neural needs a mixture. Leave out --space srilm and --single-graph.",
+            ),
+            (
+                self.neural_epochs is None or (self.neural and 0 <= self.neural_epochs <= 10**6),
+                "--neural-epochs needs --neural, and a number from 0 to a million.",
+            ),
             (self.selection in ("tournament", "roulette", "sus"), "Unknown kind of selection."),
             (self.crossover in ("uniform", "1-point", "2-point", "hybrid"), "Unknown crossover."),
             (1 <= self.tournament <= MAX_POPULATION, "A tournament needs 1 or more models."),
@@ -87,6 +98,8 @@ class SearchSettings:
         ):
             if not valid:
                 raise SearchError(remedy)
+        if self.neural:
+            require_torch()
 
 
 @dataclass(frozen=True, eq=False)

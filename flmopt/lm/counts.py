@@ -162,6 +162,7 @@ class TrainingCounts:
         self.events, self._others = events, others or {}
         self._memo = Memo(memory)
         self._fitted = Memo(sys.maxsize)  # too dear to be forgotten
+        self._adopted: dict[Learner, Learnt] = {}
         words, self._implied = events.columns[WORD], set()
         for factor in events.columns.keys() - {WORD, TRIGGER}:
             by_word = np.zeros(events.sizes[WORD] + 1, np.int32)
@@ -193,8 +194,12 @@ class TrainingCounts:
     def learnt(self, component: Learner) -> Learnt | None:
         return self._fitted.get(self._fit, component)
 
+    def adopt(self, component: Learner, learnt: Learnt) -> None:
+        """Take what `component.fit` would give, from a caller that has it already."""
+        self._adopted[component] = learnt
+
     def _fit(self, component: Learner) -> Learnt | None:
-        return component.fit(self)
+        return self._adopted.get(component) or component.fit(self)
 
     def _is_redundant(self, parent: Parent, pattern: Pattern) -> bool:
         """Whether the pattern has the parent's word, and that word implies the parent's value."""

@@ -9,6 +9,7 @@ import numpy as np
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import ModelError
+from flmopt.factors.derived import Recipe, fit_recipes
 from flmopt.lm.components.recurrent import Recurrent
 from flmopt.lm.counts import StoredCounts
 from flmopt.lm.events import Numbering
@@ -22,7 +23,12 @@ from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 
 if TYPE_CHECKING:
-    from flmopt.lm.neural.network import Network
+    from flmopt.lm.neural.scoring import TrainedNetwork
+
+CLASSES, AFFIXES = "classes", "affixes"
+_AFFIXES = "suffix.2", "suffix.3", "prefix.3", "prefix.5"
+_CLASS_SIZES = 30, 100, 300  # none is a size of the search, whose classes have other hints
+_LEAST_WORDS_PER_CLASS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,14 +39,14 @@ class NeuralModel(Model):
 
     @classmethod
     def of(
-        cls, encoder: Encoder, frontend: Frontend, member: Recurrent, network: "Network"
+        cls, encoder: Encoder, frontend: Frontend, member: Recurrent, network: "TrainedNetwork"
     ) -> "NeuralModel":
-        spec = Mixture.of([member], [1.0])
+        spec = replace(Mixture.of([member], [1.0]), recipes=_recipes_of(encoder))
         return cls(encoder, frontend, spec, StoredCounts({}, {}, {member: network}))
 
     @property
-    def network(self) -> "Network":
-        return cast("Network", self.counts.learnt(self.spec.components[1]))
+    def network(self) -> "TrainedNetwork":
+        return cast("TrainedNetwork", self.counts.learnt(self.spec.components[1]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,9 +61,10 @@ class MixedModel(Model):
         counted = _partner(neural.encoder, counted)
         numbering = counted.encoder.numbering
         values = {**neural.encoder.numbering.values, **numbering.values}
-        encoder = replace(counted.encoder, numbering=replace(numbering, values=values))
+        derived = {f.recipe.name: f for f in (*neural.encoder.derived, *counted.encoder.derived)}
+        encoder = Encoder(replace(numbering, values=values), tuple(derived.values()))
         spec = Mixture.of([neural.spec.components[1], counted.spec], [weight, 1 - weight])
-        spec = replace(spec, recipes=counted.spec.recipes, rules=counted.spec.rules)
+        spec = replace(spec, recipes=_recipes_of(encoder), rules=counted.spec.rules)
         counts = replace(counted.counts, fitted={**counted.counts.fitted, **neural.counts.fitted})
         return cls(encoder, _completed(counted.frontend, neural.frontend), spec, counts)
 
@@ -80,19 +87,20 @@ def train_network(
 ) -> NeuralModel:
     """Train until the perplexity on `dev` stops falling. `settings` are those of `NetworkSettings`.
 
-    The inputs are the earlier tokens' `factors`, by default all that `train` has. `like` is a count
-    model to be mixed in: it is checked first, and its cleaning and tagging are taken over. `later`
-    are texts to be scored afterwards, which are only checked.
+    The inputs are the earlier tokens' `factors`, by default all that `train` has, with `classes`
+    and `affixes`. `like` is a count model to be mixed in: it is checked first, and its cleaning and
+    tagging are taken over. `later` are texts to be scored afterwards, which are only checked.
     """
     require_torch()
-    from flmopt.lm.neural.training import choose_device, fit
+    from flmopt.lm.neural.training import choose_device, fit_on_dev
 
-    chosen, device = NetworkSettings.of(**settings), choose_device(device)
     dev, _ = check_overlap(train, dev)
     frontend = like.frontend if like else Frontend.guessing(train, [])
+    chosen = NetworkSettings.for_text(train.words + len(train), **settings)
+    device = choose_device(device)
     train = frontend.prepare(train, keep_lines=False)
-    names = train.factors if factors is None else named_factors(factors)
-    encoder = Encoder.fit(train, names, RULES, vocabulary)
+    names = [*train.factors, CLASSES, AFFIXES] if factors is None else named_factors(factors)
+    encoder = _encoder(train, list(names), vocabulary)
     frontend = _completed(frontend, Frontend.guessing(train, encoder.supplied))
     partner = like and _partner(encoder, like)
     events = []
@@ -101,8 +109,8 @@ def train_network(
         check_length(events[-1], corpus.name)
         if partner:
             partner.frontend.prepare(corpus, keep_lines=False).require(partner.encoder.supplied)
-    network = fit(events[0].sizes, chosen, events[0], events[1], device, progress)
-    member = Recurrent(tuple(encoder.supplied), replace(chosen, epochs=network.epochs))
+    network = fit_on_dev(events[0].sizes, chosen, events[0], events[1], device, progress)
+    member = Recurrent(tuple(events[0].sizes), network.settings)
     return NeuralModel.of(encoder, frontend, member, network)
 
 
@@ -133,6 +141,24 @@ def read_version_1(archive: Any) -> NeuralModel | MixedModel:
     return MixedModel.of(neural, Model(*storage.read(archive)[1]), weight)
 
 
+def _encoder(train: Corpus, names: list[str], vocabulary: Sequence[str] | None) -> Encoder:
+    """For the named factors and groups. A word's usual tags count among its classes."""
+    tags = [name for name in names if name not in (WORD, CLASSES, AFFIXES)]
+    train.require(tags)
+    recipes = list(map(Recipe, _AFFIXES)) if AFFIXES in names else []
+    if CLASSES in names:
+        usual, words = [f"usual.{tag}" for tag in tags], len(train.columns[WORD].values)
+        sizes = (size for size in _CLASS_SIZES if _LEAST_WORDS_PER_CLASS * size <= words)
+        recipes += map(Recipe, usual)
+        recipes += (Recipe(f"class.{size}", ("suffix.2", *usual)) for size in sizes)
+    factors = tags + [recipe.name for recipe in recipes]
+    return Encoder.fit(train, factors, RULES, vocabulary, fit_recipes(recipes, train))
+
+
+def _recipes_of(encoder: Encoder) -> tuple[Recipe, ...]:
+    return tuple(factor.recipe for factor in encoder.derived)
+
+
 def _completed(frontend: Frontend, guessing: Frontend) -> Frontend:
     """A frontend, with another's guesses for the factors that it does not give."""
     given = [f.recipe.argument for f in frontend.usual] + list(
@@ -150,12 +176,19 @@ def _partner(encoder: Encoder, counted: LanguageModel) -> Model:
             "or `flmopt train`."
         )
     counted.require_words("be mixed with a network")
-    for factor, ours in encoder.numbering.values.items():
-        if (theirs := counted.encoder.numbering.values.get(factor, ours)) != ours:
+    for name, ours in encoder.numbering.values.items():
+        if (theirs := counted.encoder.numbering.values.get(name, ours)) != ours:
             example = min(set(ours) ^ set(theirs), default=ours[0])
             raise ModelError(
-                f"The vocabularies differ: the network has {len(ours):,} values of {factor} and "
+                f"The vocabularies differ: the network has {len(ours):,} values of {name} and "
                 f"the count model {len(theirs):,}, and only one has '{example}'. Give both the "
                 "same training text and --vocab, and no --unk."
+            )
+    fitted = {factor.recipe.name: factor for factor in counted.encoder.derived}
+    for factor in encoder.derived:
+        if fitted.get(factor.recipe.name, factor) != factor:
+            raise ModelError(
+                f"The network and the count model differ in {factor.recipe.name}. Give both the "
+                "same training text, or name the network's --factors without `classes`."
             )
     return counted

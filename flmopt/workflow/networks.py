@@ -55,7 +55,7 @@ def network_run(
             log.info("%5.0f s  epoch %d, dev %.2f", epoch.seconds, epoch.number, epoch.dev_ppl)
 
         started, device = time.monotonic(), choose_device(options["device"])
-        where = "the GPU" if device == "cuda" else "the CPU, where an epoch can take minutes"
+        where = "the GPU" if device == "cuda" else "the CPU"
         log.info("Training on %s words, on %s.", f"{texts['train'].words:,}", where)
         neural = train_network(*texts.values(), like=counted, progress=progress, **options)
         summary = {
@@ -63,6 +63,7 @@ def network_run(
             "format_version": VERSION,
             "version": __version__,
             "settings": {**asdict(neural.network.settings), "factors": neural.encoder.supplied},
+            "derived_factors": [factor.recipe.name for factor in neural.encoder.derived],
             "digests": {split: text.digest for split, text in texts.items()},
             "overlap": {name: own.summary() for name, own in overlaps.items()},
             "device": device,

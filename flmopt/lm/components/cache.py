@@ -42,10 +42,10 @@ class Cache(Component):
         """WORDS and HITS, for each bin and event."""
 
     def scorer(self, queries: Queries) -> Scorer:
-        return partial(_weighted_sum, self._kept_tallies(queries)[HITS])
+        return partial(weighted_sum, self._kept_tallies(queries)[HITS])
 
     def mass(self, queries: Queries) -> Scorer:
-        return partial(_weighted_sum, self._kept_tallies(queries)[WORDS])
+        return partial(weighted_sum, self._kept_tallies(queries)[WORDS])
 
     def describe(self) -> list[str]:
         return [f"With a {self.title}"]
@@ -116,7 +116,7 @@ def _earlier_words(
 
 
 @vector_kernel
-def _weighted_sum(
+def weighted_sum(
     tallies: Singles, log_weights: Floats, low: int, high: int, rest: Floats
 ) -> tuple[Floats, Floats]:
     """The `Scorer` of Σ a_k tallies_k."""

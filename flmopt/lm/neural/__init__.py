@@ -1,1 +1,1 @@
-"""Recurrent networks. Only `network` and `training` import PyTorch."""
+"""Recurrent networks. Only `network`, `scoring`, `optimizer` and `training` import PyTorch."""

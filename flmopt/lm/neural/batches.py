@@ -1,56 +1,75 @@
-"""Events as padded batches of sentences."""
+"""Which positions of a text a network reads together, in training and in scoring."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.errors import CorpusError
-from flmopt.lm.events import Events, Parent
+from flmopt.lm.events import Events
 
 MAX_WORDS = 5000  # in a sentence
+STEPS_BACK = 16  # how far a gradient goes back in time
+_PASSAGE = 64  # sentences of a document that stay together in training
 Indices = NDArray[np.int64]
 
 
-class Batch(NamedTuple):
-    inputs: Indices  # factor × time × sentence: the previous token's values
-    places: Indices  # of the rows, in time × sentence
-    rows: Indices  # the positions in the text that have an event
+def training_grids(
+    events: Events, batch: int, in_documents: bool, generator: np.random.Generator
+) -> Iterator[Indices]:
+    """Positions as time × stream, without end. Each stream goes on in the next grid.
 
-
-class Sentences:
-    """The sentences that hold some events, each as far as its last event.
-
-    A factor with n values has two more as an input: n is `<s>`, and n + 1 is an unknown value.
+    A stream is shuffled sentences, or shuffled passages of documents. So there is no padding.
     """
+    size, time = len(events.offsets), min(STEPS_BACK, batch)
+    streams = batch // time
+    sentences = np.flatnonzero(events.offsets == 0)
+    documents = np.flatnonzero(events.document_offsets == 0)
+    while True:
+        starts = sentences
+        if in_documents:
+            starts = np.union1d(documents, sentences[generator.integers(_PASSAGE) :: _PASSAGE])
+        order = generator.permutation(len(starts))
+        positions = ranges(starts[order], np.diff(starts, append=size)[order])
+        grids = -(-size // (time * streams))
+        yield from np.resize(positions, (streams, grids, time)).transpose(1, 2, 0)
 
-    def __init__(self, events: Events, factors: Sequence[str]) -> None:
-        check_length(events)
-        every = replace(events, rows=np.arange(len(events.offsets), dtype=np.int32))
-        self._inputs = np.array([every.column(Parent(f, 1), events.sizes[f] + 1) for f in factors])
-        self._wanted = np.zeros(len(every), bool)
-        self._wanted[events.rows] = True
-        latest_first = np.flatnonzero(self._wanted)[::-1]
-        offsets = events.offsets[latest_first]
-        self._starts, last = np.unique(latest_first - offsets, return_index=True)
-        self._lengths = offsets[last] + 1
 
-    def batches(self, tokens: int, shuffle: np.random.Generator | None = None) -> Iterator[Batch]:
-        """Sentences of like length go together, so that there is little padding."""
-        # In training the lengths vary a little, or a batch would teach where sentences end.
-        jitter = shuffle.uniform(1, 1.5, len(self._lengths)) if shuffle else 1
-        order = np.argsort(self._lengths * jitter, kind="stable")
-        numbers = np.cumsum(self._lengths[order]) // tokens
-        groups = np.split(order, np.flatnonzero(np.diff(numbers)) + 1) if len(order) else []
-        if shuffle:
-            shuffle.shuffle(groups)
-        for group in groups:
-            time = np.arange(self._lengths[group].max())[:, None]
-            grid = self._starts[group] + np.minimum(time, self._lengths[group] - 1)
-            places = np.flatnonzero(self._wanted[grid] & (time < self._lengths[group]))
-            yield Batch(self._inputs[:, grid].astype(np.int64), places, grid.ravel()[places])
+class Pieces(NamedTuple):
+    """Runs of positions that a network reads from a state of zero, one for each sentence."""
+
+    firsts: Indices  # where the reading begins
+    starts: Indices  # of the sentences. The states before these are not used.
+    stops: Indices
+
+    @classmethod
+    def of(cls, events: Events, positions: Indices, context: int) -> "Pieces":
+        """Those of some ascending positions, each after `context` tokens of its document."""
+        starts = positions - events.offsets[positions]
+        is_last = np.append(starts[1:] != starts[:-1], True)
+        starts, stops = starts[is_last], positions[is_last] + 1
+        return cls(starts - np.minimum(events.document_offsets[starts], context), starts, stops)
+
+    def take(self, chosen: Indices) -> "Pieces":
+        return Pieces(*(field[chosen] for field in self))
+
+    def groups(self, tokens: int) -> list[Indices]:
+        """Pieces of like length go together, so that there is little padding."""
+        lengths = self.stops - self.firsts
+        order = np.argsort(lengths, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // tokens)) + 1)
+
+    def grid(self) -> tuple[Indices, NDArray[np.bool_]]:
+        """Positions as time × piece, and which of them lie in the pieces' sentences."""
+        grid = self.firsts + np.arange((self.stops - self.firsts).max())[:, None]
+        return np.minimum(grid, self.stops - 1), (self.starts <= grid) & (grid < self.stops)
+
+
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """The numbers of several ranges, one range after another."""
+    shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(shifts + np.arange(len(shifts)))
 
 
 def check_length(events: Events, name: str = "text") -> None:

@@ -1,6 +1,13 @@
-"""A recurrent language model whose input and output share the word embeddings."""
+"""A recurrent language model in which an embedding is the sum of one row for each factor.
 
-from collections.abc import Mapping
+On the input these are the previous token's factors. On the output they are the word and the factors
+that are derived from it, so a rare word shares most of its embedding with words like it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,78 +17,116 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import Floats, Singles
-from flmopt.lm.events import Events, Parent
-from flmopt.lm.neural.batches import Batch, Sentences
-from flmopt.lm.neural.sampling import Sample
+from flmopt.kernels import Ints
+from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.neural.batches import Indices
 from flmopt.lm.neural.settings import NetworkSettings
 
-_LOGITS = 1 << 24  # that scoring holds at a time
-_SPREAD = 0.05  # of the first embeddings
+Memory = list[Any]  # of each layer: its state, or None for a state of zero
 
 
-class Network(nn.Module):
-    """`sizes` has the number of values of each input factor, the word's first."""
+class Network:
+    """`sizes` has the number of values of each factor, the word's first. The weights start unset.
 
-    def __init__(self, sizes: Mapping[str, int], settings: NetworkSettings) -> None:
-        super().__init__()
+    A factor with n values has n + 2 rows of `table`: n is `<s>`, and n + 1 is an unknown value.
+    """
+
+    def __init__(
+        self, sizes: Mapping[str, int], settings: NetworkSettings, device: str = "cpu"
+    ) -> None:
         settings.check_room(sizes.values())
-        self.sizes, self.settings = dict(sizes), settings
-        self.epochs = 0  # that it has been trained for, in this process
-        width, layers = settings.size, int(settings.layers)
-        tables = (torch.randn(size + 2, width) * _SPREAD for size in sizes.values())
-        self.embeddings = nn.ParameterList(tables)
+        self.sizes, self.settings, self.device = dict(sizes), settings, device
+        *firsts, rows = accumulate((size + 2 for size in sizes.values()), initial=0)
+        self._first_rows = dict(zip(sizes, firsts, strict=True))
+        self.table = torch.empty(rows, settings.size, device=device)
+        self.bias = torch.empty(sizes[WORD], device=device)
         cell = nn.LSTM if settings.cell == "lstm" else nn.RNN
-        self.cell = cell(width, width, layers, dropout=settings.dropout if layers > 1 else 0.0)
-        self.bias = nn.Parameter(torch.zeros(sizes[WORD]))
+        self.layers = [  # made on no device, since PyTorch would draw from its global generator
+            cell(settings.size, settings.size, device="meta").to_empty(device=device)
+            for _ in range(int(settings.layers))
+        ]
 
     @classmethod
-    def of(cls, sizes: Mapping[str, int], settings: NetworkSettings, weights: Any) -> "Network":
-        """A stored network. `weights` maps the names of `arrays` to their values."""
-        network = cls(sizes, settings).eval()
-        for name, own in network.arrays().items():
-            stored = weights[name]
-            if (stored.shape, stored.dtype) != (own.shape, own.dtype):
+    def of(
+        cls, sizes: Mapping[str, int], settings: NetworkSettings, arrays: Any, device: str = "cpu"
+    ) -> "Network":
+        """A stored network. `arrays` has the names that the method `arrays` gives."""
+        network = cls(sizes, settings, device)
+        for name, own in network._named().items():
+            stored = arrays[name]
+            if stored.shape != own.shape or stored.dtype not in (np.float16, np.float32):
                 raise ValueError(name)
-            own[:] = np.asarray_chkfinite(stored)
+            own.copy_(torch.tensor(stored))
+            if not own.isfinite().all():
+                raise ValueError(name)
         return network
 
-    def arrays(self) -> dict[str, Singles]:
-        """Views of the weights, which must be on the CPU."""
-        return {f"weights {name}": tensor.numpy() for name, tensor in self.state_dict().items()}
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The weights, as 16-bit floats where that loses nothing."""
+        exact = all(torch.equal(own.half().float(), own) for own in self.weights)
+        named = self._named().items()
+        return {name: (own.half() if exact else own).cpu().numpy() for name, own in named}
+
+    @property
+    def cell_weights(self) -> list[Tensor]:
+        return [weight for layer in self.layers for weight in layer.parameters()]
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return [self.table, self.bias, *(weight.data for weight in self.cell_weights)]
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.bias.device, non_blocking=True)
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def forward(self, batch: Batch) -> Tensor:
-        """The state before each of the batch's rows."""
-        first, *others = map(functional.embedding, self.tensor(batch.inputs), self.embeddings)
-        states = self.cell(self._drop(sum(others, first)))[0]
-        return self._drop(states.flatten(0, 1).index_select(0, self.tensor(batch.places)))
+    def input_rows(self, events: Events, positions: Indices) -> Ints:
+        """For each position, the rows of the token before it."""
+        at = replace(events, rows=positions.ravel().astype(np.int32))
+        rows = [
+            at.column(Parent(factor, 1), self.sizes[factor] + 1) + first
+            for factor, first in self._first_rows.items()
+        ]
+        return np.stack(rows, axis=1)
 
-    def logits(self, states: Tensor, sample: Sample | None = None) -> Tensor:
-        if sample is None:
-            return functional.linear(states, self.embeddings[0][: len(self.bias)], self.bias)
-        words = self.tensor(sample.words)
-        bias = self.bias.index_select(0, words) + self.tensor(sample.log_weights)
-        return functional.linear(states, self.embeddings[0].index_select(0, words), bias)
+    def output_rows(self, events: Events) -> Ints:
+        """The rows of each word of the vocabulary."""
+        rows = [np.arange(self.sizes[WORD], dtype=np.int32)]
+        for factor, first in self._first_rows.items():
+            if (values := events.classes.get(factor)) is not None:
+                rows.append(np.where(values == ABSENT, self.sizes[factor] + 1, values) + first)
+        return np.stack(rows, axis=1)
 
-    @torch.no_grad()
-    def probabilities(self, events: Events) -> Floats:
-        """Events at one position share a softmax, so a whole distribution costs one."""
-        targets = events.column(Parent(WORD, 0)).astype(np.int64)
-        order, logprobs = np.argsort(events.rows), np.empty(len(events))
-        counts = np.bincount(events.rows)
-        firsts = np.cumsum(counts) - counts
-        tokens = min(_LOGITS // len(self.bias) + 1, 4000)
-        for batch in Sentences(events, list(self.sizes)).batches(tokens):
-            table = self.logits(self(batch)).log_softmax(1)
-            asked = counts[batch.rows]
-            lines = np.repeat(np.arange(len(asked)), asked)
-            shifts = firsts[batch.rows] - (np.cumsum(asked) - asked)
-            chosen = order[shifts[lines] + np.arange(len(lines))]
-            logprobs[chosen] = table[self.tensor(lines), self.tensor(targets[chosen])].cpu().numpy()
-        return np.exp(logprobs)
+    def embed(self, rows: Ints) -> Tensor:
+        return functional.embedding_bag(self.tensor(rows), self.table, mode="sum")
 
-    def _drop(self, values: Tensor) -> Tensor:
-        return functional.dropout(values, self.settings.dropout, self.training)
+    def read(
+        self,
+        inputs: Tensor,
+        memory: Memory | None = None,
+        drop: Callable[[Tensor], Tensor] = lambda values: values,
+    ) -> tuple[Tensor, Memory]:
+        """The states for embeddings of shape time × stream × size, and the memory after them."""
+        values, after = drop(inputs), []
+        for layer, before in zip(self.layers, memory or [None] * len(self.layers), strict=True):
+            values, state = layer(values, before)
+            values = drop(values)
+            after.append(state)
+        return values, after
+
+    def _named(self) -> dict[str, Tensor]:
+        tables = torch.split(self.table, [size + 2 for size in self.sizes.values()])
+        named = {"bias": self.bias} | {f"embeddings.{k}": rows for k, rows in enumerate(tables)}
+        for number, layer in enumerate(self.layers):
+            for name, weight in layer.named_parameters():
+                named[f"cell.{name.removesuffix('0')}{number}"] = weight.data
+        return {f"weights {name}": weight for name, weight in named.items()}
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """PyTorch's sums depend on its number of threads, and small networks gain little from more."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

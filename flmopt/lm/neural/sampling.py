@@ -7,8 +7,7 @@ import numpy as np
 from flmopt.kernels import Floats, Singles
 from flmopt.lm.neural.batches import Indices
 
-WHOLE = 20_000  # a vocabulary up to this size is not sampled
-SAMPLE = 10_000
+_POWER = 0.75  # of the counts, so that rare words are drawn a little more often
 
 
 class Sample(NamedTuple):
@@ -17,19 +16,17 @@ class Sample(NamedTuple):
     targets: Indices  # as places among the words
 
 
-def chances_of(counts: Floats) -> Floats | None:
-    """Each word's chance to be in a sample: in proportion to its count, but at most one."""
-    if len(counts) <= WHOLE:
-        return None
-    ranked = np.sort(counts)[::-1]
-    rest = np.cumsum(ranked[::-1])[::-1]
-    scale = ((SAMPLE - np.arange(SAMPLE)) / rest[:SAMPLE]).max()  # once the first n are certain
-    return np.asarray(np.minimum(scale * counts, 1))
+def chances_of(counts: Floats, size: int) -> Singles:
+    """Each word's chance to be in a sample of at most about `size` words."""
+    if size >= len(counts):
+        return np.ones(len(counts), np.float32)
+    weights = counts**_POWER
+    return np.asarray(np.minimum(size * weights / weights.sum(), 1), np.float32)
 
 
-def draw(chances: Floats, targets: Indices, generator: np.random.Generator) -> Sample:
+def draw(chances: Singles, targets: Indices, generator: np.random.Generator) -> Sample:
     """The targets, and the other words by their chances, weighted as by Horvitz and Thompson."""
     chances = chances.copy()
     chances[targets] = 1
-    words = np.flatnonzero(generator.random(len(chances)) < chances)
-    return Sample(words, -np.log(chances[words], dtype=np.float32), np.searchsorted(words, targets))
+    words = np.flatnonzero(generator.random(len(chances), np.float32) < chances)
+    return Sample(words, -np.log(chances[words]), np.searchsorted(words, targets))

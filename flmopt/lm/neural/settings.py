@@ -11,29 +11,35 @@ CELLS = ("lstm", "rnn")
 DEVICES = ("auto", "cpu", "cuda")
 MAX_SIZE, MAX_LAYERS, MAX_BATCH = 4096, 8, 20_000
 MAX_PARAMETERS = 500_000_000
-RNN_DEFAULTS = {"size": 512, "dropout": 0.4, "weight_decay": 0.8, "rate": 0.006}
+MAX_REACH = 5000  # of the context and of the cache, in tokens
+RNN_RATE = 0.002
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """The defaults are the best on All-CS's dev text. docs/lstm.md explains each."""
+    """docs/lstm.md explains each. `for_text` fits them to the size of a text."""
 
     cell: str = "lstm"
-    size: int = 1024
+    size: int = 128
     layers: int = 1
-    dropout: float = 0.5
-    word_dropout: float = 0.05
-    weight_decay: float = 0.4
-    rate: float = 0.016
-    batch: int = 2000  # tokens
-    epochs: int = 100
+    dropout: float = 0.2
+    word_dropout: float = 0.1
+    weight_decay: float = 0.3
+    rate: float = 0.006
+    batch: int = 512  # tokens
+    sample: int = 256  # words in a training step's softmax, besides its targets
+    epochs: float = 100
     patience: int = 3
     seed: int = 0
+    context: int = 0  # tokens of the document that are read before a sentence
+    cache: int = 0  # tokens in the cache of similar states
 
     @classmethod
-    def of(cls, **given: Any) -> "NetworkSettings":
-        """None means the cell's own default. A simple RNN fails at the LSTM's rate."""
-        defaults: dict[str, Any] = RNN_DEFAULTS if given.get("cell") == "rnn" else {}
+    def for_text(cls, tokens: int, **given: Any) -> "NetworkSettings":
+        """None stands for the default. A simple RNN fails at the LSTM's rate."""
+        defaults: dict[str, Any] = {"epochs": 6}
+        if given.get("cell") == "rnn":
+            defaults["rate"] = RNN_RATE
         return cls(**defaults | {name: x for name, x in given.items() if x is not None})
 
     def __post_init__(self) -> None:
@@ -45,15 +51,24 @@ class NetworkSettings:
             (0 < self.rate <= 1, "The learning rate must be above 0 and at most 1."),
             (0 <= self.weight_decay <= 10, "The weight decay must be 0 to 10."),
             (1 <= self.batch <= MAX_BATCH, f"A batch must have 1 to {MAX_BATCH} tokens."),
-            (min(self.epochs, self.patience) >= 1, "Epochs and patience must be 1 or more."),
+            (self.sample >= 1, "The sample must have 1 or more words."),
+            (0 < self.epochs <= 10**6, "The epochs must be above 0 and at most a million."),
+            (self.patience >= 1, "The patience must be 1 or more."),
+            (
+                0 <= self.context <= MAX_REACH >= self.cache >= 0,
+                f"The context and the cache must have 0 to {MAX_REACH} tokens.",
+            ),
             (0 <= self.seed < 2**63, "The seed must be 0 or more, and below 2**63."),
         ):
             if not valid:
                 raise ModelError(remedy)
 
+    def parameters(self, sizes: Iterable[int]) -> int:
+        """About how many weights there are. `sizes` are the numbers of values of the factors."""
+        return self.size * (sum(sizes) + 8 * self.layers * self.size)
+
     def check_room(self, sizes: Iterable[int]) -> None:
-        """`sizes` are the numbers of values of the input factors."""
-        if self.size * (sum(sizes) + 8 * self.layers * self.size) > MAX_PARAMETERS:
+        if self.parameters(sizes) > MAX_PARAMETERS:
             raise ModelError(
                 f"The network is past the limit of {MAX_PARAMETERS:,} parameters. Lower --size, "
                 "or give a smaller --vocab."
