@@ -13,7 +13,8 @@ from flmopt.lm import mixture as mixture_module
 from flmopt.lm.components.document_cache import DocumentCache
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
-from flmopt.lm.document import MAX_DOCUMENT_LAG, document_mark
+from flmopt.lm.document import MAX_DOCUMENT_LAG
+from flmopt.lm.marks import document_mark
 from flmopt.lm.mixer import Mixer
 from flmopt.lm.queries import Queries
 from flmopt.lm.tuning import NO_GRADIENT

@@ -13,6 +13,8 @@ from test_tuned import KINDS, mixture
 
 import flmopt
 from flmopt.corpus.extra import most_similar
+from flmopt.lm.components.product import Product
+from flmopt.lm.marks import text_mark
 from flmopt.lm.mixer import Mixer
 from flmopt.model.extra_text import counted_texts
 
@@ -54,6 +56,18 @@ def test_a_component_that_counts_a_text_equals_one_trained_on_it(kind, splits):
     found = flmopt.train(counting, train, vocabulary, [extra]).score(splits[2]).logprobs
     expected = flmopt.train(mixture(KINDS[kind], Mixer()), extra, vocabulary).score(splits[2])
     np.testing.assert_allclose(found, expected.logprobs, rtol=1e-9)
+
+
+def test_a_child_of_another_text_on_paper(tmp_path):
+    # After b, the extra text has one a. It keeps 0.3 of 4, and the training unigram gets the rest.
+    product = Product("W", None, ((text_mark("extra.1"), flmopt.Parent("W", 1)),))
+    flmopt.write_spec(
+        flmopt.Mixture(((product,),), Mixer(), (), (1, 1, 0, 0, 0, 0, 0, 0)), tmp_path / "s.json"
+    )
+    train, extra = flmopt.make_corpus(["a b", "a a"]), flmopt.make_corpus(["b a"])
+    model = flmopt.train(flmopt.read_spec(tmp_path / "s.json"), train, extra_text=[extra])
+    unigram = np.array([2.1, 2.1, 1.1]) / 5.3
+    assert model.distribution(["b"]) == pytest.approx(([0, 0.3, 0] + 3.7 * unigram) / 4)
 
 
 def test_extra_text_helps_the_winner_and_the_baseline(run, texts):

@@ -9,7 +9,7 @@ from flmopt.corpus.corpus import ALL, TRAIN, WORD, Corpus
 from flmopt.errors import SpecError
 
 MAX_EXTRA_TEXTS = 8
-_NAME = re.compile(rf"{TRAIN}|{ALL}|extra\.[1-{MAX_EXTRA_TEXTS}]")
+TEXT_NAME = rf"{TRAIN}|{ALL}|extra\.[1-{MAX_EXTRA_TEXTS}]"
 _DISCOUNT = 0.9
 _PRIOR_TOKENS = 5  # a short sentence's score is drawn to the mean, as if it had this many more
 
@@ -19,7 +19,7 @@ def extra_name(index: int) -> str:
 
 
 def checked_text(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not re.fullmatch(TEXT_NAME, name):
         raise SpecError(f"'{name}' is not a text to count. Use {TRAIN}, {ALL} or one like extra.1.")
     return name
 

@@ -10,8 +10,8 @@ from flmopt.corpus.corpus import WORD
 from flmopt.errors import SpecError
 from flmopt.kernels import Ints, Singles, kernel
 from flmopt.lm.counts import Table, pair_pattern
-from flmopt.lm.document import is_document_mark
 from flmopt.lm.events import MAX_LAG, MAX_PARENTS, TRIGGER, Parent
+from flmopt.lm.marks import is_mark
 from flmopt.lm.queries import Queries
 
 Context = tuple[Parent, ...]
@@ -28,7 +28,7 @@ def context_name(context: Context) -> str:
 def parse_context(name: str) -> Context:
     parents: list[Parent] = []
     for text in () if name == context_name(()) else name.split():
-        if is_document_mark(text) and not parents:
+        if is_mark(text) and not parents:
             parents.append(Parent(text, 0))
             continue
         match = re.fullmatch(r"([\w.]+)\(-(\d{1,9})\)", text)

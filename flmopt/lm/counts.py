@@ -12,23 +12,19 @@ from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.events import ABSENT, MAX_LAG, TRIGGER, Events, Parent
+from flmopt.lm.marks import split_mark, text_mark
 from flmopt.lm.memo import Memo
 from flmopt.lm.trie import Level
 from flmopt.threads import thread_map
 
 Pattern = tuple[Parent, ...]  # the columns of a table, in the order of its trie
 NamedArrays = Mapping[str, NDArray[Any]]
-_TEXT = "text."
 _ONE_VALUE = Level(np.array([0, 1], np.int32), np.zeros(1, np.int32))  # the level of a text's mark
 
 
-def text_mark(text: str) -> Parent:
-    """A pattern that starts with this column counts another text than the training text."""
-    return Parent(_TEXT + text, 0)
-
-
 def text_of(pattern: Pattern) -> str:
-    return pattern[0].factor.removeprefix(_TEXT) if pattern[0].factor.startswith(_TEXT) else TRAIN
+    """The text that a pattern counts. Any other than the training text has its mark first."""
+    return split_mark(pattern).text or TRAIN
 
 
 def pair_pattern(parents: Iterable[Parent], child: str) -> Pattern:
@@ -52,7 +48,7 @@ class Table(NamedTuple):
 
     @property
     def parents(self) -> Pattern:
-        return self.pattern[:-1] if text_of(self.pattern) == TRAIN else self.pattern[1:-1]
+        return split_mark(self.pattern).parents[:-1]
 
     def of_text(self, text: str) -> "Table":
         """The same counts of another text."""

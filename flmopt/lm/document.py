@@ -1,10 +1,5 @@
-"""Counts of the document so far, which a model reads as it reads those of the training text.
+"""Finding what a document has had so far: the earlier places where some parents were the same."""
 
-A document context is an ordinary context with one more parent, such as `document.200`. It counts
-what followed the same context earlier in the document, and a token 200 places back counts half.
-"""
-
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,28 +8,11 @@ import numpy as np
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
-from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.events import ABSENT, Events
+from flmopt.lm.marks import Parents
 from flmopt.lm.queries import Queries
 
 MAX_DOCUMENT_LAG = 2000  # tokens that are remembered
-_MARK = re.compile(r"document\.[1-9]\d{0,4}")
-
-Parents = tuple[Parent, ...]
-
-
-def document_mark(half_life: int) -> Parent:
-    return Parent(f"document.{half_life}", 0)
-
-
-def is_document_mark(factor: str) -> bool:
-    return factor.startswith("document.") and bool(_MARK.fullmatch(factor))
-
-
-def split_mark(context: Parents) -> tuple[int | None, Parents]:
-    """The half-life of a document context, or None for any other, and its ordinary parents."""
-    if context and is_document_mark(context[0].factor):
-        return int(context[0].factor.partition(".")[2]), context[1:]
-    return None, context
 
 
 class Matches(NamedTuple):

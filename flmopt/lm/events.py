@@ -33,7 +33,7 @@ class Parent(NamedTuple):
         return MAX_LAG if self.factor == TRIGGER else self.lag
 
     def __str__(self) -> str:
-        is_mark = self.lag == 0 and self.factor.startswith("document.")
+        is_mark = self.lag == 0 and self.factor.startswith(("document.", "text."))
         return self.factor if is_mark else f"{self.factor}({-self.lag})"
 
 

@@ -18,8 +18,8 @@ from flmopt.kernels import Floats
 from flmopt.lm.component import Component, Member, component_from_json, register
 from flmopt.lm.contexts import context_name, parse_context
 from flmopt.lm.counts import Table
-from flmopt.lm.document import split_mark
 from flmopt.lm.events import MAX_NODES, TRIGGER, Events, Parent, Rules
+from flmopt.lm.marks import split_mark
 from flmopt.lm.mixer import LAST_PLACE, Mixer
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Panel, Section, mean_shares
@@ -224,7 +224,7 @@ def _check_structure(mixture: Mixture) -> None:
         parent.lag == 0
         for x in mixture.components[1:]
         for c in x.contexts
-        for parent in split_mark(c)[1]
+        for parent in split_mark(c).parents
     ):
         raise SpecError("a member may not see the token that it predicts. Remove parents at lag 0.")
     if sum(len(part.contexts) for part in mixture.parts) > MAX_NODES:
@@ -237,8 +237,10 @@ def _check_structure(mixture: Mixture) -> None:
             triggered = any(parent.factor == TRIGGER for parent in context)
             if triggered and (len(context) > 1 or not takes_triggers):
                 raise SpecError(f"{TRIGGER} must be a whole child of a product.")
-            if split_mark(context)[0] and not takes_triggers:
-                raise SpecError("a document context must be a child of a product.")
+            if split_mark(context).has_mark and not takes_triggers:
+                raise SpecError(
+                    "a context of the document or of another text must be a child of a product."
+                )
 
 
 def _check_parameters(mixture: Mixture) -> None:

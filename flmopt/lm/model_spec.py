@@ -7,9 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.corpus.corpus import TRAIN
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
 from flmopt.lm.component import Component, Member
+from flmopt.lm.counts import text_of
 from flmopt.lm.events import Events, Rules
 from flmopt.lm.panels import Section
 from flmopt.lm.queries import Queries
@@ -35,7 +37,8 @@ class ModelSpec(Component):
     @property
     def texts(self) -> set[str]:
         """The names of the texts that training needs."""
-        return {each.text for each in self.components} | {each.text for each in self.recipes}
+        counted = {text_of(table.pattern) for table in self.tables}
+        return {TRAIN, *counted, *(recipe.text for recipe in self.recipes)}
 
     @property
     def ngram_order(self) -> int | None:

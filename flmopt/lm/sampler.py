@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context
-from flmopt.lm.document import document_mark, split_mark
 from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.marks import document_mark, split_mark, text_mark
 
 Item = TypeVar("Item")
 Range = tuple[float, float]
@@ -21,6 +21,7 @@ FINE: Range = (200, math.inf)
 _MAX_TARGET_VALUES = 300
 _TRIGGER_CHANCE = 0.04
 _DOCUMENT_CHANCE = 0.1
+_TEXT_CHANCE, _SAME_TEXT_CHANCE = 0.2, 0.8
 _HALF_LIVES = (3, 8, 20, 50, 150, 500, 2000)  # of document contexts, in tokens
 _PARENT_EDITS = {"add": 0.25, "replace": 0.45, "drop": 0.15, "move": 0.15}
 
@@ -61,9 +62,12 @@ class ContextSampler:
         """A context near this one: a parent is added, dropped, replaced or moved."""
         if not self.lags or not self.factors:
             return ()
-        half_life, context = split_mark(context)
+        context, half_life, text = split_mark(context)
         if triggers and self.documents and (half_life or random.random() < _DOCUMENT_CHANCE):
             return self._vary_in_document(half_life, context)
+        text_chance = _SAME_TEXT_CHANCE if text else _TEXT_CHANCE
+        if triggers and len(self.texts) > 1 and random.random() < text_chance:
+            return self._vary_in_text(text, context)
         if triggers and self.triggers and random.random() < _TRIGGER_CHANCE:
             return TRIGGER_CONTEXT
         parents = [] if context == TRIGGER_CONTEXT else list(context)
@@ -84,6 +88,15 @@ class ContextSampler:
             kept = () if parents == TRIGGER_CONTEXT else parents[: random.randint(0, len(parents))]
             return (document_mark(random.choice(_HALF_LIVES)), *kept)
         return (document_mark(half_life), *self.vary(parents))
+
+    def _vary_in_text(self, text: str | None, parents: Context) -> Context:
+        """The same context in a random text, or another context in the same text."""
+        if text is None:
+            return (
+                text_mark(random.choice(self.texts)),
+                *(p for p in parents if p.factor != TRIGGER),
+            )
+        return (text_mark(text), *self.vary(parents))
 
     def factor(self) -> str:
         """The corpus's own factors are twice as likely as derived ones."""

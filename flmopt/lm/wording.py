@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from flmopt.corpus.corpus import ALL, TRAIN
 from flmopt.lm.contexts import Context
-from flmopt.lm.document import is_document_mark
 from flmopt.lm.events import TRIGGER, Parent
+from flmopt.lm.marks import split_mark
 
 _SUPPLIED = {
     "W": "word",
@@ -38,10 +38,12 @@ def listed(items: Iterable[str]) -> str:
 
 def role(child: str, given: str | None, text: str = TRAIN) -> str:
     predicted = f"the {noun(child)} within its {noun(given)}" if given else f"the {noun(child)}"
-    if text == TRAIN:
-        return predicted
-    counted = "all the texts" if text == ALL else text.replace("extra.", "extra text ")
-    return f"{predicted} (counting {counted})"
+    return predicted if text == TRAIN else f"{predicted} (counting {_text(text)})"
+
+
+def _text(name: str) -> str:
+    names = {TRAIN: "the training text", ALL: "all the texts"}
+    return names.get(name, name.replace("extra.", "extra text "))
 
 
 def about_graph(path: Sequence[Context], nodes: int, weighted: bool) -> str:
@@ -79,8 +81,10 @@ def _dropped_token(path: Sequence[Context], lag: int) -> str:
 
 def _parent(parent: Parent) -> str:
     name = noun(parent.factor)
-    if is_document_mark(parent.factor):
-        return f"the document so far (half-life {parent.factor.partition('.')[2]} tokens)"
+    if (mark := split_mark((parent,))).half_life:
+        return f"the document so far (half-life {mark.half_life} tokens)"
+    if mark.text:
+        return f"the counts of {_text(mark.text)}"
     if parent.factor == TRIGGER:
         return f"the sentence's {name}"
     near = {0: f"the current {name}", 1: f"the previous {name}"}

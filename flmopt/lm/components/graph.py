@@ -31,8 +31,8 @@ from flmopt.lm.contexts import (
     table_of,
 )
 from flmopt.lm.counts import Table
-from flmopt.lm.document import split_mark
 from flmopt.lm.events import Parent
+from flmopt.lm.marks import split_mark
 from flmopt.lm.panels import Box, Panel, graph_panel, mean_shares
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
@@ -157,7 +157,7 @@ class Graph(Component):
         contexts: Iterable[Iterable[Parent]],
     ) -> "Graph":
         """Each context backs off to the finest ones below it, so any set gives a valid graph."""
-        chosen = {normal_form(split_mark(tuple(context))[1]) for context in contexts}
+        chosen = {normal_form(split_mark(tuple(context)).parents) for context in contexts}
         chosen = chosen - {TRIGGER_CONTEXT} | {()}
         lags = sorted({parent.lag for context in chosen for parent in context})
         ladders = {lag: sorted({_at(c, lag) for c in chosen}, key=sampler.fineness) for lag in lags}

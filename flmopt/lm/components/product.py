@@ -36,8 +36,9 @@ from flmopt.lm.components.product_kernels import (
 )
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context, context_name, parse_context, table_of
 from flmopt.lm.counts import Table
-from flmopt.lm.document import MAX_DOCUMENT_LAG, document_mark, matches, split_mark
+from flmopt.lm.document import MAX_DOCUMENT_LAG, matches
 from flmopt.lm.events import Parent
+from flmopt.lm.marks import Marked, document_mark, split_mark, text_mark
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
@@ -68,12 +69,12 @@ class Product(Component):
 
     @cached_property
     def tables(self) -> list[Table]:
-        counted = (context for context in ((), *self.contexts) if not split_mark(context)[0])
-        return [table_of(context, self.child, self.given).of_text(self.text) for context in counted]
+        children = (split_mark(context) for context in ((), *self.contexts))
+        return [self._table(child) for child in children if not child.half_life]
 
     @property
     def history_factors(self) -> set[str]:
-        factors = {parent.factor for c in self.contexts for parent in split_mark(c)[1]}
+        factors = {parent.factor for c in self.contexts for parent in split_mark(c).parents}
         return factors | {self.child} if self.reads_documents else factors
 
     @property
@@ -166,13 +167,16 @@ class Product(Component):
         rows = self.by_row(parameters)
         return min(random.choices(self.contexts, k=3), key=lambda c: np.abs(rows[c]).sum())
 
+    def _table(self, child: Marked) -> Table:
+        return table_of(child.parents, self.child, self.given).of_text(child.text or self.text)
+
     def _pairs(self, queries: Queries, context: Context) -> Pairs:
         def listed_pairs(key: tuple[Context, Table]) -> Pairs:
-            half_life, parents = split_mark(context)
-            if half_life:
-                counts = self._document_counts(queries, half_life, parents)
+            child = split_mark(context)
+            if child.half_life:
+                counts = self._document_counts(queries, child.half_life, child.parents)
                 return list_document_pairs(counts, self._unigram(queries))
-            table = table_of(context, self.child, self.given).of_text(self.text)
+            table = self._table(child)
             contexts, level = queries.ids(table.pattern[:-1]), queries.counts.level(table.pattern)
             return list_pairs(contexts, level, queries.counts.counts(table), self._unigram(queries))
 
@@ -220,6 +224,9 @@ def _experts(sampler: ContextSampler, small: bool) -> list[Context]:
         for forms in wanted
     ]
     contexts += [sampler.vary(random.choice(contexts), triggers=True) for _ in range(2)]
+    if len(sampler.texts) > 1:
+        ngrams = sampler.word_contexts(2 if small else 3)  # they pull other text towards train
+        contexts += [(text_mark(TRAIN), *context) for context in ngrams]
     if sampler.documents:
         contexts += _document_experts(sampler, small)
     return [*contexts, TRIGGER_CONTEXT] if sampler.triggers else contexts
