@@ -16,7 +16,7 @@ from common import ALL_CS, header, read, row
 
 import flmopt
 
-KINDS, SIZES, ORDERS = ("unigram", "bpe"), (500, 1000, 2000, 4000, 8000, 12000), (4, 6, 8)
+KINDS, SIZES, ORDERS = ("unigram", "bpe"), (500, 1000, 2000, 4000, 8000, 10_000), (4, 6, 8)
 
 
 def subword_bits(kind, size, train, *held_out):

@@ -102,6 +102,27 @@ FILES = {
     "nbest.txt": (f"é-1 फ़ोन यह\né-2 यह café\nb-1 {ODD}\n", "rescore model.npz {}"),
     "costs.txt": ("é-1 90.5\né-2 1e3\nb-1 3\n", "rescore model.npz nbest --ac-cost {}"),
     "srilm/é.nbest": ("-10 -5 2 फ़ोन यह\n-9.5 -4 2 यह café\n", "rescore model.npz {folder}"),
+    "lists.jsonl": (
+        '{"id": "é", "document": "d", "hypotheses": [{"text": "फ़ोन यह", "score": -2},'
+        ' {"text": "यह café", "score": -2}]}\n{"id": "b", "hypotheses": ["null"]}\n',
+        "rescore model.npz {} --json",
+    ),
+    "beams.json": (
+        '[\n {"text": ["फ़ोन यह", "यह café"],\n'
+        '  "logit_score": [-2, -2.1], "lm_score": [-9, -10]}\n]\n',
+        "rescore model.npz {}",
+    ),
+    "espnet/1best_recog/text": (f"é यह café\nb {ODD}\n", "rescore model.npz {folder}/.."),
+    "word-ids.txt": ("<eps> 0\ncafé 1\nयह 2\nnull 3\n", "rescore model.npz ids --words {}"),
+    "kaldi.lat": (
+        "é\n0 1 यह 1.5,20,1_2\n0 1 फ़ोन 1,21,\n1 2 café 0,9,\n2\n\nb\n0 1 null 1,2,\n1 1,0,\n",
+        "rescore model.npz {}",
+    ),
+    "htk.slf": (
+        "# café\nVERSION=1.0\nUTTERANCE=é\nN=3 L=3\nI=0\nI=1\nI=2 W=café\n"
+        "J=0 S=0 E=1 W=यह a=-20 l=-1.5\nJ=1 S=0 E=1 W=फ़ोन a=-21 l=-1\nJ=2 S=1 E=2 a=-9\n",
+        "rescore model.npz {}",
+    ),
     "truth.txt": (f"é यह café\nb {ODD}\n", "rescore model.npz nbest --ref {} --json"),
     "noise.txt": ("café\n#\n", "rescore model.npz nbest --noise-file {}"),
     "weights.json": (
@@ -133,6 +154,7 @@ def outcome(tmp_path, monkeypatch):
         "tagged.txt": (STORED / "train.txt").read_text("utf-8"),
         "one.flm": "1\nW : 0 m.count m.lm 1\n0 0 wbdiscount\n",
         "nbest": FILES["nbest.txt"][0],
+        "ids": "é-1 1 2\né-2 2 1\nb-1 3\n",
         "kaldi": FILES["truth.txt"][0],
         "trn": f"यह café (é)\n{ODD} (b)\n",
     }
@@ -145,6 +167,8 @@ def outcome(tmp_path, monkeypatch):
         path = Path(place, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+        if path.parent.name == "1best_recog":
+            path.with_name("score").write_text("é tensor(-1.5)\nb -2\n", "utf-8")
         for old in (Path("out"), *Path().glob("run/*")):
             old.unlink(missing_ok=True)
         words = [word.format(path, folder=path.parent) for word in FILES[name][1].split()]

@@ -2,15 +2,22 @@ import json
 import math
 import random
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 from generate import tagged_corpus
 
 import flmopt
-from flmopt.decoding.rescore import sentence_logprobs
 
 TEXT = "u-a-1 b a\nu-a-2 a b\nu-a-10 a unheard\nv-1\nv-2 a [noise] b\n"
 KEYS = [line.split()[0] for line in TEXT.splitlines()]
+QUERIES = [
+    "show me flights from boston to denver",
+    "show me flights from denver to dallas",
+    "i need flights to boston",
+    "show me the fares from dallas to boston",
+]
 
 
 def costs(*values):
@@ -46,16 +53,169 @@ def test_srilm_lists_in_a_folder(cli, model, tmp_path):
     assert first[1:] == pytest.approx((-100 * math.log(10), -2 * math.log(10)))
 
 
+def lists_of(*utterances, **more):
+    """Each utterance is a list of texts and their scores."""
+    hypotheses = ([flmopt.Hypothesis(text.split(), x) for text, x in own] for own in utterances)
+    return flmopt.Nbest({f"u{number}": own for number, own in enumerate(hypotheses)}, **more)
+
+
+def model_scores(model, *texts):
+    rescorer = flmopt.Rescorer(model, lists_of([(text, -1) for text in texts]))
+    return rescorer._all.column("model") / math.log(10)
+
+
 @pytest.mark.parametrize("unk", [False, True])
-def test_an_unknown_word_never_gains(splits, unk):
+def test_an_unknown_word_costs_its_spelling_and_never_gains(splits, unk):
     spec = replace(flmopt.ngram(3), rules=flmopt.Rules(False, unk))
-    model = flmopt.train(spec, splits[0])
+    model = flmopt.train(spec, splits[0], sorted(splits[0].columns["W"].values)[1:])
     known = [words for words in splits[1].sentences() if set(words) <= set(model.vocabulary)]
-    scores = sentence_logprobs(model, flmopt.make_corpus(known))
+    scores = model_scores(model, *map(" ".join, known))
     for word in ("unheard", "<unk>"):
-        changed = flmopt.make_corpus([word, *words[1:]] for words in known)
-        assert (sentence_logprobs(model, changed) < scores).all()
-        assert math.isfinite(sentence_logprobs(model, changed).sum())
+        assert (model_scores(model, *(" ".join([word, *x[1:]]) for x in known)) < scores).all()
+    text = " ".join([*known[0], "unheard"])
+    expected = model.score(flmopt.make_corpus([text]), open=True).logprob
+    assert model_scores(model, text) == pytest.approx([expected])
+
+
+@pytest.mark.parametrize("trained", [str.lower, str.upper, str.title])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["show me flights from boston to denver", "show me flights boston denver", "show"],
+        ["SHOW ME FLIGHTS FROM BOSTON TO DENVER", "SHOW ME FLIGHTS BOSTON DENVER", "SHOW"],
+        ["Show me flights from Boston to Denver.", "Show me flights from Boston to", "show"],
+    ],
+)
+def test_case_and_punctuation_are_mapped_for_scoring_only(trained, texts):
+    model = flmopt.train(flmopt.ngram(3), flmopt.make_corpus(map(trained, QUERIES)))
+    rescorer = flmopt.Rescorer(model, lists_of(zip(texts, (-100, -130, -400), strict=True)))
+    assert rescorer.best() == {"u0": texts[0].split()}
+    assert rescorer.oov_percent == 0
+    assert rescorer.report({"u0": QUERIES[0].split()})["before"] == 0
+    plain = [trained(text.rstrip(".")) for text in texts]
+    assert model_scores(model, *texts) == pytest.approx(model_scores(model, *plain))
+
+
+def test_punctuation_that_the_model_knows_is_scored():
+    model = flmopt.train(flmopt.ngram(2), flmopt.make_corpus(["yes , we can .", "get 'em"]))
+    assert model_scores(model, "Yes, we can.", "Get 'em!") == pytest.approx(
+        model_scores(model, "yes , we can .", "get 'em")
+    )
+
+
+@pytest.mark.parametrize("cleaning", [None, flmopt.Cleaning()])
+def test_no_token_is_free(cleaning):
+    model = flmopt.train(flmopt.ngram(2), flmopt.make_corpus(QUERIES))
+    model = model.behind(replace(model.frontend, cleaning=cleaning))
+    extras = ["", "...", "♪", "😀", "%", "[noise]", "<unk>", "\u200d"]
+    plain, *others = model_scores(model, *(f"show me {extra} flights" for extra in extras))
+    assert max(others) < plain - 1
+
+
+def test_a_pause_is_not_a_word(cli, model, write):
+    assert cli("rescore", model, write("-10 -2 2 b a\n-10 -2 2 a -pau- b\n", "u")) == "u a b\n"
+
+
+def test_an_empty_list_is_an_empty_result_in_any_place(cli, model, tmp_path):
+    (tmp_path / "lists").mkdir()
+    for name, text in {"a": "", "b": "-10 -2 2 a b\n", "c": "\n"}.items():
+        (tmp_path / f"lists/{name}.score").write_text(text)
+    assert cli("rescore", model, tmp_path / "lists") == "a\nb a b\nc\n"
+
+
+def test_word_ids_need_their_table(cli, model, write):
+    command = "rescore", model, write("u-1 6 5\nu-2 5 6\n"), "--ac-cost", write("u-1 9\nu-2 9", "c")
+    assert "--words" in cli(*command, fails=True)
+    assert cli(*command, "--words", write("<eps> 0\na 5\nb 6\n", "words.txt")) == "u a b\n"
+    assert "id '6'" in cli(*command, "--words", write("a 5\n", "words.txt"), fails=True)
+
+
+def test_lists_without_scores_are_not_ranked_silently(cli, model, write, caplog):
+    references = write("1089-134686-0000 a b\n1089-134686-0001 b a\n")
+    assert "seems to be a transcript" in cli("rescore", model, references, fails=True)
+    flmopt.Rescorer(flmopt.load(model), flmopt.read_nbest(write(TEXT)))
+    assert "no scores" in caplog.text
+
+
+def test_the_output_cannot_replace_the_weights(cli, model, write, tmp_path):
+    command = "rescore", model, write(TEXT), "--ref", write("u-a a b\nv a b\n", "ref"), "--tune"
+    same = "--weights", tmp_path / "w.json", "-o", tmp_path / "." / "w.json"
+    assert "Name two files" in cli(*command, *same, fails=True)
+    assert not (tmp_path / "w.json").exists()
+
+
+@pytest.fixture(scope="module")
+def reader(splits):
+    """A model that reads documents."""
+    texts = (replace(x, documents=np.arange(len(x), dtype=np.int32) // 20) for x in splits[:2])
+    model = flmopt.search(*texts, generations=0).model
+    assert model.reads_documents
+    return model
+
+
+def test_the_context_is_what_was_chosen_earlier_in_the_same_document(reader, splits):
+    rng, lines = random.Random(0), [" ".join(words) for words in splits[2].sentences()]
+    lines[3] += " unheard"
+    utterances = [
+        [(f"{lines[n]} {rng.choice(lines[:6])}", -rng.random()) for _ in range(4)]
+        for n in range(12)
+    ]
+    documents = {f"u{n}": "ab"[n % 2] for n in range(11)}  # they take turns; the last is alone
+    rescorer = flmopt.Rescorer(reader, lists_of(*utterances, documents=documents))
+    best, earlier, expected = rescorer.best(flmopt.Weights(1.0)), {}, []
+    for (name, words), listed in zip(best.items(), utterances, strict=True):
+        history, own = earlier.setdefault(documents.get(name), []), []
+        for text, _ in listed:
+            corpus = flmopt.make_corpus([*history, text])
+            corpus = replace(corpus, documents=np.zeros(len(corpus), np.int32))
+            own.append(reader.score(corpus, open=True).logprobs[-len(text.split()) - 1 :].sum())
+        totals = math.log(10) * np.array(own) + [score for _, score in listed]
+        assert words == listed[totals.argmax()][0].split()
+        history.append(words)
+        expected += own
+    assert rescorer._all.column("model") / math.log(10) == pytest.approx(expected)
+    assert any(best[f"u{n}"] != own[0][0].split() for n, own in enumerate(utterances))
+
+
+def test_a_name_that_was_chosen_is_preferred_later_and_a_rival_is_not(model):
+    first, second = [("a zork", -1), ("a zorg", -90)], [("b zorg", -1), ("b zork", -1.1)]
+    weights = flmopt.Weights(1.0, repeat_weight=2.0)
+    for documents, expected in (({}, "zorg"), ({"u0": "d", "u1": "d"}, "zork")):
+        lists = lists_of(first, second, documents=documents, references={"u0": ["a", "zorg"]})
+        assert flmopt.Rescorer(flmopt.load(model), lists).best(weights)["u1"] == ["b", expected]
+
+
+def test_untuned_weights_follow_the_scale_of_the_scores(splits, write):
+    model = flmopt.train(flmopt.ngram(3), splits[0])
+    text, _, costs, _, references, _ = noisy_lists(tagged_corpus(7, 300), write, "test")
+    lists, truth = flmopt.read_nbest(text, costs), flmopt.read_transcripts(references, "kaldi")
+    rescorer = flmopt.Rescorer(model, lists)
+    report = rescorer.report(truth)
+    assert report["after"] < report["before"]
+    for scale in (1 / 64, 1024):
+        scaled = {
+            name: [h._replace(acoustic=scale * h.acoustic) for h in own]
+            for name, own in lists.lists.items()
+        }
+        assert flmopt.Rescorer(model, flmopt.Nbest(scaled)).best() == rescorer.best()
+
+
+def test_the_first_pass_keeps_the_weight_that_ordered_its_lists(model):
+    rng, lists = random.Random(0), {}
+    for number in range(100):
+        own = [
+            flmopt.Hypothesis([rng.choice("ab")], rng.gauss(0, 9), rng.gauss(0, 4)) for _ in "1234"
+        ]
+        lists[f"u{number}"] = sorted(own, key=lambda h: -h.acoustic - 2.5 * h.first_pass)
+    weights = flmopt.Rescorer(flmopt.load(model), flmopt.Nbest.of(lists)).scaled_weights
+    assert 1.25 <= round(weights.lm_weight * (1 - weights.mix), 9) < 2.5
+
+
+def test_weights_come_back_from_their_file(tmp_path):
+    weights = flmopt.Weights(*range(1, 10))
+    weights.save(tmp_path / "weights.json")
+    assert flmopt.Weights.read(tmp_path / "weights.json") == weights
+    assert flmopt.Weights.read(Path(__file__).parent / "stored/weights-2.json") == weights
 
 
 def noisy_lists(corpus, write, name):

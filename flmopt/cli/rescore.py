@@ -1,5 +1,6 @@
 """`flmopt rescore`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,14 @@ from flmopt.files import decoded, protect_inputs
 @click.argument("nbest", type=MainText(exists=True, path_type=Path))
 @click.option("--ac-cost", type=TEXT, help="Kaldi's acoustic costs.")
 @click.option("--lm-cost", type=TEXT, help="Kaldi's costs of the first-pass language model.")
+@click.option("--words", type=TEXT, help="Kaldi's words.txt, for lists and lattices of word ids.")
+@click.option("--paths", default=100, show_default=True, help="Hypotheses from each lattice.")
+@click.option(
+    "--documents",
+    type=click.Choice(["auto", "none", "file", "ids"]),
+    default="auto",
+    help="Which utterances belong together. auto takes JSON's field 'document'.",
+)
 @click.option("--weights", "weights_file", type=OUTPUT, help="Read, or with --tune written.")
 @click.option("--ref", type=TEXT, help="References as Kaldi text, to report error rates.")
 @click.option("--tune", is_flag=True, help="Choose the weights on these lists: use dev lists.")
@@ -32,21 +41,27 @@ from flmopt.files import decoded, protect_inputs
 def rescore(
     weights_file: Path | None, tune: bool, output: Path | None, as_json: bool, **options: Any
 ) -> None:
-    """Rank the n-best lists in NBEST with MODEL, and write the best as Kaldi text."""
+    """Rank the n-best lists or lattices in NBEST with MODEL, and write the best as Kaldi text."""
     from flmopt.evaluation.transcripts import format_transcripts
     from flmopt.workflow.rescoring import rescore_files
 
-    if tune and not (options["ref"] and weights_file):
-        raise click.UsageError("--tune needs --ref, and --weights to write to.")
+    if tune and not weights_file:
+        raise click.UsageError("--tune needs --weights to write to.")
+    if output and weights_file and os.path.realpath(output) == os.path.realpath(weights_file):
+        raise click.UsageError(f"{output} is both --weights and --output. Name two files.")
     inputs = [value for value in options.values() if isinstance(value, Path)]
-    protect_inputs(output, [*inputs, None if tune else weights_file])
-    protect_inputs(weights_file, inputs)
+    if options["nbest"].is_dir():
+        inputs += options["nbest"].rglob("*")
+    protect_inputs(output, [*inputs, weights_file])
+    protect_inputs(weights_file if tune else None, inputs)
     result = rescore_files(weights_file=weights_file, tune=tune, **options)
     if output or not as_json:
         write_or_echo(format_transcripts(result["best"], "kaldi"), output)
     if as_json:
         echo_json(result)
-    if options["ref"]:
+    scaled = "" if weights_file else " The weights are scaled to the lists, not tuned."
+    click.echo(f"OOV rate {result['oov_percent']:.2f}%.{scaled}", err=True)
+    if "after" in result:
         click.echo(_error_rates(result, tune), err=True)
 
 

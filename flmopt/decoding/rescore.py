@@ -1,113 +1,110 @@
-"""Ranking n-best lists with a model, and tuning the weights of that ranking."""
+"""Ranking n-best lists with a model."""
 
-import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cache
-from itertools import filterfalse, product
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
-from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, Corpus
+from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.read import make_corpus
-from flmopt.decoding.nbest import Nbest, NbestError, read_srilm_list
+from flmopt.decoding.hypotheses import Hypotheses, Indices
+from flmopt.decoding.nbest import NOT_WORDS, Nbest, NbestError
+from flmopt.decoding.text import spoken
+from flmopt.decoding.tuning import Scored, scaled_weights, tuned_weights
+from flmopt.decoding.weights import FEATURES, Weights
 from flmopt.evaluation.wer import count_errors, paired_interval
-from flmopt.files import PathLike, parse_json, read_settings, write_json
 from flmopt.kernels import Floats
 from flmopt.model.base import LanguageModel
-from flmopt.srilm.fngram import Flags
-
-FORMAT, VERSION = "flmopt-weights", 1
-OOV_LOGPROB = -10.0  # base 10. No known word costs more, so an unknown one never gains
 
 References = Mapping[str, Sequence[str]]
 
+_SAMPLE = 500  # lists that set the scale, where each would otherwise be scored twice
+_MOST_UNKNOWN = 50.0  # percent, past which the lists and the model do not seem to match
+_NO_HISTORY = np.zeros(0, np.intp)
 
-@dataclass(frozen=True)
-class Weights:
-    """acoustic + lm_weight · (mix · ours + (1 − mix) · first pass) − word_penalty · words"""
-
-    lm_weight: float = 10.0
-    word_penalty: float = 0.0
-    mix: float = 0.5  # counts as 1 where the lists have no first-pass scores
-
-    def save(self, path: PathLike) -> None:
-        data = {"format": FORMAT, "version": VERSION, **asdict(self)}
-        write_json(path, data)
-
-    @classmethod
-    def read(cls, path: PathLike) -> "Weights":
-        try:
-            data = parse_json(read_settings(path, NbestError))
-            values = [float(data[name]) for name in asdict(cls())]
-            if (data["format"], data["version"]) == (FORMAT, VERSION) and np.isfinite(values).all():
-                return cls(*values)
-        except (ValueError, LookupError, TypeError, OverflowError):
-            pass
-        raise NbestError(
-            f"{path}: not a weights file of format version {VERSION}. Write one with --tune."
-        )
-
-
-def sentence_logprobs(model: LanguageModel, corpus: Corpus, ends: bool = True) -> Floats:
-    """Each sentence's log10 probability, with every unknown word charged."""
-    scores = model.score(corpus, keep_lines=True)
-    logprobs, lengths = np.fmax(scores.logprobs, OOV_LOGPROB), scores.corpus.lengths
-    # <unk> stands for all unknown words, so its probability is not that of any one of them.
-    words, ids = scores.corpus.columns[model.child]
-    known = set(model.vocabulary) - {UNKNOWN}
-    unknown = np.array([word not in known for word in words], bool)[ids]
-    logprobs[np.insert(unknown, np.cumsum(lengths), False)] = OOV_LOGPROB
-    if not ends:
-        logprobs[np.cumsum(lengths + 1) - 1] = 0
-    return np.add.reduceat(logprobs, np.cumsum(lengths + 1) - lengths - 1)
+log = logging.getLogger("flmopt")
 
 
 class Rescorer:
-    """N-best lists, scored once. `noise` tokens are dropped from lists and references."""
+    """N-best lists and a model. `noise` tokens are dropped from lists and references.
+
+    Where a method is given no weights, it takes `scaled_weights`. Where it is given no references,
+    it takes those of the lists.
+    """
 
     def __init__(self, model: LanguageModel, nbest: Nbest, noise: Collection[str] = ()) -> None:
         model.require_words("rescore")
-        dropped = {BEGIN, END, *noise}
+        if not nbest.lists or not all(nbest.lists.values()):
+            raise NbestError("There is no list, or an empty one. Give each utterance a hypothesis.")
+        dropped = {*NOT_WORDS, *noise}
         self._is_noise = cache(
             lambda token: token in dropped or token.partition("W-")[2].partition(":")[0] in dropped
         )
-        self._names, self._has_first_pass = list(nbest.lists), nbest.has_first_pass
-        hypotheses = [h for listed in nbest.lists.values() for h in listed]
-        corpus = make_corpus((self._without_noise(h.tokens) for h in hypotheses), "The n-best text")
+        self._nbest, self._names = nbest, list(nbest.lists)
+        self._bounds = np.cumsum([0, *map(len, nbest.lists.values())])
+        listed = [h for own in nbest.lists.values() for h in own]
+        corpus = make_corpus((self._without_noise(h.tokens) for h in listed), "The n-best text")
+        _refuse_word_ids(corpus, model)
         self._words = list(corpus.sentences())
-        self._owner = np.repeat(range(len(self._names)), list(map(len, nbest.lists.values())))
-        self._starts = np.searchsorted(self._owner, np.arange(len(self._names)))
-        self._ours = math.log(10) * sentence_logprobs(model, corpus)
-        self._acoustic = np.array([h.acoustic for h in hypotheses])
-        self._first_pass = np.array([h.first_pass for h in hypotheses])
-        self._lengths = corpus.lengths
+        self._hypotheses = Hypotheses(model, corpus, self._bounds)
+        self._order, self._places = _by_document(nbest)
+        self._reads_context = model.reads_documents and self._places.any()
+        self._choices: dict[Weights, Indices] = {}
 
-    def best(self, weights: Weights) -> dict[str, list[str]]:
-        """Each utterance's best words. The first pass's order breaks ties."""
-        return {n: self._words[i] for n, i in zip(self._names, self._choose(weights), strict=True)}
+        self._all = Scored(np.zeros((len(listed), len(FEATURES))), self._bounds)
+        self._set(slice(None), self._hypotheses.fixed)
+        self._set(slice(None), {"acoustic": [h.acoustic for h in listed]})
+        self._set(slice(None), {"first_pass": [h.first_pass for h in listed]})
+        self._has_scores = any(h.acoustic or h.first_pass for h in listed)
+        if not self._has_scores:
+            self._score_by_rank()
+        if not self._reads_context:
+            self._score(self._order, [_NO_HISTORY] * len(self._order))
+        if self.oov_percent > _MOST_UNKNOWN:
+            log.warning(
+                "The model does not know %.0f%% of the words. Check that it is of the lists' "
+                "language and script.",
+                self.oov_percent,
+            )
 
-    def tune(self, references: References) -> Weights:
-        """The weights of a grid with the fewest errors; of equals, those with good neighbours."""
-        errors = self._errors(references)[0]
-        mixes = [0.0, 0.25, 0.5, 0.75, 1.0] if self._has_first_pass else [1.0]
-        # Recognisers scale acoustic scores in many ways, so the grid follows the scores' spread.
-        scale = self._spread(self._acoustic) / self._spread(self._ours)
-        axes = scale * 2 ** np.arange(-7, 6.1, 0.5), np.arange(-4, 4.1, 1.0), np.array(mixes)
-        grid = [Weights(float(w), float(w * p), float(m)) for w, p, m in product(*axes)]
-        totals = np.array([errors[self._choose(weights)].sum() for weights in grid])
-        padded = np.pad(totals.reshape([len(axis) for axis in axes]), 1, "edge")
-        around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 3)).sum(axis=(3, 4, 5))
-        oddness = np.array([abs(w.word_penalty / w.lm_weight) + abs(w.mix - 0.5) for w in grid])
-        return grid[int(np.lexsort((oddness, around.ravel(), totals))[0])]
+    @property
+    def oov_percent(self) -> float:
+        """The share of the first pass's best words that the model does not know."""
+        unknown, words = (self._all.column(x)[self._bounds[:-1]].sum() for x in ("unknown", "word"))
+        return float(100 * unknown / max(words, 1))
 
-    def report(self, references: References, weights: Weights) -> dict[str, Any]:
+    @cached_property
+    def scaled_weights(self) -> Weights:
+        """Weights from the spread of the lists' scores. They need no references."""
+        lists = np.arange(len(self._names))
+        if self._reads_context:
+            lists = lists[:: -(-len(lists) // _SAMPLE)]
+            self._score(lists, [_NO_HISTORY] * len(lists))
+        self._set(slice(None), {"repeat": 0})
+        return scaled_weights(self._some(lists), self._has_scores, self._nbest.has_first_pass)
+
+    def best(self, weights: Weights | None = None) -> dict[str, list[str]]:
+        """Each utterance's best words, as they were written. The first pass's order breaks ties."""
+        chosen = self._chosen(weights or self.scaled_weights).tolist()
+        return {name: self._words[i] for name, i in zip(self._names, chosen, strict=True)}
+
+    def tune(self, references: References | None = None) -> Weights:
+        """The weights with the fewest expected errors. The references are never context."""
+        errors, start = self._errors(references)[0], self.scaled_weights
+        self._choose(start)  # gives each list the context that the system would have chosen
+        return tuned_weights(self._all, errors, start.coefficients(self._nbest.has_first_pass))
+
+    def report(
+        self, references: References | None = None, weights: Weights | None = None
+    ) -> dict[str, Any]:
         """Error rates in percent, and the 95% paired bootstrap interval of the change."""
         errors, lengths = self._errors(references)
-        before, after = errors[self._starts], errors[self._choose(weights)]
-        chosen = {"before": before, "after": after}
-        chosen["oracle"] = np.minimum.reduceat(errors, self._starts)
+        before = errors[self._bounds[:-1]]
+        after = errors[self._chosen(weights or self.scaled_weights)]
+        chosen = {"before": before, "after": after, "oracle": errors[self._all.best(-errors)]}
         return {
             "utterances": len(lengths),
             "reference_length": sum(lengths),
@@ -115,46 +112,81 @@ class Rescorer:
             "interval": list(paired_interval(before.tolist(), after.tolist(), lengths)),
         }
 
+    def _chosen(self, weights: Weights) -> Indices:
+        if weights not in self._choices:
+            self._choices[weights] = self._choose(weights)
+        return self._choices[weights]
+
+    def _choose(self, weights: Weights) -> Indices:
+        """Each list's best hypothesis. The nth utterances of all documents are ranked together."""
+        coefficients = weights.coefficients(self._nbest.has_first_pass)
+        chosen = np.zeros(len(self._order), np.intp)  # in the order of the documents
+        steps = np.split(np.argsort(self._places), np.cumsum(np.bincount(self._places))[:-1])
+        for place, step in enumerate(steps):
+            lists, histories = self._order[step], [chosen[i - place : i] for i in step.tolist()]
+            rows = self._hypotheses.sentences(lists)
+            if self._reads_context:
+                self._score(lists, histories)
+            if place:
+                repeats = map(self._hypotheses.repeats, lists.tolist(), histories)
+                self._set(rows, {"repeat": np.concatenate(list(repeats))})
+            some = self._some(lists)
+            chosen[step] = rows[some.best((some.features * coefficients).sum(axis=1))]
+        return chosen[np.argsort(self._order)]
+
+    def _score(self, lists: Indices, histories: Sequence[Indices]) -> None:
+        self._set(self._hypotheses.sentences(lists), self._hypotheses.features(lists, histories))
+
+    def _score_by_rank(self) -> None:
+        ranks = np.arange(self._bounds[-1]) - self._bounds[:-1].repeat(np.diff(self._bounds))
+        self._set(slice(None), {"acoustic": -np.log1p(ranks)})
+        log.warning(
+            "The lists have no scores, so a hypothesis's rank stands in for its score. For a "
+            "better result give the recogniser's scores, in the lists or with --ac-cost."
+        )
+
+    def _set(self, rows: Indices | slice, features: Mapping[str, Any]) -> None:
+        for name, values in features.items():
+            self._all.column(name)[rows] = values
+
+    def _some(self, lists: Indices) -> Scored:
+        sizes = self._bounds[lists + 1] - self._bounds[lists]
+        rows = self._hypotheses.sentences(lists)
+        return Scored(self._all.features[rows], np.cumulative_sum(sizes, include_initial=True))
+
     def _without_noise(self, tokens: Sequence[str]) -> list[str]:
         return list(filterfalse(self._is_noise, tokens))
 
-    def _choose(self, weights: Weights) -> np.ndarray:
-        if not self._has_first_pass:
-            weights = replace(weights, mix=1.0)
-        language = weights.mix * self._ours + (1 - weights.mix) * self._first_pass
-        scores = (
-            self._acoustic + weights.lm_weight * language - weights.word_penalty * self._lengths
-        )
-        winners = np.flatnonzero(scores == np.maximum.reduceat(scores, self._starts)[self._owner])
-        return np.asarray(winners[np.searchsorted(winners, self._starts)])
-
-    def _spread(self, scores: Floats) -> float:
-        return float(np.abs(scores - scores[self._starts][self._owner]).mean()) or 1.0
-
-    def _errors(self, references: References) -> tuple[Floats, list[int]]:
-        """Each hypothesis's errors, and each reference's length."""
+    def _errors(self, references: References | None) -> tuple[Floats, list[int]]:
+        """Each hypothesis's errors, and each reference's length, without case and punctuation."""
+        references = self._nbest.references if references is None else references
         if unmatched := sorted(set(self._names) ^ set(references)):
             raise NbestError(
                 f"{len(unmatched)} utterances, such as {unmatched[0]}, lack a reference or a list. "
                 "Give the references of exactly these lists."
             )
-        truth = [self._without_noise(references[name]) for name in self._names]
+        truth = [spoken(self._without_noise(references[name])) for name in self._names]
         if not any(truth):
             raise NbestError("The references hold no words. Give Kaldi text: an id, then words.")
-        pairs = zip(self._owner.tolist(), self._words, strict=True)
-        return np.array([count_errors(truth[i], words) for i, words in pairs]), list(
-            map(len, truth)
+        owners = np.arange(len(truth)).repeat(np.diff(self._bounds)).tolist()
+        pairs = zip(owners, self._words, strict=True)
+        errors = [count_errors(truth[i], spoken(words)) for i, words in pairs]
+        return np.array(errors, float), list(map(len, truth))
+
+
+def _by_document(nbest: Nbest) -> tuple[Indices, Indices]:
+    """The lists with each document's together, and the place of each of those in its document."""
+    groups: dict[str | int, list[int]] = {}
+    for number, name in enumerate(nbest.lists):
+        groups.setdefault(nbest.documents.get(name, number), []).append(number)
+    order = [number for group in groups.values() for number in group]
+    return np.array(order), np.array([i for group in groups.values() for i in range(len(group))])
+
+
+def _refuse_word_ids(lists: Corpus, model: LanguageModel) -> None:
+    tokens, words = lists.columns[WORD].values, model.vocabulary
+    if tokens and all(map(str.isdecimal, tokens)) and 2 * sum(map(str.isdecimal, words)) < len(words):
+        raise NbestError(
+            "The lists hold only numbers, so they seem to be word ids. Give the recogniser's "
+            "words.txt with --words."
         )
-
-
-def fngram_lines(
-    models: Sequence[LanguageModel], flags: Flags, path: PathLike, weight: float, per_word: float
-) -> Iterator[str]:
-    """An SRILM list with new language scores, as `fngram -rescore` prints it."""
-    hypotheses = read_srilm_list(path)
-    corpus = flags.fold(make_corpus((h.tokens for h in hypotheses), str(path)))
-    scores = sum(sentence_logprobs(model, corpus, not flags.no_score_marks) for model in models)
-    rows = zip(hypotheses, weight * scores + per_word * corpus.lengths, corpus.lengths, strict=True)
-    for hypothesis, score, words in rows:
-        acoustic = hypothesis.acoustic / math.log(10)
-        yield " ".join([f"{acoustic:.10g} {score:.6g} {words}", *hypothesis.tokens])

@@ -206,6 +206,10 @@ class LanguageModel(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.vocabulary)} values of {self.child}>"
 
+    def open_logprobs(self, events: Events, words: Column) -> Floats:
+        """Log10 probabilities over all strings. `words` has the text of each event's target."""
+        return self.open_vocabulary.logprobs(events, self._logprobs(events), words)
+
     def _unknown_rate(self) -> UnknownRate:
         after_nothing_known = self.distribution([{}, {}])
         return UnknownRate.guess(after_nothing_known, self.encoder.numbering.unknown(WORD))

@@ -64,7 +64,7 @@ def apply_models(
             specs, models, flags.read(ppl), skipoovs, debug, not flags.no_score_marks
         )
     if rescore:
-        from flmopt.decoding.rescore import fngram_lines
+        from flmopt.decoding.fngram import fngram_lines
 
         yield from fngram_lines(models, flags, rescore, lmw, wtw)
 

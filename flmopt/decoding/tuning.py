@@ -1,0 +1,125 @@
+"""Choosing the weights of a ranking: from the lists alone, or from their errors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flmopt.decoding.hypotheses import Indices
+from flmopt.decoding.weights import FEATURES, Weights
+from flmopt.kernels import Floats
+
+# An end-to-end recogniser has learnt how frequent words are, so part of that is taken out again.
+# These are relative to the model's weight. All constants here were chosen on dev lists.
+_CORRECTIONS = {"unigram": -0.5, "spelling": -0.5, "word": -1.0, "repeat": 4.0}
+_EVEN_ENTROPY = 6.0  # nats a word, at which the model spreads a list as much as the recogniser
+_MOST_TRUST = 2.0
+_USUAL_SPREAD, _PRIOR_LISTS = 4.0, 2.0  # nats. With few lists, they make the model's weight lower.
+_WEIGHT_AGAINST_RANKS = 0.2
+_USUAL_FIRST_PASS_WEIGHT = 10.0
+
+_START_SPREAD = 2.5  # of the scores in a list, which sets how sharp their softmax starts
+_PRIOR_PRECISION = 0.3  # in errors, for a move of one standard deviation of a feature
+_LEAST_SHARE = 1e-3  # of their starting values, for the acoustic weight and the model's
+
+
+class Scored(NamedTuple):
+    """List i has the rows `bounds[i]:bounds[i + 1]`, and each row has the `FEATURES`."""
+
+    features: Floats
+    bounds: Indices
+
+    def column(self, name: str) -> Floats:
+        return self.features[:, FEATURES.index(name)]
+
+    def totals(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.bounds[:-1])
+
+    def for_each_row(self, by_list: Floats) -> Floats:
+        return np.repeat(by_list, np.diff(self.bounds), axis=0)
+
+    def best(self, scores: Floats) -> Indices:
+        """Each list's best row. The earliest of equals wins."""
+        highest = self.for_each_row(np.maximum.reduceat(scores, self.bounds[:-1]))
+        winners = np.flatnonzero(scores == highest)
+        return winners[np.searchsorted(winners, self.bounds[:-1])]
+
+    def spread(self, values: Floats) -> float:
+        """The standard deviation within a list: the median over the lists that have any."""
+        sizes = np.diff(self.bounds)
+        values = values - self.for_each_row(values[self.bounds[:-1]])
+        values -= self.for_each_row(self.totals(values) / sizes)
+        spreads = np.sqrt(self.totals(values**2) / sizes)
+        return float(np.median(spreads[spreads > 0])) if spreads.any() else 0.0
+
+
+def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Weights:
+    """Weights that need no references, and follow the scale of the recogniser's scores.
+
+    The model may spread a list about as much as the recogniser does: more if it predicts the first
+    pass's words well, and less if it does not.
+    """
+    model, words = (lists.column(name)[lists.bounds[:-1]] for name in ("model", "word"))
+    entropy = max(-model.sum() / (words + 1).sum(), 1.0)
+    trust = min((_EVEN_ENTROPY / entropy) ** 2, _MOST_TRUST)
+    theirs = _first_pass_weight(lists) if has_first_pass else 0.0
+    shares = {"model": 1.0} | ({} if has_first_pass else _CORRECTIONS)
+    ours = lists.features @ np.array([shares.get(name, 0) for name in FEATURES])
+    variance = lists.spread(ours) ** 2 + _PRIOR_LISTS * _USUAL_SPREAD**2 / len(words)
+    heard = lists.spread(lists.column("acoustic") + theirs * lists.column("first_pass")) or 1.0
+    weight = trust * (heard / variance**0.5 if has_scores else _WEIGHT_AGAINST_RANKS)
+    coefficients = {name: weight * share for name, share in shares.items()}
+    return Weights.of(
+        {"acoustic": 1, "first_pass": max(theirs - weight, theirs / 2), **coefficients}
+    )
+
+
+def tuned_weights(lists: Scored, errors: Floats, start: Floats) -> Weights:
+    """Minimise the expected errors under a softmax of each list's scores, from some coefficients.
+
+    A Gaussian prior around the start keeps a few lists from giving wild weights.
+    """
+    from scipy.optimize import minimize
+
+    centred = lists.features - lists.for_each_row(lists.features[lists.bounds[:-1]])
+    units = np.array([_unit(lists, name, x) for name, x in zip(FEATURES, centred.T, strict=True)])
+    features = centred / units
+    origin = start * units * _START_SPREAD / (lists.spread(centred @ start) or 1.0)
+
+    def risk(coefficients: Floats) -> tuple[float, Floats]:
+        scores = features @ coefficients
+        p = np.exp(scores - lists.for_each_row(scores[lists.best(scores)]))
+        p /= lists.for_each_row(lists.totals(p))
+        expected, move = lists.totals(p * errors), coefficients - origin
+        gradient = (p * (errors - lists.for_each_row(expected))) @ features
+        return (
+            expected.sum() + _PRIOR_PRECISION * move @ move / 2,
+            gradient + _PRIOR_PRECISION * move,
+        )
+
+    lowest = np.full(len(FEATURES), -np.inf)
+    lowest[:3] = _LEAST_SHARE * origin[:3]
+    bounds = [(low, np.inf) for low in lowest]
+    found = minimize(risk, origin, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Weights.of(dict(zip(FEATURES, found / units, strict=True)))
+
+
+def _unit(lists: Scored, name: str, values: Floats) -> float:
+    """A feature's usual size. A recogniser's scores may have outliers, which a median ignores."""
+    if name in ("acoustic", "first_pass"):
+        return lists.spread(values) or 1.0
+    means = lists.totals(values) / np.diff(lists.bounds)
+    return float(np.std(values - lists.for_each_row(means))) or 1.0
+
+
+def _first_pass_weight(lists: Scored) -> float:
+    """The weight of the first pass's language model that best explains the order of the lists."""
+    within = np.ones(len(lists.features) - 1, bool)
+    within[lists.bounds[1:-1] - 1] = False
+    acoustic, language = (
+        np.diff(lists.column(name))[within] for name in ("acoustic", "first_pass")
+    )
+    steps = np.arange(-60, 41) / 4
+    weights = _USUAL_FIRST_PASS_WEIGHT * 2**steps
+    inversions = np.array([(acoustic + weight * language > 0).sum() for weight in weights])
+    as_good = np.flatnonzero(inversions <= inversions.min() + inversions.min() ** 0.5)
+    return float(weights[as_good[np.abs(steps[as_good]).argmin()]])
