@@ -16,11 +16,14 @@ from common import ALL_CS, header, read, row
 
 import flmopt
 
-KINDS, SIZES, ORDERS = ("unigram", "bpe"), (500, 1000, 2000, 4000, 8000, 10_000), (4, 6, 8)
+KINDS, ORDERS = ("unigram", "bpe"), (4, 6, 8, 10, 14)
+SIZES = (0, 50, 150, 500, 1500, 4000, 9000)  # units that are longer than one character
+MARKERS, BYTES = 3, 256
 
 
-def subword_bits(kind, size, train, *held_out):
+def subword_bits(kind, longer, train, *held_out):
     """For each order, the bits per character of each held-out text."""
+    size = MARKERS + BYTES + len(set("".join(train))) + longer
     written = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(train),
@@ -40,7 +43,7 @@ def subword_bits(kind, size, train, *held_out):
         assert units.decode(pieces) == lines
         corpora.append(flmopt.make_corpus([list(map(str, own)) for own in pieces], format="plain"))
     for order in ORDERS:
-        model = flmopt.train(flmopt.ngram(order), corpora[0], list(map(str, range(3, size))))
+        model = flmopt.train(flmopt.ngram(order), corpora[0], list(map(str, range(MARKERS, size))))
         scores = [model.score(corpus) for corpus in corpora[1:]]
         assert not any(own.oovs for own in scores)
         pairs = zip(scores, held_out, strict=True)
@@ -68,10 +71,12 @@ if __name__ == "__main__":
         found = flmopt.search(*corpora[:2])
         baseline, winner = found.baseline, found.model
     subwords = {
-        f"Kneser-Ney {order}-gram over {size:,} {kind} units": bits
+        f"Kneser-Ney {order}-gram over the characters and {size:,} {kind} units": bits
         for kind, size in product(KINDS, SIZES)
         for order, bits in subword_bits(kind, size, train, *held_out)
     }
+    for name, (dev, _) in subwords.items():
+        print(f"{name}: {dev:.3f} on dev", file=sys.stderr)
     best = min(subwords, key=lambda name: subwords[name][0])
     header("Model", "Dev", "Test")
     for name, bits in (

@@ -50,8 +50,6 @@ def rescore(
     if output and weights_file and os.path.realpath(output) == os.path.realpath(weights_file):
         raise click.UsageError(f"{output} is both --weights and --output. Name two files.")
     inputs = [value for value in options.values() if isinstance(value, Path)]
-    if options["nbest"].is_dir():
-        inputs += options["nbest"].rglob("*")
     protect_inputs(output, [*inputs, weights_file])
     protect_inputs(weights_file if tune else None, inputs)
     result = rescore_files(weights_file=weights_file, tune=tune, **options)

@@ -10,11 +10,12 @@ from flmopt.kernels import Floats
 
 # An end-to-end recogniser has learnt how frequent words are, so part of that is taken out again.
 # These are relative to the model's weight. All constants here were chosen on dev lists.
-_CORRECTIONS = {"unigram": -0.5, "spelling": -0.5, "word": -1.0, "repeat": 4.0}
+_CORRECTIONS = {"unigram": -0.5, "spelling": -0.5, "repeat": 4.0}
 _EVEN_ENTROPY = 6.0  # nats a word, at which the model spreads a list as much as the recogniser
 _MOST_TRUST = 2.0
-_USUAL_SPREAD, _PRIOR_LISTS = 4.0, 2.0  # nats. With few lists, they make the model's weight lower.
-_WEIGHT_AGAINST_RANKS = 0.2
+_LEAST_SPREAD = 3.0  # nats. A model that hardly tells the rivals apart is not amplified.
+_PRIOR_LISTS = 3  # with fewer lists than about this, the model's weight is lower
+_WEIGHT_AGAINST_RANKS = 0.3
 _USUAL_FIRST_PASS_WEIGHT = 10.0
 
 _START_SPREAD = 2.5  # of the scores in a list, which sets how sharp their softmax starts
@@ -60,11 +61,12 @@ def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Wei
     """
     model, words = (lists.column(name)[lists.bounds[:-1]] for name in ("model", "word"))
     entropy = max(-model.sum() / (words + 1).sum(), 1.0)
-    trust = min((_EVEN_ENTROPY / entropy) ** 2, _MOST_TRUST)
+    trust = min((_EVEN_ENTROPY / entropy) ** 3, _MOST_TRUST)
     theirs = _first_pass_weight(lists) if has_first_pass else 0.0
     shares = {"model": 1.0} | ({} if has_first_pass else _CORRECTIONS)
     ours = lists.features @ np.array([shares.get(name, 0) for name in FEATURES])
-    variance = lists.spread(ours) ** 2 + _PRIOR_LISTS * _USUAL_SPREAD**2 / len(words)
+    variance = max(lists.spread(ours), _LEAST_SPREAD) ** 2
+    variance += _PRIOR_LISTS * _LEAST_SPREAD**2 / len(words)
     heard = lists.spread(lists.column("acoustic") + theirs * lists.column("first_pass")) or 1.0
     weight = trust * (heard / variance**0.5 if has_scores else _WEIGHT_AGAINST_RANKS)
     coefficients = {name: weight * share for name, share in shares.items()}
