@@ -33,10 +33,10 @@ def model(tmp_path):
 def test_the_model_ranks_and_costs_count(cli, model, write):
     text = write(TEXT)
     assert cli("rescore", model, text, "--noise=[noise]") == "u-a a b\nv a b\n"
-    assert cli("rescore", model, text) == "u-a a b\nv\n"
+    assert cli("rescore", model, text) == "u-a a b\nv a [noise] b\n"
     for option, against in (("--ac-cost", 500), ("--lm-cost", 50)):
         cost = write(costs(0, against, against, 0, 0), "cost")
-        assert cli("rescore", model, text, option, cost) == "u-a b a\nv\n"
+        assert cli("rescore", model, text, option, cost) == "u-a b a\nv a [noise] b\n"
 
 
 def test_lists_as_people_save_them(write):
@@ -107,7 +107,7 @@ def test_punctuation_that_the_model_knows_is_scored():
 def test_no_token_is_free(cleaning):
     model = flmopt.train(flmopt.ngram(2), flmopt.make_corpus(QUERIES))
     model = model.behind(replace(model.frontend, cleaning=cleaning))
-    extras = ["", "...", "♪", "😀", "%", "[noise]", "<unk>", "\u200d"]
+    extras = ["", "...", "♪", "😀", "%", "[noise]", "<unk>", "\u200d", "<a href=x>"]
     plain, *others = model_scores(model, *(f"show me {extra} flights" for extra in extras))
     assert max(others) < plain - 1
 

@@ -162,4 +162,5 @@ def _first_with_same_prefix(corpus: Corpus, bounds: Indices) -> Indices:
 
 def _ranges(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> Indices:
     """The ranges of these starts and sizes, one after another."""
-    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return np.asarray(np.arange(len(shifts)) + shifts)

@@ -185,7 +185,11 @@ def _by_document(nbest: Nbest) -> tuple[Indices, Indices]:
 
 def _refuse_word_ids(lists: Corpus, model: LanguageModel) -> None:
     tokens, words = lists.columns[WORD].values, model.vocabulary
-    if tokens and all(map(str.isdecimal, tokens)) and 2 * sum(map(str.isdecimal, words)) < len(words):
+    if (
+        tokens
+        and all(map(str.isdecimal, tokens))
+        and 2 * sum(map(str.isdecimal, words)) < len(words)
+    ):
         raise NbestError(
             "The lists hold only numbers, so they seem to be word ids. Give the recogniser's "
             "words.txt with --words."

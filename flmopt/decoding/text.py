@@ -9,6 +9,7 @@ import regex
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import UNKNOWN, WORD, Corpus
+from flmopt.corpus.noise import is_noise
 from flmopt.corpus.read import make_corpus
 from flmopt.corpus.tokens import is_word, lower_case, scan
 from flmopt.kernels import Floats
@@ -52,22 +53,24 @@ class ModelForms:
             return corpus.mapped(WORD, self._recased), np.zeros(len(corpus), np.intp)
         forms = {token: self._words(token) for token in values}
         clean = self._model.frontend.clean
-        is_lost = np.array([not clean(forms[token]) for token in values], bool)
-        owners = np.repeat(np.arange(len(corpus)), corpus.lengths)
-        lost = np.bincount(owners[is_lost[ids]], minlength=len(corpus))
+        sizes = np.array([len(clean(forms[token])) or 1 for token in values], np.intp)
+        owed = np.cumulative_sum(sizes[ids], include_initial=True)[np.cumsum(corpus.lengths)]
         if all(len(words) == 1 for words in forms.values()):
             corpus = corpus.mapped(WORD, lambda token: forms[token][0])
         else:
             lines = ([w for token in own for w in forms[token]] for own in corpus.sentences())
             corpus = make_corpus(lines, corpus.name, "plain")
         corpus = self._model.frontend.prepare(replace(corpus, documents=None), keep_lines=True)
+        lost = np.maximum(np.diff(owed, prepend=0) - corpus.lengths, 0)
         return corpus.mapped(WORD, lambda w: _SPELLED_UNKNOWN if w == UNKNOWN else w), lost
 
     def _words(self, token: str) -> list[str]:
         if self._folds_itself:  # and its taggers want to see the case
             return [token]
-        if (word := self._recased(token)) in self._known or _MARK.fullmatch(token):
+        if (word := self._recased(token)) in self._known:
             return [word]
+        if is_noise(token) or _MARK.fullmatch(token):
+            return [] if is_noise(token) else [word]
         if (word := self._recased(_bare(token))) in self._known:  # 'em, or 50%
             pieces = scan(token)
             if not any(piece in self._known for piece in pieces if not is_word(piece)):

@@ -14,8 +14,8 @@ _CORRECTIONS = {"unigram": -0.5, "spelling": -0.5, "repeat": 4.0}
 _EVEN_ENTROPY = 6.0  # nats a word, at which the model spreads a list as much as the recogniser
 _MOST_TRUST = 2.0
 _LEAST_SPREAD = 3.0  # nats. A model that hardly tells the rivals apart is not amplified.
-_PRIOR_LISTS = 3  # with fewer lists than about this, the model's weight is lower
-_WEIGHT_AGAINST_RANKS = 0.3
+_USUAL_WEIGHT = 0.3  # against natural log probabilities, or the log of a rank
+_ENOUGH_LISTS = 10  # to show their scale. With fewer, the weight stays nearer to the usual one.
 _USUAL_FIRST_PASS_WEIGHT = 10.0
 
 _START_SPREAD = 2.5  # of the scores in a list, which sets how sharp their softmax starts
@@ -44,13 +44,18 @@ class Scored(NamedTuple):
         winners = np.flatnonzero(scores == highest)
         return winners[np.searchsorted(winners, self.bounds[:-1])]
 
-    def spread(self, values: Floats) -> float:
-        """The standard deviation within a list: the median over the lists that have any."""
+    def spreads(self, values: Floats) -> Floats:
+        """The standard deviation within each list whose values differ."""
         sizes = np.diff(self.bounds)
         values = values - self.for_each_row(values[self.bounds[:-1]])
         values -= self.for_each_row(self.totals(values) / sizes)
         spreads = np.sqrt(self.totals(values**2) / sizes)
-        return float(np.median(spreads[spreads > 0])) if spreads.any() else 0.0
+        return np.asarray(spreads[spreads > 0])
+
+    def spread(self, values: Floats) -> float:
+        """A median, since a recogniser's scores may have outliers."""
+        spreads = self.spreads(values)
+        return float(np.median(spreads)) if len(spreads) else 0.0
 
 
 def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Weights:
@@ -65,10 +70,11 @@ def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Wei
     theirs = _first_pass_weight(lists) if has_first_pass else 0.0
     shares = {"model": 1.0} | ({} if has_first_pass else _CORRECTIONS)
     ours = lists.features @ np.array([shares.get(name, 0) for name in FEATURES])
-    variance = max(lists.spread(ours), _LEAST_SPREAD) ** 2
-    variance += _PRIOR_LISTS * _LEAST_SPREAD**2 / len(words)
-    heard = lists.spread(lists.column("acoustic") + theirs * lists.column("first_pass")) or 1.0
-    weight = trust * (heard / variance**0.5 if has_scores else _WEIGHT_AGAINST_RANKS)
+    weight = trust * _USUAL_WEIGHT
+    heard = lists.spreads(lists.column("acoustic") + theirs * lists.column("first_pass"))
+    if has_scores and len(heard):
+        ratio = np.median(heard) / max(lists.spread(ours), _LEAST_SPREAD)
+        weight *= (ratio / _USUAL_WEIGHT) ** min(len(heard) / _ENOUGH_LISTS, 1)
     coefficients = {name: weight * share for name, share in shares.items()}
     return Weights.of(
         {"acoustic": 1, "first_pass": max(theirs - weight, theirs / 2), **coefficients}
@@ -106,7 +112,7 @@ def tuned_weights(lists: Scored, errors: Floats, start: Floats) -> Weights:
 
 
 def _unit(lists: Scored, name: str, values: Floats) -> float:
-    """A feature's usual size. A recogniser's scores may have outliers, which a median ignores."""
+    """A feature's usual size. Most of the corrections are equal within most lists."""
     if name in ("acoustic", "first_pass"):
         return lists.spread(values) or 1.0
     means = lists.totals(values) / np.diff(lists.bounds)
