@@ -112,7 +112,7 @@ FILES = {
         '  "logit_score": [-2, -2.1], "lm_score": [-9, -10]}\n]\n',
         "rescore model.npz {}",
     ),
-    "espnet/1best_recog/text": (f"é यह café\nb {ODD}\n", "rescore model.npz {folder}/.."),
+    "espnet/1best_recog/text": (f"é यह café\nb {ODD}\n", "rescore model.npz {above}"),
     "word-ids.txt": ("<eps> 0\ncafé 1\nयह 2\nnull 3\n", "rescore model.npz ids --words {}"),
     "kaldi.lat": (
         "é\n0 1 यह 1.5,20,1_2\n0 1 फ़ोन 1,21,\n1 2 café 0,9,\n2\n\nb\n0 1 null 1,2,\n1 1,0,\n",
@@ -171,7 +171,10 @@ def outcome(tmp_path, monkeypatch):
             path.with_name("score").write_text("é tensor(-1.5)\nb -2\n", "utf-8")
         for old in (Path("out"), *Path().glob("run/*")):
             old.unlink(missing_ok=True)
-        words = [word.format(path, folder=path.parent) for word in FILES[name][1].split()]
+        words = [
+            word.format(path, folder=path.parent, above=path.parent.parent)
+            for word in FILES[name][1].split()
+        ]
         result = CliRunner().invoke(main, [*words, *options], catch_exceptions=False)
         if Path("run/result.json").exists():
             return result, json.loads(Path("run/result.json").read_bytes())["settings"]

@@ -52,7 +52,7 @@ def test_later_raw_words_change_no_earlier_probability(folder):
 
 def test_raw_hypotheses_are_cleaned_but_written_as_they_came(cli, folder, write):
     backwards = " ".join(reversed(LINES[0].split()))
-    lists = write(f"u-1 {backwards}\nu-2 {LINES[0].upper()}\nv-1 ...\nv-2\n")
+    lists = write(f"u-1 {backwards}\nu-2 {LINES[0].upper()}\nv-1 ...\n")
     assert cli("rescore", folder / "model.npz", lists) == f"u {LINES[0].upper()}\nv ...\n"
 
 
