@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from flmopt.corpus.corpus import UNKNOWN, WORD, Corpus
 from flmopt.corpus.noise import is_noise
 from flmopt.corpus.read import make_corpus
-from flmopt.corpus.tokens import is_word, lower_case, scan
+from flmopt.corpus.tokens import is_word, scan
 from flmopt.kernels import Floats
+from flmopt.languages.lexicon import lower_case
 from flmopt.model.base import LanguageModel
 
 _MARK = regex.compile(r"<.+>|\[.+\]")  # such as <unk> or [noise]
