@@ -21,6 +21,7 @@ from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
 from flmopt.files import parse_json, write_text
 from flmopt.files.folder import JOURNAL
+from flmopt.files.writing import append_line
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.specs import read_spec, spec_from_json, spec_to_json
 from flmopt.version import __version__
@@ -104,8 +105,7 @@ class Journal:
             "survivors": compact_json(generation.survivors),
         }
         body = ",".join(f'"{name}":{text}' for name, text in fields.items())
-        with self.path.open("ab") as file:
-            file.write(f'{{{body},"crc":{_checksum(f"{{{body}}}")}}}\n'.encode())
+        append_line(self.path, f'{{{body},"crc":{_checksum(f"{{{body}}}")}}}')
 
     def _parse(self, line: bytes, number: int, space: Space[Any]) -> Generation[Any]:
         entry = parse_json(line.decode())

@@ -82,6 +82,12 @@ def write_bytes(path: PathLike, pieces: Iterable[bytes]) -> None:
         stream.writelines(pieces)
 
 
+def append_line(path: Path, line: str) -> None:
+    """A reader must drop a last line that has no newline, since a kill can tear it."""
+    with _blaming(path, path), path.open("ab") as file:
+        file.write(f"{line}\n".encode())
+
+
 def json_text(data: object) -> str:
     """JSON has no NaN, so a figure that does not exist is null."""
     return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=1)
