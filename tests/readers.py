@@ -140,7 +140,7 @@ FILES = {
     "GA-PARAMS": (
         "Population Size = 4\nMaximum no of generations = 0\nCrossover type = hybrid\nID = é\n"
         "Total Available Factors = W, P\nContext of Factors = 1, 2\n",
-        "search --train tagged.txt --dev tagged.txt --ga-params {} --generations 0 -o run",
+        "search --train tagged.txt --dev dev.txt --ga-params {} --generations 0 -o run",
     ),
 }
 
@@ -152,6 +152,7 @@ def outcome(tmp_path, monkeypatch):
     beside = {
         "text.txt": TEXT,
         "tagged.txt": (STORED / "train.txt").read_text("utf-8"),
+        "dev.txt": (STORED / "dev.txt").read_text("utf-8"),
         "one.flm": "1\nW : 0 m.count m.lm 1\n0 0 wbdiscount\n",
         "nbest": FILES["nbest.txt"][0],
         "ids": "é-1 1 2\né-2 2 1\nb-1 3\n",

@@ -159,4 +159,4 @@ def test_a_search_resamples_the_documents_of_its_test_text(cli, write, splits, t
         records = ({"text": "\n".join(lines[i : i + 8])} for i in range(0, len(lines), 8))
         options += [f"--{name}", write("\n".join(map(json.dumps, records)), f"{name}.jsonl")]
     cli("search", *options, "--generations", 0, "--population", 4, "-o", tmp_path / "run")
-    assert "over the test pages" in (tmp_path / "run/report.html").read_text("utf-8")
+    assert "over the test documents" in (tmp_path / "run/report.html").read_text("utf-8")

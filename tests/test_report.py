@@ -40,8 +40,14 @@ def test_the_page_opens_with_the_figures_of_the_result(found, report):
     best, baseline = summary["best"], summary["baseline"]
     change = 1 - best["test_ppl"] / baseline["test_ppl"]
     assert f"Test perplexity {best['test_ppl']:.1f}, {change:.1%} below" in text[:200]
-    assert f"{baseline['dev_ppl']:.1f} {best['dev_ppl']:.1f}" in text
-    for part in ("over the test pages", "-o 'a&b'", "E → H", "H → E", summary["digests"]["test"]):
+    assert f"{baseline['dev_ppl']:.1f} {best['cross_validated']['dev_ppl']:.1f}" in text
+    for part in (
+        "over the test documents",
+        "-o 'a&b'",
+        "E → H",
+        "H → E",
+        summary["digests"]["test"],
+    ):
         assert part in text
     assert set(re.search(r"the corpus: (.*?)\.", text)[1].split(", ")) == {
         *best["supplied_factors"]
@@ -73,7 +79,9 @@ def test_other_kinds_of_winner(splits, report, options, expected):
 @pytest.mark.parametrize("space", ["full", "srilm"])
 def test_two_untagged_sentences(report, space):
     train, dev = flmopt.make_corpus(["a b", "b a c"]), flmopt.make_corpus(["a c"])
-    text = report(flmopt.search(train, dev, dev, space=space, generations=0))
+    text = report(
+        flmopt.search(train, dev, flmopt.make_corpus(["c b"]), space=space, generations=0)
+    )
     assert "too short to tell" in text
     assert "no switch points" in text
 

@@ -34,6 +34,6 @@ def test_timing_candidates(all_cs, recorded):
 
 
 def test_baseline_equals_ngram_count(all_cs):
-    result = flmopt.search(*all_cs, space="srilm", order=1, generations=0)
+    result = flmopt.search(*all_cs, space="srilm", first_models=1, generations=0)
     assert result.summary["baseline"]["test_ppl"] == pytest.approx(385.10, rel=1e-4)
     assert result.summary["baseline"]["test_oovs"] == 1668

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import blog_server
+import numpy as np
 import pytest
 
 import flmopt
@@ -35,10 +36,11 @@ def resume(run, output):
 
 
 def test_a_version_1_journal_goes_on_from_best_json(run, tmp_path, caplog):
-    folder, train, _, result = run
+    folder, train, dev, result = run
+    shorter = dev.select(np.arange(len(dev)) > 0, "dev")
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     with pytest.raises(flmopt.SearchError, match=r"changed \(dev\)"):
-        resume((folder, train, train, result), tmp_path)
+        resume((folder, train, shorter, result), tmp_path)
     resumed = resume(run, tmp_path)
     assert "goes on from best.json" in caplog.text
     assert resumed.history["nodes"][0] == result["best"]["nodes"]

@@ -126,7 +126,9 @@ def test_syllables_and_concepts_reach_the_search(cli, write, tmp_path):
         {"W": "tickets", "P": "Z", "SF": "t_ih", "SL": "k_ah_t_s", "K": "tickets"},
         {"W": "!", "P": "Z", "SF": "<NULL>", "SL": "<NULL>", "K": "!"},
     ]
-    options = "--train", text, "--dev", text, "--factors=SL,K", "--space=srilm", "--generations=1"
+    lines = text.read_text().splitlines()
+    dev = write(f"{lines[0].rsplit(maxsplit=1)[0]}\n{lines[1]} {lines[0]}\n", "dev")
+    options = "--train", text, "--dev", dev, "--factors=SL,K", "--space=srilm", "--generations=1"
     used = json.loads(cli("search", *options, "-o", tmp_path / "run", "--json"))["best"]
     assert {"K"} <= set(used["supplied_factors"]) <= {"K", "SL"}
 
