@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import math
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -29,6 +30,7 @@ MAX_MARKS = 1000  # in a row; normalising takes time in the square of this
 MAX_FILE = 4_000_000_000  # bytes
 MAX_SETTINGS = 10_000_000  # bytes of a spec, or of another file that holds no text of a corpus
 _BLOCK = 1 << 18
+_USUAL_EXPANSION = 6
 
 # Undecodable bytes become NUL, so that their line is known. UTF-16 read as UTF-8 has NULs too.
 codecs.register_error(_AS_NUL := "flmopt.nul", lambda fault: ("\0", getattr(fault, "end", 0)))
@@ -142,11 +144,17 @@ def _encoding_of(path: PathLike) -> str:
 
 
 def _blocks(file: IO[str], path: PathLike, limit: int, error: type[FlmoptError]) -> Iterator[str]:
-    """A file that is too large is refused before its second block, and a pipe when it gets so."""
-    size = 0
-    for nth, block in enumerate(iter(partial(file.read, _BLOCK), "")):
-        if nth == 1:
+    """A file that is too large is refused before its second block, and a pipe when it gets so.
+
+    To measure a compressed file is to decompress it again, so that waits for a cause.
+    """
+    size, stored = 0, stored_size(path) or 0
+    usual = stored * _USUAL_EXPANSION if is_compressed(path) else 0
+    due: float = usual if usual <= limit else 0
+    for block in iter(partial(file.read, _BLOCK), ""):
+        if size > due:
             _check_size(path, limit, error)
+            due = math.inf
         block += "" if block.endswith("\n") else file.readline(MAX_LINE + 1)
         if (size := size + len(block)) > limit:
             raise error(_too_large(path, limit))
