@@ -220,6 +220,8 @@ def test_a_header_of_two_rows(write, header):
 def test_a_first_row_of_data_is_no_header(write):
     path = write("kind,body\ntext,hello\nimage,a red car\ntext,see you\n", "a.csv")
     assert said(path, column="body") == ["hello", "a red car", "see you"]
+    path = write("semma trailer;Positive\nmokka padam;Negative\nvera level;Positive\n", "a.csv")
+    assert said(path) == ["semma trailer", "mokka padam", "vera level"]
 
 
 def test_subtitles_lose_all_that_is_not_spoken(write):

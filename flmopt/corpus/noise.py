@@ -23,7 +23,8 @@ _MARK = re.compile(
     r"|(?<!\S)!sil(?!\S)",  # Kaldi's silence
     re.IGNORECASE,
 )
-_OPENING = re.compile(r"[\[<{(!+]")
+_OPENERS = "[<{(!+"
+_OPENING = re.compile(f"[{re.escape(_OPENERS)}]")
 _UNKNOWN = re.compile(r"\[unk\]", re.IGNORECASE)
 
 
@@ -39,4 +40,4 @@ def without_noise(line: str) -> str:
 
 
 def noise_among(tokens: Iterable[str]) -> list[str]:
-    return list(filter(_MARK.fullmatch, tokens))
+    return [x for x in tokens if x[:1] in _OPENERS and is_noise(x)]

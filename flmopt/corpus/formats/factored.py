@@ -12,12 +12,16 @@ from flmopt.corpus.formats.lines import TokenLines
 
 def recognises(head: Head) -> bool:
     words = [x for x in head.words if x not in (BEGIN, END)]
-    return 2 * sum(map(is_factored, words)) > len(words)
+    return 2 * _count_factored(words) > len(words)
 
 
 def nearly_all_factored(types: Sequence[str]) -> bool:
     """Whether it would be a silent mistake to take these distinct tokens for plain words."""
-    return sum(map(is_factored, types)) > NEARLY_ALL * len(types)
+    return _count_factored(types) > NEARLY_ALL * len(types)
+
+
+def _count_factored(tokens: Sequence[str]) -> int:
+    return sum(is_factored(x) for x in tokens if "-" in x or x in (BEGIN, END))
 
 
 def tokens(file: CorpusFile) -> Iterator[list[str]]:

@@ -4,7 +4,6 @@ import logging
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -94,7 +93,7 @@ class CorpusFile:
     def _guess(self) -> Format:
         """Among the formats that the file's name allows, the first that its content shows."""
         head = self.head
-        named = [x for x in FORMATS.values() if Path(head.name).suffix in x.suffixes]
+        named = [x for x in FORMATS.values() if head.name.endswith(x.suffixes)]
         asked = (x for x in named or FORMATS.values() if x.by_content and self._may_be(x))
         shown = next((x for x in asked if head.rows and x.reader.recognises(head)), None)
         if shown or named:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
@@ -48,8 +48,9 @@ class TokenLines:
 
         Unless lines are kept, a sentence marker also ends a sentence, and empty ones are dropped.
         """
-        is_marker = np.array([token.get(WORD) in (BEGIN, END) for token in tokens], bool)
-        is_word = ~is_marker & np.array([token.get(WORD) not in noise for token in tokens], bool)
+        spellings = [token.get(WORD) for token in tokens]
+        is_marker = np.fromiter(map({BEGIN, END}.__contains__, spellings), bool)
+        is_word = ~is_marker & ~np.fromiter(map(noise.__contains__, spellings), bool)
         kept = is_word[self.ids]
         dropped = np.flatnonzero(~kept)
         markers = dropped[is_marker[self.ids[dropped]]]
@@ -58,7 +59,7 @@ class TokenLines:
         chosen = (lengths > 0) | keep_lines
         lines = np.arange(len(ends)) if keep_lines else np.searchsorted(self.ends, ends[chosen])
         ids = (np.cumsum(is_word, dtype=np.int32) - 1)[self.ids[kept]]
-        words = [token for token, keep in zip(tokens, is_word, strict=True) if keep]
+        words = list(compress(tokens, is_word.tolist()))
         corpus = Corpus.from_types(words, ids, lengths[chosen], self.name)
         return corpus, Marks(self._marks.documents[lines], self._marks.blank_lines[lines])
 

@@ -79,7 +79,7 @@ def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[
         top = named.index(True)
     else:
         top = wide.index(True) if 2 * sum(wide) > len(wide) else 0
-        if any(len(cell.split()) > _LONGEST_NAME for cell in head[top]):
+        if _is_data(head[top], head[top + 1 :]):
             return [str(place + 1) for place in range(len(head[top]))], rows
     if not _is_second_header(head[top + 1 :]):
         return head[top], rows[top + 1 :]
@@ -87,6 +87,14 @@ def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[
     if _named(upper, column):
         upper, lower = lower, upper
     return [b or a for a, b in zip_longest(upper, lower, fillvalue="")], rows[top + 2 :]
+
+
+def _is_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row has a long text, or a phrase and a label that other rows have too."""
+    longest = max(len(cell.split()) for cell in row)
+    recurs = any(a and a == b for other in below for a, b in zip(row, other, strict=False))
+    is_repeated = list(row) in map(list, below)  # as the header is, where files were joined
+    return longest > _LONGEST_NAME or (longest > 1 and recurs and not is_repeated)
 
 
 def _is_second_header(rows: Sequence[Sequence[str]]) -> bool:
