@@ -83,6 +83,8 @@ def _meaning(tabs: bool, width: int, header: str | None, line: str) -> str:
         return COMMENT
     if text[0] == "#" and (len(cells) == 1 < width or " " in cells[0] or len(cells) > width):
         return COMMENT
+    if len(cells) < width == len(text.split()):  # spaces were typed for a tab
+        return "\t".join(text.split())
     if len(cells) < width and line.lstrip(" \xa0").startswith("\t"):  # its word was a space
         return COMMENT
     return "\t".join(cells)
