@@ -72,6 +72,13 @@ def test_hugging_faces_fused_score_gives_the_first_pass(write):
     assert [h[1:] for h in nbest.lists["1"]] == [(-3, -2), (-1, -7)]
 
 
+def test_scores_that_look_like_costs_get_a_warning(write, caplog):
+    flmopt.read_nbest(write(json.dumps([ITEMS, ITEMS[::-1]])))
+    assert not caplog.text
+    flmopt.read_nbest(write(json.dumps([ITEMS[::-1]])))
+    assert "If these are costs" in caplog.text
+
+
 def test_ids_can_mark_documents(write):
     path = write("talk_a-7-1 x\ntalk_a-8-1 x\ntalk_b-7-1 x\n")
     first, second, third = flmopt.read_nbest(path, documents="ids").documents.values()
@@ -137,6 +144,7 @@ def test_a_long_lattice_of_ties_gives_its_paths_at_once():
     [
         ('{"id": "u", "hypotheses": []}\n{"id": "u", "hypotheses": []}', ":2: the id 'u'"),
         ('{"id": "u", "hypotheses": []}\n{"id": ', ":2: not valid JSON"),
+        ('{"id": "u", "hypotheses": []}\n{"hypotheses": []}', ":2: the id '' is missing"),
         ('{"id": "u", "text": "a b"}', "no list named 'hypotheses'"),
         ('{"input": ["a", "b"], "score": [1]}', "2 hypotheses and 1 in 'score'"),
         ('{"hypotheses": [{"text": "a", "score": NaN}]}', "not a finite number"),

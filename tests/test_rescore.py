@@ -112,6 +112,12 @@ def test_no_token_is_free(cleaning):
     assert max(others) < plain - 1
 
 
+def test_error_rates_count_han_by_character_and_keep_apostrophes(model):
+    rescorer = flmopt.Rescorer(flmopt.load(model), lists_of([("我们，Go 去 em.", -1)]))
+    report = rescorer.report({"u0": ["我", "们go来", "'em"]})
+    assert (report["reference_length"], report["before"]) == (5, 40)
+
+
 def test_a_pause_is_not_a_word(cli, model, write):
     assert cli("rescore", model, write("-10 -2 2 b a\n-10 -2 2 a -pau- b\n", "u")) == "u a b\n"
 

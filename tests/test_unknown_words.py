@@ -124,6 +124,18 @@ def test_an_unknown_word_is_likelier_where_training_had_new_words():
     assert after[0] > after[1] + 1
 
 
+def test_the_rate_follows_the_vocabulary():
+    text = flmopt.make_corpus(f"a a b name{n}" for n in range(100))
+
+    def rate(vocabulary):
+        return flmopt.train(flmopt.ngram(1), text, vocabulary).unknown_rate.rates[0]
+
+    words = list(text.columns["W"].values)
+    assert rate(None) == pytest.approx(0.2, abs=0.001)
+    assert rate(["a"]) == pytest.approx(0.4, abs=0.001)
+    assert rate([*words, *(f"other{n}" for n in range(103))]) == pytest.approx(0.1, abs=0.001)
+
+
 def test_bits_per_character_counts_spaces_and_line_ends(cli, winner, write, tmp_path):
     winner.save(tmp_path / "model.npz")
     content = f"{winner.vocabulary[3]} नया\nunheard\n"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import regex
@@ -18,16 +19,24 @@ from flmopt.model.base import LanguageModel
 
 _MARK = regex.compile(r"<.+>|\[.+\]")  # such as <unk> or [noise]
 _EDGES = regex.compile(r"^[\p{P}--['%#&@]]++|(?<![\p{P}--['%#&@-]])[\p{P}--['%#&@-]]++$", regex.V1)
+_HAN = regex.compile(r"(\p{Han})")
 _NEARLY_ALL = 0.99
 _SPELLED_UNKNOWN = "<unk/>"  # in no vocabulary, so that it costs what an unknown word costs
 
 
 def spoken(tokens: Iterable[str]) -> list[str]:
-    """Words as an error rate compares them: in lower case, without the punctuation around them."""
-    return list(filter(None, map(_bare, tokens)))
+    """Words as an error rate compares them: in lower case, without the punctuation around them.
+
+    Han counts by character, as in the mixed error rate.
+    """
+    return list(chain.from_iterable(map(_units, tokens)))
 
 
 @lru_cache(maxsize=1 << 17)
+def _units(token: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(_bare, _HAN.split(token))))
+
+
 def _bare(token: str) -> str:
     word = lower_case(token).replace("’", "'")
     return word if _MARK.fullmatch(word) else _EDGES.sub("", word)

@@ -33,12 +33,12 @@ class UnknownRate(NamedTuple):
         is_new = _new_words(train.columns[WORD], size)
         new = is_new[train.rows]
         mean = (new.sum() + 0.5) / (len(new) + 1)
-        predicted = 0 if unk == ABSENT else np.mean(train.columns[WORD] == unk)
+        scale = _share_left(train.columns[WORD], size, unk, mean)
         if not by_history:
-            return cls.of(np.array([mean - predicted]))
+            return cls.of(np.array([scale * mean]))
         previous = np.where(is_new[train.rows - 1], size + 1, _previous(train))
         hits, totals = (np.bincount(own, minlength=size + 2) for own in (previous[new], previous))
-        return cls.of((hits + PRIOR_WORDS) / (totals + PRIOR_WORDS / mean) * (1 - predicted / mean))
+        return cls.of(scale * (hits + PRIOR_WORDS) / (totals + PRIOR_WORDS / mean))
 
     @classmethod
     def guess(cls, unigrams: Floats, unk: int) -> "UnknownRate":
@@ -73,6 +73,18 @@ def _new_words(words: Ints, size: int) -> NDArray[np.bool_]:
     for part in np.array_split(words, PARTS):
         parts += np.bincount(part, minlength=size) > 0
     return np.asarray((parts[words] == 1) & (words != END_NUMBER))
+
+
+def _share_left(words: Ints, size: int, unk: int, rate: float) -> float:
+    """How much of the rate of new words neither `<unk>` nor a larger vocabulary takes.
+
+    By Zipf's law, twice the vocabulary leaves half as many words unknown.
+    """
+    if (words == ABSENT).any():
+        return 1.0
+    counts = np.bincount(words, minlength=size)
+    taken = 0 if unk == ABSENT else counts[unk] / len(words)
+    return float(np.count_nonzero(counts) / size - taken / rate)
 
 
 def _previous(events: Events) -> Ints:

@@ -1,6 +1,7 @@
 """N-best lists as JSON or JSON lines, under the names that recognisers and data sets use."""
 
 import json
+import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,13 +10,21 @@ from typing import Any
 from unicodedata import normalize
 
 from flmopt.decoding.formats.rows import Row
-from flmopt.decoding.nbest import Hypothesis, Nbest, NbestError
+from flmopt.decoding.nbest import Hypothesis, Lists, Nbest, NbestError
 from flmopt.files import PathLike, parse_json
 
 IDS = ("id", "utt_id", "utterance_id", "key", "audio_filepath")
 LISTS = ("hypotheses", "hyps", "nbest", "beams", "input", "hypothesis", "sequences", "text")
 TEXTS = ("text", "transcript", "hypothesis", "hyp")
-SCORES = ("logit_score", "am_score", "score", "scores", "sequences_scores", "sequence_score")
+SCORES: tuple[str, ...] = (
+    "logit_score",
+    "am_score",
+    "score",
+    "scores",
+    "sequences_scores",
+    "sequence_score",
+)
+SCORES += ("acoustic_score", "asr_score", "logprob", "log_prob", "confidence")
 REFERENCES = ("reference", "ref", "output", "transcription")
 
 _NUMBERED = re.compile(r"hyp_?(\d{1,9})")
@@ -23,14 +32,18 @@ _SPECIAL = re.compile(r"<\|[\w.]*\|>|<pad>")  # tokens of Hugging Face's models
 
 Record = Mapping[str, Any]
 
+log = logging.getLogger("flmopt")
+
 
 def read(path: PathLike, rows: Iterable[Row]) -> Nbest:
-    lists, references, documents = {}, {}, {}
-    for place, (where, record) in enumerate(_records(path, list(rows)), 1):
+    lists, references, documents = Lists(), {}, {}
+    records = list(_records(path, list(rows)))
+    has_ids = any(_first(record, IDS) is not None for _, record in records)
+    for place, (where, record) in enumerate(records, 1):
         try:
-            name = "_".join(_words(str(_first(record, IDS, place))))
+            name = "_".join(_words(str(_first(record, IDS, "" if has_ids else place))))
             if name in lists or not name:
-                raise ValueError(f"the id '{name}' is empty or not the only one of its name")
+                raise ValueError(f"the id '{name}' is missing or repeated")
             lists[name] = _hypotheses(record)
             if (reference := _first(record, REFERENCES)) is not None:
                 references[name] = _words(reference)
@@ -38,7 +51,25 @@ def read(path: PathLike, rows: Iterable[Row]) -> Nbest:
                 documents[name] = str(document)
         except ValueError as cause:
             raise NbestError(f"{where}: {cause}. Mend the record.") from None
-    return replace(Nbest.of(lists), references=references, documents=documents)
+    if 0 < len(references) < len(lists):
+        log.warning("%s: only some lists have a reference, so they give no error rate.", path)
+    nbest = replace(Nbest.of(lists), references=references, documents=documents)
+    if not nbest.has_first_pass:
+        _sort(lists, path)
+    return nbest
+
+
+def _sort(lists: Lists, path: PathLike) -> None:
+    """Put the best hypotheses first."""
+    ends = [(listed[0].acoustic, listed[-1].acoustic) for listed in lists.values()]
+    if any(first < last for first, last in ends) and all(first <= last for first, last in ends):
+        log.warning(
+            "%s: every list ends with a higher score than it starts with, and higher counts as "
+            "better. If these are costs, negate them.",
+            path,
+        )
+    for listed in lists.values():
+        listed.sort(key=lambda hypothesis: -hypothesis.acoustic)
 
 
 def _records(path: PathLike, rows: list[Row]) -> Iterator[tuple[str, Record]]:
@@ -91,7 +122,6 @@ def _utterances(data: Any) -> list[Any]:
 
 
 def _hypotheses(record: Record) -> list[Hypothesis]:
-    """The first pass's best first."""
     listed = next((record[name] for name in LISTS if isinstance(record.get(name), list)), None)
     if listed is None:
         numbered = {int(m[1]): record[m[0]] for m in map(_NUMBERED.fullmatch, record) if m}
@@ -106,10 +136,7 @@ def _hypotheses(record: Record) -> list[Hypothesis]:
             items = [{name: score, **item} for score, item in zip(scores, items, strict=True)]
     if len({_first(item, SCORES) is None for item in items}) > 1:
         raise ValueError("only some of its hypotheses have a score")
-    hypotheses = list(map(_hypothesis, items))
-    if not any(hypothesis.first_pass for hypothesis in hypotheses):
-        hypotheses.sort(key=lambda hypothesis: -hypothesis.acoustic)
-    return hypotheses or [Hypothesis([])]
+    return list(map(_hypothesis, items)) or [Hypothesis([])]
 
 
 def _as_record(item: Any) -> Record:
