@@ -193,7 +193,7 @@ def test_a_mixture_with_a_network_is_retrained_from_its_spec(models, splits, tmp
 
 def test_mistakes_are_refused_before_training(models, splits):
     train, dev, _ = splits
-    long = flmopt.make_corpus([["w1a"] * (batches.MAX_WORDS + 1)], "long")
+    long = flmopt.make_corpus([["w1a"] + ["w1b", "w1c"] * (batches.MAX_WORDS // 2)], "long")
     other = flmopt.train(flmopt.ngram(2), dev)
     for texts, options, message in (
         ([train, dev], {"like": other}, "vocabularies differ"),
@@ -226,10 +226,10 @@ def test_command_writes_a_mixture_that_other_commands_take(cli, files, tmp_path)
 
 
 def test_command_takes_a_vocabulary_and_no_test_text(cli, files, write, tmp_path):
-    words = write("w1a\nw1b\nw1c\nabsent\n")
+    words = write("w1a\nw1b\nw1c\nw2a\nw2b\nw2c\nabsent\n")
     printed = cli("lstm", *files[:4], *FLAGS, "-o", tmp_path / "run", "--vocab", words)
     model = flmopt.load(tmp_path / "run/model.npz")
-    assert model.vocabulary == ("</s>", "absent", "w1a", "w1b", "w1c")
+    assert model.vocabulary == ("</s>", "absent", "w1a", "w1b", "w1c", "w2a", "w2b", "w2c")
     assert f"{model.perplexity(flmopt.read_corpus(files[3])):.2f}" in printed
 
 

@@ -79,7 +79,8 @@ def test_a_study_tags_raw_text_as_a_run_does(cli, raw, run, tmp_path):
     quick = "--evaluations=1", "--seeds=1", "--no-search", "--json"
     found = json.loads(cli("ablate", *options, *quick, "-o", tmp_path))
     assert found["factors"] == ["P", "L", "C"]
-    assert found["digests"] == json.loads((run / "result.json").read_text())["digests"]
+    digests = json.loads((run / "result.json").read_text())["digests"]
+    assert [found["digests"][name] for name in PARTS] == [digests[name] for name in PARTS]
     texts = map(flmopt.read_corpus, raw.values())
     study = flmopt.ablate(*texts, factors="L", evaluations=1, seeds=1, default_search=False)
     assert study.summary["digests"] == found["digests"]

@@ -173,7 +173,7 @@ def test_operators_always_give_valid_graphs(splits):
         ({"space": "all"}, "space"),
         ({"jobs": 0}, "above 0"),
         ({"resume": True}, "folder"),
-        ({"vocabulary": ["x"]}, "none of its words"),
+        ({"vocabulary": ["x"]}, "100.0% of its words are outside the vocabulary"),
     ],
 )
 def test_bad_settings(splits, options, message):
