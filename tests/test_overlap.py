@@ -89,7 +89,7 @@ def test_the_split_of_hinglish_top_passes_though_its_short_queries_repeat(data):
 def test_dev_in_train_is_refused_by_every_job(train):
     for job in (flmopt.search, flmopt.ablate):
         with pytest.raises(flmopt.CorpusError, match=r"dev sentences .* also occur in text0"):
-            job(*corpora(train, DEV, TEST))
+            job(*corpora(train, DEV, TEST), factors="W")
 
 
 def test_the_part_of_dev_that_is_in_train_does_not_choose():
