@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flmopt.corpus.corpus import ALL, WORD, Column, Corpus
+from flmopt.corpus.corpus import ALL, WORD, Corpus
 from flmopt.corpus.extra import MAX_EXTRA_TEXTS, extra_name, most_similar
+from flmopt.corpus.join import join_corpora
 from flmopt.corpus.read import read_corpus
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike
@@ -32,7 +33,7 @@ def counted_texts(
     """The texts besides `train` that a component may count: each extra text, and all as one."""
     prepared = prepare_extra(train, given, words, frontend)
     texts = {extra_name(index): text for index, text in enumerate(prepared)}
-    return {ALL: _joined([train, *prepared]), **texts} if texts else {}
+    return {ALL: join_corpora([train, *prepared], "all texts"), **texts} if texts else {}
 
 
 def prepare_extra(
@@ -112,13 +113,3 @@ def _known_share(train: Corpus, text: Corpus) -> float:
     known, (values, ids) = set(train.columns[WORD].values), text.columns[WORD]
     is_known = np.array([word in known for word in values], bool)
     return float(is_known[ids].sum() / max(len(ids), 1))
-
-
-def _joined(texts: Sequence[Corpus]) -> Corpus:
-    columns = {}
-    for factor in texts[0].factors:
-        own = [text.columns[factor] for text in texts]
-        starts = np.cumsum([0, *(len(column.values) for column in own)], dtype=np.int32)
-        ids = np.concatenate([column.ids + at for column, at in zip(own, starts, strict=False)])
-        columns[factor] = Column.of([value for column in own for value in column.values], ids)
-    return Corpus(columns, np.concatenate([text.lengths for text in texts]), "all texts")
