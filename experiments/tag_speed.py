@@ -5,6 +5,7 @@ and with capitals and punctuation. Independent draws give more distinct words th
 The treebanks must be in FLMOPT_DATA.
 """
 
+import re
 import resource
 import subprocess
 import sys
@@ -47,7 +48,8 @@ def write_text(name, path):
     words[rng.random(WORDS) < 0.05] += ","
     with path.open("w", encoding="utf-8") as file:
         for sentence in np.split(words, np.flatnonzero(rng.random(WORDS) < 1 / 14)):
-            line = ("" if code == "zh" else " ").join(sentence)
+            line = " ".join(sentence)
+            line = re.sub(r"(?<![a-z]) | (?![a-z])", "", line) if code == "zh" else line
             file.write(line[:1].upper() + line[1:] + stop + "\n")
 
 

@@ -1,11 +1,13 @@
 import json
 import random
 import unicodedata
+from itertools import islice
 
 import pytest
 
 from flmopt.corpus import markup
 from flmopt.corpus.clean import Cleaning, read_spelling
+from flmopt.corpus.clean_arrays import cleaned_texts
 from flmopt.corpus.sentences import split_sentences
 from flmopt.errors import CorpusError, ModelError
 
@@ -37,6 +39,22 @@ def cleaned(text, **options):
         ("98765, 43210-Z", "<phone> z"),
         ("null nan NA", "null nan na"),
         ("... !", ""),
+        ("我们开meeting讨论。好的，3个plan", "我 们 开 meeting 讨 论\n好 的 3 个 plan"),
+        ("看http://a.com/x，问 @张三 或a@b.com吧", "看 <url> 问 <handle> 或 <email> 吧"),
+        ("电话13812345678或+86 138 1234 5678", "电 话 <phone> 或 <phone>"),
+        ("ｶﾞｲﾄﾞをよむ ฉันไปoffice", "ガ イ ド を よ む ฉัน ไป office"),
+        ("schoolக்கு marketএ الmeeting school-ல 2ஆம்", "school க்கு market এ ال meeting school ல 2ஆம்"),
+        ("അവന്\u200d അവൻ അവന്", "അവൻ അവൻ അവന്"),
+        ("ප්\u200dරශ්නය می\u200cروم می\u200c جمـــيل", "ප්\u200dරශ්නය می\u200cروم می جميل"),
+        ("ทำ ท\u0e4d\u0e32 ㅋㅋ", "ทำ ทำ ㅋㅋ"),
+        ("श्री. जोशी आले. ডা. সেন খুলেছেন।", "श्री जोशी आले\nডা সেন খুলেছেন"),
+        ("ठीक है जी. कल आना. डॉ. जी. एस. राव", "ठीक है जी\nकल आना\nडॉ जी एस राव"),
+        ("sab theek h. kal aana. So do I. See p. 5", "sab theek h\nkal aana\nso do i\nsee p 5"),
+        ("ሰላም ነው። ደህና ነኝ።", "ሰላም ነው\nደህና ነኝ"),
+        ("return flights only;\nreturn 0;\nusing the card;", "return flights only\nusing the card"),
+        ("chalo.in a.co.in b.in/x", "chalo\nin <url> <url>"),
+        ('<I was> <b and c> <i class="x">d</i>', "i was b and c d"),
+        ("\x1b[32mgreen\x1b[0m words", "green words"),
     ],
 )
 def test_known_cases(raw, expected):
@@ -65,6 +83,8 @@ def test_options():
     assert cleaned("a. b c", keep_lines=True, max_words=2) == "a b c"
     assert cleaned("a b c d e", max_words=2) == "a b\nc d\ne"
     assert cleaned("```\nx = y;\n```", keep_code=True) == "x y"
+    assert cleaned("我们明天开会plan", unspaced="words") == "我们 明天 开会 plan"
+    assert cleaned("我们 明天开会plan", unspaced="keep") == "我们 明天开会 plan"
     assert Cleaning().tokens("Ab. Cd। f(x);") == ["Ab", "Cd", "f", "x"]
 
 
@@ -83,6 +103,7 @@ PIECES = [
     *[" "] * 12,
     *["Dr", "No", "है", "com", "js", "www.", "http://", "<url>", "<unk>", "</s>", "<br>", "&amp;"],
     *["98765", "43210", "011", "+91", "U.S", "के", "\n"],
+    *["我", "。", "க்", "می", "\u200c", "ന്", "h", "जी", "in"],
 ]
 
 
@@ -92,6 +113,18 @@ def test_clean_text_cleans_to_itself(options):
     for _ in range(3000):
         once = cleaned("".join(rng.choices(PIECES, k=rng.randint(1, 12))), **options)
         assert cleaned(once, **options) == once
+
+
+@pytest.mark.parametrize("options", [{}, {"keep_lines": True}, {"max_words": 2}])
+def test_arrays_give_the_same_sentences(options):
+    rng, cleaning = random.Random(2), Cleaning(**options)
+    pieces = [*PIECES, *[".", ". ", " . "] * 3, "98765, 43210 "]
+    lines = "\n".join("".join(rng.choices(pieces, k=rng.randrange(14))) for _ in range(3000))
+    found = []
+    for words, ids, lengths in cleaned_texts(cleaning, lines.split("\n"), 2000):
+        tokens = map(words.__getitem__, ids)
+        found += [list(islice(tokens, length)) for length in lengths]
+    assert found == cleaning.sentences(unicodedata.normalize("NFC", lines))
 
 
 def test_later_words_change_no_earlier_token():

@@ -1,9 +1,10 @@
 """From raw text to the words that a recogniser would write."""
 
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, filterfalse, islice
 from typing import Any
 
@@ -15,23 +16,25 @@ from flmopt.corpus.markup import without_code, without_html
 from flmopt.corpus.noise import without_noise
 from flmopt.corpus.read import make_corpus
 from flmopt.corpus.sentences import splitter
-from flmopt.corpus.tokens import UNSPACED, VERSION, Tokenizer, is_word, tokenizer
+from flmopt.corpus.tokens import UNSPACED, UNSPACED_LETTERS, VERSION, Tokenizer, is_word, tokenizer
 from flmopt.errors import CorpusError, ModelError
 from flmopt.files import PathLike, read_lines
 from flmopt.languages.casing import lower_case_in
 from flmopt.languages.language import Language, Languages, built_in, languages_named
 
-_DIGITS = regex.compile(r"\d(?:\d\d|(?<=\+\d))")  # quick to find, and in every phone number
-_PHONE = regex.compile(
-    r"""(?<![\w+/@=])(?<!\w[.,-])(?:
-        \+\d(?:[\s().-]{0,2}\d){7,14}                                # international
-      | (?:0|91[\s-]?)?[6-9६-९](?!0000\s)\d{4}[\s-]?\d{5}            # an Indian mobile
-      | \(?0\d{2,4}\)?[\s-]?\d{3,4}[\s-]?\d{3,4}                     # with a trunk code
-      | 1800[\s-]?\d{3}[\s-]?\d{3,4}                                 # toll-free
-      | (?:\(\d{3}\)\s?|\d{3}[.-])\d{3}[.-]\d{4}                     # North American
-    )(?![\w@]|[.,-]\d)""",
-    regex.VERBOSE,
-)
+_MAY_SPAN = re.compile(r"[<&\x1b\[{(!+\d]").search  # the start of what `prepared` removes
+_DIGITS = re.compile(r"\d(?:\d\d|(?<=\+\d))")  # quick to find, and in every phone number
+_PHONE = r"""(?<![{word}+/@=])(?<![{word}][.,-])(?:
+      \+\d(?:[\s().-]{{0,2}}\d){{7,14}}                               # international
+    | (?:0|91[\s-]?)?[6-9६-९](?!0000\s)\d{{4}}[\s-]?\d{{5}}           # an Indian mobile
+    | \(?0\d{{2,4}}\)?[\s-]?\d{{3,4}}[\s-]?\d{{3,4}}                  # with a trunk code
+    | 1800[\s-]?\d{{3}}[\s-]?\d{{3,4}}                                # toll-free
+    | (?:\(\d{{3}}\)\s?|\d{{3}}[.-])\d{{3}}[.-]\d{{4}}                # North American
+    {more})(?![{word}@]|[.,-]\d)"""
+_PHONE_PARTS = {  # by the version of the rules
+    1: {"word": r"\w", "more": ""},
+    2: {"word": rf"[\w--[{UNSPACED_LETTERS}]]", "more": r"| 1[3-9]\d{9}"},  # a Chinese mobile
+}
 
 
 @dataclass(frozen=True)
@@ -79,13 +82,13 @@ class Cleaning:
 
     def by_line(self, lines: Iterable[str]) -> Iterator[list[list[str]]]:
         """The sentences of each line in turn, in bounded memory. Code blocks may span lines."""
-        spans_of = splitter(self._tokenizer).spans
-        for line in lines if self.keep_code else without_code(lines, self.version):
-            tokens = self._scan(line)
+        spans_of = splitter(self.tokenizer).spans
+        for line in map(self.prepared, self.prose(lines)):
+            tokens = self.tokenizer.scan(line)
             spans = [(0, len(tokens))] if self.keep_lines else spans_of(tokens, " ." in line)
             sentences = []
             for start, stop in spans:
-                kept = self._keep(tokens[start:stop])
+                kept = self.kept(tokens[start:stop])
                 if self.keep_lines or not 0 < self.max_words < len(kept):
                     pieces = [kept]
                 else:
@@ -96,7 +99,7 @@ class Cleaning:
 
     def tokens(self, line: str) -> list[str]:
         """The tokens of one utterance, which is neither split nor taken for code."""
-        return self._keep(self._scan(line))
+        return self.kept(self.tokenizer.scan(self.prepared(line)))
 
     def fold(self, token: str) -> str:
         """The word that a model sees: in lower case, then in the spelling that the map gives."""
@@ -123,7 +126,7 @@ class Cleaning:
             raise ModelError(f"The cleaning rules are damaged ({cause}). Train again.") from None
 
     @cached_property
-    def _tokenizer(self) -> Tokenizer:
+    def tokenizer(self) -> Tokenizer:
         return self._tokenizer_for(self.unspaced)
 
     def _tokenizer_for(self, unspaced: str) -> Tokenizer:
@@ -134,17 +137,26 @@ class Cleaning:
     def _lower_case(self) -> Callable[[str], str]:
         return lower_case_in(self.languages if self.version > 1 else ())
 
-    def _scan(self, line: str) -> list[str]:
-        line = without_noise(line) if self.version > 1 else line
-        return self._tokenizer.scan(_hide_phones(without_html(line, self.version)))
+    def prose(self, lines: Iterable[str]) -> Iterable[str]:
+        """The same number of lines, without code unless that is kept."""
+        return lines if self.keep_code else without_code(lines, self.version)
 
-    def _keep(self, tokens: list[str]) -> list[str]:
-        rules = self._tokenizer
+    def prepared(self, line: str) -> str:
+        """A line without what may span a space: noise marks, HTML and phone numbers."""
+        if not _MAY_SPAN(line):
+            return line
+        line = without_noise(line) if self.version > 1 else line
+        return _hide_phones(without_html(line, self.version), self.version)
+
+    def kept(self, tokens: list[str]) -> list[str]:
+        """Those of a sentence's tokens from the tokenizer that stay."""
+        rules = self.tokenizer
         kept = tokens if self.keep_punctuation else [*filterfalse(rules.marks.__contains__, tokens)]
         line = " ".join(kept)  # dropping a mark can bring the parts of a phone number together
         if "s>" in line:
             line = " ".join(kept := [token for token in kept if token not in (BEGIN, END)])
-        return kept if (hidden := _hide_phones(line)) == line else self._keep(rules.scan(hidden))
+        hidden = _hide_phones(line, self.version)
+        return kept if hidden == line else self.kept(rules.scan(hidden))
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -195,5 +207,10 @@ def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
     return tuple(pairs)
 
 
-def _hide_phones(line: str) -> str:
-    return _PHONE.sub(" <phone> ", line) if _DIGITS.search(line) else line
+def _hide_phones(line: str, version: int) -> str:
+    return _phone(version).sub(" <phone> ", line) if _DIGITS.search(line) else line
+
+
+@cache
+def _phone(version: int) -> "regex.Pattern[str]":
+    return regex.compile(_PHONE.format_map(_PHONE_PARTS[version]), regex.VERBOSE | regex.V1)

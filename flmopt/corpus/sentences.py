@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+import numpy as np
 import regex
 
 from flmopt.corpus.corpus import BEGIN, END
@@ -25,21 +26,19 @@ class Splitter:
             stops += _unicode_stops() + "".join(language.stops for language in rules.languages)
             closers += _MORE_CLOSERS
             abbreviations = " ".join(language.abbreviations for language in rules.languages)
-        self._stops, self._closers = frozenset([*stops, BEGIN, END]), frozenset(closers)
+        self.stops, self._closers = frozenset([*stops, BEGIN, END]), frozenset(closers)
         self._initials = {x for language in rules.languages for x in language.initials.split()}
-        listed = "|".join(map(regex.escape, abbreviations.split()))
-        letter = r"\p{LC}|" if self._old else ""
-        pattern = regex.compile(f"{letter}{rules.acronym}|{listed}", regex.IGNORECASE)
-        self._is_abbreviation = lru_cache(1 << 16)(lambda word: bool(pattern.fullmatch(word)))
+        self._abbreviations = frozenset(abbreviations.casefold().split())
+        self._is_acronym = regex.compile(rules.acronym, regex.IGNORECASE).fullmatch
 
     def spans(self, tokens: Sequence[str], spaced: bool = False) -> Iterator[tuple[int, int]]:
         """Each sentence's start and stop. It takes the marks and closing quotes at its end.
 
         Text whose dots are `spaced` from their words may have lost its capitals too.
         """
-        start, stops = 0, self._stops
+        start, stops = 0, self.stops
         for place in [i for i, token in enumerate(tokens) if token in stops]:
-            if place < start or (tokens[place] == "." and self._is_inner(tokens, place, spaced)):
+            if place < start or (tokens[place] == "." and self.is_inner_dot(tokens, place, spaced)):
                 continue
             stop = place + 1
             while stop < len(tokens) and (
@@ -53,7 +52,16 @@ class Splitter:
         if start < len(tokens):
             yield start, len(tokens)
 
-    def _is_inner(self, tokens: Sequence[str], place: int, spaced: bool) -> bool:
+    def may_go_on(self, word: str) -> bool:
+        """False if a dot after this word ends a sentence, whatever stands around them."""
+        return (
+            word.lower() == "no"
+            or word.isdigit()
+            or self._may_be_initial(word)
+            or self._is_abbreviation(word)
+        )
+
+    def is_inner_dot(self, tokens: Sequence[str], place: int, spaced: bool) -> bool:
         """Whether the dot follows an abbreviation, an initial or a list item's number."""
         before, after = tokens[place - 1] if place else "", tokens[place + 1 : place + 3]
         number_follows = bool(after) and after[0][0].isdigit()
@@ -68,6 +76,13 @@ class Splitter:
         in_a_row = len(after) == 2 and after[1] == "." and self._may_be_initial(after[0])
         capital = before.isupper() and before != "I"
         return spaced or capital or earlier == "." or in_a_row or number_follows
+
+    def _is_abbreviation(self, word: str) -> bool:
+        if word.replace("İ", "i").casefold() in self._abbreviations:
+            return True
+        if self._old and _CASED_LETTER.fullmatch(word):
+            return True
+        return "." in word and bool(self._is_acronym(word))
 
     def _may_be_initial(self, token: str) -> bool:
         return token in self._initials or (len(token) == 1 and bool(_CASED_LETTER.match(token)))
@@ -89,7 +104,8 @@ def split_sentences(text: str) -> list[str]:
 
 def _unicode_stops() -> str:
     """The marks with the property Sentence_Terminal. All in common use are below U+12000."""
-    return "".join(regex.findall(r"\p{Sentence_Terminal}", "".join(map(chr, range(0x12000)))))
+    characters = np.arange(0x12000, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    return "".join(regex.findall(r"\p{Sentence_Terminal}", characters))
 
 
 def _is_open(quote: str, tokens: Sequence[str]) -> bool:

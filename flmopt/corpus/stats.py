@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import NULL, UNKNOWN, WORD, Column, Corpus
+from flmopt.corpus.texts import runs
 from flmopt.corpus.tokens import by_script
 from flmopt.errors import CorpusError
 from flmopt.languages.scripts import OTHER, writing_of
@@ -77,9 +78,7 @@ def split_by_script(corpus: Corpus) -> Corpus:
     sizes = np.array(list(map(len, parts)))
     if (sizes == 1).all():
         return corpus
-    ends = np.cumsum(sizes[ids])
-    # The parts of all distinct words stand in one list, and each token takes its own run of it.
-    places = np.arange(ends[-1]) + np.repeat(np.cumsum(sizes)[ids] - ends, sizes[ids])
+    ends, places = np.cumsum(sizes[ids]), runs(sizes, ids)
     column = Column.of(list(chain.from_iterable(parts)), places.astype(np.int32))
     lengths = np.diff(np.append(0, ends)[np.cumsum(corpus.lengths)], prepend=0)
     return replace(corpus, columns={WORD: column}, lengths=lengths.astype(np.int32))

@@ -2,15 +2,15 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
-from itertools import chain
+from functools import cache, cached_property, lru_cache
+from itertools import chain, zip_longest
 
 import regex
 
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN
 from flmopt.languages.language import Languages, built_in, version_1
 from flmopt.languages.lexicon import CACHED_WORDS
-from flmopt.languages.scripts import script_of_letter
+from flmopt.languages.scripts import OTHER, letters_of, script_of_letter
 
 VERSION = 2  # of the cleaning rules. Stored models keep the version that they were trained with.
 PLACEHOLDERS = ("<url>", "<email>", "<handle>", "<phone>")
@@ -18,6 +18,7 @@ UNSPACED = ("characters", "words", "keep")
 
 _LONGEST_CACHED = 80  # characters between two spaces
 _LOOKALIKES = {"’": "'", "ʼ": "'", "‐": "-", "‑": "-"}
+_TRAILING = ',.;:!?।،؟)"”'
 _IGNORABLE = r"\p{Default_Ignorable_Code_Point}"  # joiners, soft hyphens, direction marks
 
 _DOMAINS = "com|org|net|edu|gov|biz|io|co|xyz|ly|gl|tv|uk|tr|pk|be(?=/)|me(?=/)"
@@ -33,12 +34,13 @@ _SCRIPT_CHANGE_1 = r"(?<=\p{Latin}[\u0300-\u036f]{0,4})[ऄ-ह]|(?<=[ऄ-ह]\p
 # Scripts without spaces. Those of the second kind have no unit smaller than the word.
 _BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}ーｰﾞﾟ"
 _BY_WORD = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_LETTERS = _BY_CHARACTER + _BY_WORD
 _UNSPACED = regex.compile(
     rf"""(?:(?<!\w)@|://[!-~]{{1,200}}(?<=[/=]))\w++(*SKIP)(*FAIL)  # a handle or an address
-    | ((?:[{_BY_CHARACTER}]\p{{M}}*+)++) | ([{_BY_WORD}]++) | [，。！？；：、]""",
+    | ((?:[{_BY_CHARACTER}]\p{{M}}*+)++) | ([{_BY_WORD}]++) | ([，。！？；：、])""",
     regex.VERBOSE,
 )
-_HAS_UNSPACED = regex.compile(f"[{_BY_CHARACTER}{_BY_WORD}]")
+_HAS_UNSPACED = regex.compile(f"[{UNSPACED_LETTERS}]")
 _CHARACTER = regex.compile(r"\X")
 
 Replacement = str | Callable[["regex.Match[str]"], str]
@@ -49,13 +51,17 @@ class Tokenizer:
 
     def __init__(self, languages: Languages, version: int, unspaced: str) -> None:
         self.languages, self.version, self.unspaced = languages, version, unspaced
-        self.marks: set[str] = set()  # the tokens so far that are no words
+        self.marks = set(_TRAILING)  # the tokens so far that are no words
         self._cache = _Chunks(self)
         whole = "".join(language.whole_letters for language in languages)
         # NFKC would turn symbols such as ™ into letters.
         self._letters = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{Nd}}]--[ {whole}]]+", regex.V1)
         self._repairs = list(_repairs(languages))
         self._needs_repair = regex.compile("|".join(x.pattern for x, _ in self._repairs)).search
+        scripts = [script for x in languages if x.repairs for script in x.scripts or ["Any"]]
+        starts = {sequence[0] for x in languages for sequence in (*x.lookalikes, *_LOOKALIKES)}
+        classes = f"{_IGNORABLE}{letters_of(scripts)[1:-1]}{regex.escape(''.join(starts))}"
+        self._may_need_repair = regex.compile(f"[{classes}]").search  # which is much quicker
         initials = "|".join(regex.escape(x) for y in languages for x in y.initials.split())
         self.acronym = rf"(?:\p{{LC}}\.){{1,9}}\p{{LC}}|(?:(?:{initials})\.){{1,9}}(?:{initials})"
 
@@ -68,7 +74,7 @@ class Tokenizer:
         for _ in range(8):  # one repair can make room for another
             if not unicodedata.is_normalized("NFKC", word):
                 word = self._letters.sub(lambda x: unicodedata.normalize("NFKC", x[0]), word)
-            if not self._needs_repair(word):
+            if not (self._may_need_repair(word) and self._needs_repair(word)):
                 break
             for pattern, replacement in self._repairs:
                 word = pattern.sub(replacement, word)
@@ -76,13 +82,11 @@ class Tokenizer:
 
     def scan_chunk(self, chunk: str) -> tuple[str, ...]:
         """The tokens of the characters between two spaces."""
-        if not chunk.isascii():
-            chunk = self.normalize(chunk)
-            if self.version > 1 and len(chunk) > 1 and _HAS_UNSPACED.search(chunk):
-                pieces = _UNSPACED.sub(self._spaced, chunk).split()
-                return tuple(chain.from_iterable(map(self._scan_piece, pieces)))
-        elif chunk.isalnum():
-            return (chunk,)
+        if chunk.isascii():
+            return (chunk,) if chunk.isalnum() else self._tokens(chunk)
+        chunk = self.normalize(chunk)
+        if self.version > 1 and len(chunk) > 1 and _HAS_UNSPACED.search(chunk):
+            return self._scan_unspaced(chunk)
         return self._tokens(chunk)
 
     @cached_property
@@ -108,22 +112,37 @@ class Tokenizer:
             regex.VERBOSE | regex.IGNORECASE,
         )
 
-    def _spaced(self, match: regex.Match[str]) -> str:
-        """A run of an unspaced script, with spaces around it and between its units."""
-        run = match[0]
-        if match.lastindex is None or self.unspaced == "keep":
-            return f" {run} "
-        if match.lastindex == 1 and self.unspaced == "characters":
-            return f" {' '.join(run if run.isalpha() else _CHARACTER.findall(run))} "
+    def _scan_unspaced(self, chunk: str) -> tuple[str, ...]:
+        tokens: list[str] = []
+        parts = iter(_UNSPACED.split(chunk))
+        for between, characters, words, mark in zip_longest(parts, parts, parts, parts):
+            if between:
+                tokens += self._cached_tokens(between)
+            if characters and self.unspaced == "characters" and characters.isalpha():
+                tokens += characters
+            elif run := characters or words or mark:
+                tokens += chain.from_iterable(
+                    map(self._cached_tokens, self._units(run, characters))
+                )
+        return tuple(tokens)
+
+    def _units(self, run: str, by_character: bool) -> Iterable[str]:
+        if self.unspaced == "keep" or len(run) == 1:
+            return [run]
+        if by_character and self.unspaced == "characters":
+            return _CHARACTER.findall(run)
         from icu4py.breakers import WordBreaker
 
-        return f" {' '.join(WordBreaker(run, ''))} "
+        return WordBreaker(run, "")
 
     @cached_property
-    def _scan_piece(self) -> Callable[[str], tuple[str, ...]]:
+    def _cached_tokens(self) -> Callable[[str], tuple[str, ...]]:
         return lru_cache(CACHED_WORDS)(self._tokens)
 
     def _tokens(self, chunk: str) -> tuple[str, ...]:
+        word = chunk.rstrip(_TRAILING)
+        if word and _is_plain_word(word[0])(word):  # most chunks, so they skip the long pattern
+            return (word, *chunk[len(word) :])
         tokens: list[str] = []
         for match in self.pattern.finditer(chunk):
             token, kind = match[0], match.lastgroup
@@ -192,6 +211,18 @@ def _repairs(languages: Languages) -> Iterator[tuple["regex.Pattern[str]", Repla
     for language in languages:
         yield from ((regex.compile(pattern), new) for pattern, new in language.repairs.items())
     yield either(lookalikes)
+
+
+@cache
+def _is_plain_word(first: str) -> Callable[[str], object]:
+    """A test for a word that has only letters and marks of the script of this first character."""
+    script = script_of_letter(first)
+    return _plain_word(script) if script not in (None, OTHER) else lambda _: False
+
+
+@cache
+def _plain_word(script: str) -> Callable[[str], object]:
+    return regex.compile(rf"[{letters_of([script])}&&[\p{{L}}\p{{M}}]]+", regex.V1).fullmatch
 
 
 def _in_parts(word: str) -> list[str]:

@@ -29,6 +29,7 @@ _PLAIN_WORD = 8.0
 _FILLER = 0.1
 _RARE = 2e-8  # the share of running text that is given to a word that no list has
 _COMMON = 1e-5  # above this share, spelling is not asked
+_LISTED = 1e-6  # nor above this one, if no other language has the word
 _SHARED = 2e-5  # above this share in two languages, a word belongs to both
 _UNLISTED_ROMAN = 1.5  # a romanised language has far more unlisted spellings than English
 _OWN_SCRIPT = 6.0  # where a language is written in its own script, Latin letters mean another
@@ -81,6 +82,7 @@ class LanguageIdentifier:
         self._partner = next((i for i, x in numbered if x.wordfreq == PARTNER), NEITHER)
         self._inserts = self._romanised[0] and self._partner != NEITHER
         self._fillers = {word: i for i, x in reversed(numbered) for word in x.fillers.split()}
+        self._lexicons_of = lru_cache(None)(lambda sides: [self._lexicons[i] for i in sides])
         self._gram_odds = lru_cache(None)(self._learn_spelling)
 
     def sides(self, evidence: Iterable[Evidence], leaning: Leaning) -> tuple[list[int], Leaning]:
@@ -174,19 +176,18 @@ class LanguageIdentifier:
 
     def _shares(self, key: str, candidates: tuple[int, ...]) -> list[float]:
         """A word's share of running text in each language, or else that of a plainer form."""
-        lexicons = [self._lexicons[i] for i in candidates]
+        lexicons = self._lexicons_of(candidates)
         if self._old:
             return [lexicon.share(key) for lexicon in lexicons]
-        shares = [max(x.share(key), x.unaccented.get(key, 0.0)) for x in lexicons]
+        shares = [lexicon.typed_share(key) for lexicon in lexicons]
         if not any(shares):
             for form in _plainer_forms(key):
                 if any(shares := [lexicon.share(form) for lexicon in lexicons]):
                     break
         if self._partner in candidates and (english := shares[candidates.index(self._partner)]):
             for place, lexicon in enumerate(lexicons):
-                if candidates[place] != self._partner and not lexicon.language.own_letters:
-                    less = shares[place] - self._weights.borrowed * english
-                    shares[place] = max(less, shares[place] / 10)
+                if (own := shares[place]) and lexicon.has_english:
+                    shares[place] = max(own - self._weights.borrowed * english, own / 10)
         return shares
 
     def _margin(
@@ -196,7 +197,9 @@ class LanguageIdentifier:
         if first > _SHARED < second:  # `to`, `me` and `main` are left mostly to their context
             return math.log(first / second) / 2
         odds = 1.0
-        if first <= _COMMON >= second:
+        if first <= _COMMON >= second and (
+            self._old or (first and second) or first + second < _LISTED
+        ):
             key, table = key[:_LONGEST], self._gram_odds(pair, latin)
             lean = self._weights.spelling * sum(map(table.get, grams(key), repeat(0.0)))
             if latin and (more := self._romanised[pair[0]] - self._romanised[pair[1]]):

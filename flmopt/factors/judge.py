@@ -1,7 +1,7 @@
 """Each word's language, class and code-switching location, under one set of lists."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain, repeat
@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flmopt.corpus.texts import Ids, Text, distinct, taken, with_starts
 from flmopt.factors import identify, pos
 from flmopt.factors.identify import NEITHER, NO_LEANING, Evidence, Kind, Leaning
 from flmopt.factors.lists import Lists
-from flmopt.factors.texts import Ids, Text, distinct, with_starts
 from flmopt.languages.casing import lower_case_in
 from flmopt.languages.language import UNLISTED
 from flmopt.languages.lexicon import CACHED_WORDS, key_of, lower_case
@@ -21,7 +21,14 @@ YES, NO = "Yes", "No"
 
 _ALWAYS = repeat(True)
 
-Use = tuple[str, str, int, bool]  # a word, its key, its language, and whether it is inside
+
+class Uses(NamedTuple):
+    """The distinct ways in which a text uses its words."""
+
+    words: list[str]
+    keys: list[str]
+    sides: list[int]
+    inside: list[bool]
 
 
 class Judged(NamedTuple):
@@ -45,15 +52,15 @@ class Judge:
 
     def judge_words(
         self, words: Sequence[str], leaning: Leaning, inside: bool
-    ) -> tuple[Iterator[Judged], Leaning]:
+    ) -> tuple[list[Judged], Leaning]:
         """The next tokens of a sentence. `inside` says whether a token came before these."""
         sides, leaning = self._identifier.sides(map(self._cached_evidence, words), leaning)
-        return map(self._cached_result, words, sides, chain((inside,), _ALWAYS)), leaning
+        return list(map(self._cached_result, words, sides, chain((inside,), _ALWAYS))), leaning
 
     def judge_text(self, text: Text) -> tuple[list[Judged], Ids]:
         """The results, and each token's place among them."""
         uses, ids = self._uses(text)
-        return [self._judge(*use) for use in uses], ids
+        return list(map(self._judge, *uses)), ids
 
     def remembered(self, last_word: pos.LastWord) -> pos.LastWord:
         """Only what a rule can look back at, so that more states are equal."""
@@ -66,8 +73,9 @@ class Judge:
         native, foreign = set[str](), set[str]()
         for text in texts:
             uses, ids = self._uses(text)
-            counts = np.bincount(ids, minlength=len(uses)).tolist()
-            for (word, key, side, inside), count in zip(uses, counts, strict=True):
+            for word, key, side, inside, count in zip(
+                *uses, np.bincount(ids).tolist(), strict=True
+            ):
                 if side == NEITHER or len(key.split()) != 1:
                     continue
                 (foreign if side else native).add(key)
@@ -87,21 +95,26 @@ class Judge:
     def _contexts(self) -> set[str]:
         return {context for classes in self._classes for context in classes.contexts()}
 
-    def _uses(self, text: Text) -> tuple[list[Use], Ids]:
-        """The distinct ways in which words are used, and each token's place among them."""
+    def _uses(self, text: Text) -> tuple[Uses, Ids]:
+        """The uses, and each token's place among them."""
         keys = list(map(self._key, text.words))
         evidence = list(map(self._identifier.weigh, keys))
         width = len(self._classes) + 1
         codes = (text.ids * width + self._sides(evidence, text) + 1) * 2 + text.is_inside()
         used, ids = distinct(codes, 2 * width * len(keys))
-        rows = (x.tolist() for x in (used // (2 * width), used // 2 % width - 1, used % 2 == 1))
-        return [(text.words[i], keys[i], *use) for i, *use in zip(*rows, strict=True)], ids
+        types, sides = used // (2 * width), used // 2 % width - 1
+        words, keys = taken(text.words, types), taken(keys, types)
+        return Uses(words, keys, sides.tolist(), (used % 2 == 1).tolist()), ids
 
     def _sides(self, evidence: list[Evidence], text: Text) -> Ids:
-        if all(kind is Kind.BY_SCRIPT or kind is Kind.NO_WORD for kind, _, _, _ in evidence):
-            return np.array([side for _, side, _, _ in evidence], np.int32)[text.ids]
-        tokens, is_token = with_starts(evidence, text.ids, text.lengths, identify.START)
-        return np.array(self._identifier.sides(tokens, NO_LEANING)[0], np.int32)[is_token]
+        evidence = [*evidence, identify.START]
+        tokens = with_starts(text.ids, text.lengths, len(evidence) - 1)
+        sides = np.array([x[1] for x in evidence], np.int32)[tokens]
+        by_script = np.array([x[0] is Kind.BY_SCRIPT for x in evidence])[tokens]
+        # A second word in a row that one script decides leaves the leaning as it is.
+        asked = ~(by_script & np.roll(by_script, 1) & (sides == np.roll(sides, 1)))
+        sides[asked] = self._identifier.sides(taken(evidence, tokens[asked]), NO_LEANING)[0]
+        return sides[tokens < len(evidence) - 1]
 
     def _weigh(self, word: str) -> Evidence:
         return self._identifier.weigh(self._key(word))

@@ -5,7 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from flmopt.factors.texts import Ids, numbered, with_starts
+import numpy as np
+
+from flmopt.corpus.texts import Ids, numbered, taken, with_starts
 from flmopt.languages.language import PARTNER, Language, built_in
 from flmopt.languages.lexicon import lexicon_of
 
@@ -64,6 +66,8 @@ class WordClasses:
 
     def is_name(self, word: str, key: str, inside: bool) -> bool:
         """Whether a word is a name or an abbreviation. `inside` a sentence, a capital tells."""
+        if word == key and not self.has_lexicon and not self._language.short_forms:
+            return False
         lexicon, word_class = self._lexicon, None
         if self.has_lexicon:
             word_class = lexicon.classes.get(lexicon.spellings.get(key, key)) or self._inflected(
@@ -77,8 +81,6 @@ class WordClasses:
             return word_class == NAME
         if self._is_short_form(key):
             return True
-        if word == key:
-            return False
         if word[1:] != word[1:].lower() and "-" not in word:  # SEO, iPhone
             return True
         if not (inside and self._language.capitals and word[:1].isupper()):
@@ -145,9 +147,13 @@ def apply_rules_to_text(
     readings: Sequence[Reading], ids: Ids, lengths: Ids
 ) -> tuple[list[str], Ids]:
     """The distinct tags, and the place among them of each token, which has `readings[ids]`."""
-    if all(rule is None or len(rule) == 1 for _, _, rule in readings):  # no context counts
-        names, by_reading = numbered(apply_rules(readings, NO_LAST_WORD)[0])
-        return names, by_reading[ids]
-    tokens, is_token = with_starts(readings, ids, lengths, SENTENCE_START)
-    names, tags = numbered(apply_rules(tokens, NO_LAST_WORD)[0])
-    return names, tags[is_token]
+    readings = [*readings, SENTENCE_START]
+    tokens = with_starts(ids, lengths, len(readings) - 1)
+    names, tags = numbered([rule[""] if rule else word_class for _, word_class, rule in readings])
+    needs_context = np.array([len(rule or ()) > 1 for _, _, rule in readings])[tokens]
+    asked = needs_context | np.roll(needs_context, -1)  # those words, and the one before each
+    found = apply_rules(taken(readings, tokens[asked]), NO_LAST_WORD)[0]
+    names, ids = numbered(names + found)
+    tags = tags[tokens]
+    tags[asked] = ids[len(ids) - len(found) :]
+    return names, tags[tokens < len(readings) - 1]

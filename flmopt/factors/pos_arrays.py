@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.corpus.texts import Ids, distinct, starts_of
 from flmopt.factors.pos import START, Reading
 from flmopt.factors.pos_model import CONTEXT, Clue, PosModel, clues_of, own_features
-from flmopt.factors.texts import Ids, distinct, starts_of
 
 Symbols = NDArray[np.int64]
 

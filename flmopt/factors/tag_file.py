@@ -3,28 +3,29 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from flmopt.corpus.boundaries import NEWDOC_LINE
 from flmopt.corpus.clean import Cleaning
+from flmopt.corpus.clean_arrays import cleaned_texts, serves
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.documents import Documents, by_units, clean_files
 from flmopt.corpus.factored import escaped, format_token, write_corpus
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile
 from flmopt.corpus.read import read_file
+from flmopt.corpus.texts import BATCH, Text, batches, text_of
 from flmopt.errors import CorpusError
 from flmopt.factors.tagger import FACTORS, Tagger
-from flmopt.factors.texts import BATCH, Text, batches, text_of
 from flmopt.files import PathLike, Paths, write_text
 from flmopt.files.containers import stored_size, text_files
 
 _WRITTEN = 100_000  # tokens at a time
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
     """A text to tag, and how to read it: as `read_documents` does, or as tokens between spaces."""
 
@@ -32,7 +33,6 @@ class Source:
     reading: Reading
     cleaning: Cleaning
     pretokenized: bool = False
-    _unread: Iterator[Text] | None = None
 
     @cached_property
     def stream(self) -> CorpusFile | None:
@@ -53,32 +53,47 @@ class Source:
         return clean_files(self.paths, self.reading, self.cleaning)
 
     @cached_property
+    def _start(self) -> tuple[list[Text], list[Iterator[Text]]]:
+        """The first pieces of the text, and the rest until that has been read."""
+        unread = self._read()
+        return list(islice(unread, 2)), [unread]
+
+    @property
     def first(self) -> Text:
         """The start of the text, which is all of it unless it is a very long stream."""
-        if self.stream is None:
-            return text_of(self.documents.corpus)
-        self._unread = batches(self._sentences(self.stream))
-        return next(self._unread)
+        return self._start[0][0]
 
     def texts(self) -> Iterator[Text]:
         """The text in pieces, with its letter case. A second call reads a long file again."""
-        first = self.first
-        if self.stream is None or len(first.ids) + len(first.lengths) < BATCH:
-            return iter([first])
-        unread, self._unread = self._unread, None
-        return chain([first], unread) if unread else batches(self._sentences(self.stream))
+        pieces, unread = self._start
+        if len(pieces) == 1:
+            return iter(pieces)
+        return chain(pieces, unread.pop()) if unread else self._read()
 
-    def _sentences(self, stream: CorpusFile) -> Iterator[list[str]]:
-        """Pretokenized text has one for each line."""
-        lines = (line for passage in stream.passages() for line in passage.lines)
+    def _read(self) -> Iterator[Text]:
+        """Pretokenized text has a sentence for each line."""
+        if self.stream is None:
+            yield text_of(self.documents.corpus)
+            return
+        lines = chain.from_iterable(passage.lines for passage in self.stream.passages())
+        if self.pretokenized:
+            texts = batches(map(str.split, lines))
+        elif serves(self.cleaning):
+            texts = cleaned_texts(self.cleaning, _written_lines(self.stream), BATCH)
+        else:
+            texts = batches(chain.from_iterable(self.cleaning.by_line(lines)))
         empty = True
-        for group in (
-            ([x.split()] for x in lines) if self.pretokenized else self.cleaning.by_line(lines)
-        ):
-            empty = empty and not any(group)
-            yield from group
+        for text in texts:
+            empty = empty and not text.words
+            yield text
         if empty:
-            raise CorpusError(f"{stream.name}: has no words to tag. Check the file.")
+            raise CorpusError(f"{self.stream.name}: has no words to tag. Check the file.")
+
+
+def _written_lines(file: CorpusFile) -> Iterator[str]:
+    """The lines of plain text, not yet in NFC, which costs less on distinct words."""
+    for _, block in file.blocks():
+        yield from (NEWDOC_LINE.sub("", block) if "newdoc" in block else block)[:-1].split("\n")
 
 
 def tag_file(source: Source, tagger: Tagger, output: PathLike) -> int:

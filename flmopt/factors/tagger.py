@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.corpus.texts import Ids, Text, batches, distinct, numbered, text_of
 from flmopt.errors import CorpusError, ModelError
 from flmopt.factors import pos
-from flmopt.factors.identify import NO_LEANING, Leaning
-from flmopt.factors.judge import Judge
+from flmopt.factors.identify import NEITHER, NO_LEANING, Leaning
+from flmopt.factors.judge import Judge, Judged
 from flmopt.factors.lists import Lists, has_lists, read_languages, read_lists, write_lists
 from flmopt.factors.pos_arrays import Guessed, tag_guessed
 from flmopt.factors.pos_model import History, PosModel, clues_of
-from flmopt.factors.texts import Ids, Text, batches, distinct, numbered, text_of
 from flmopt.factors.train_pos import train_pos
 from flmopt.files import PathLike
 from flmopt.languages import lexicon
@@ -146,7 +146,7 @@ class Tagger:
         readings = [x.reading for x in clued]
         names, parts = pos.apply_rules_to_text(readings, clue_ids, text.lengths)
         if self.pos_model:
-            covered = np.array([x.language not in self._uncovered for x in judged], bool)[ids]
+            covered = np.array(self._covered(judged), bool)[ids]
             guessed = Guessed(readings, clue_ids, names, parts, covered, text.lengths)
             names, parts = tag_guessed(self.pos_model, guessed)
         others, other_ids = numbered([(x.label, x.location) for x in judged])
@@ -203,6 +203,15 @@ class Tagger:
         codes = self.pos_model.languages if self.pos_model else ()
         return frozenset(i for i, x in enumerate(self.languages) if codes and x.code not in codes)
 
+    def _covered(self, judged: Iterable[Judged]) -> list[bool]:
+        """Whether the POS model tags each token. One that names its languages skips other words."""
+        every, uncovered = not (self.pos_model and self.pos_model.languages), self._uncovered
+        return [
+            every
+            or (reading.word_class != pos.NO_TAG if side == NEITHER else side not in uncovered)
+            for reading, side, _, _ in judged
+        ]
+
     def _advance(
         self, state: TaggerState, words: Sequence[str]
     ) -> tuple[list[Tags], tuple[bool, Leaning, pos.LastWord, History, Leaning]]:
@@ -212,13 +221,13 @@ class Tagger:
         """
         inside, leaning, last_word, history, clue_leaning = state
         judged, leaning = self._judge.judge_words(words, leaning, inside)
-        readings, sides, labels, locations = zip(*judged, strict=True)
+        readings, _, labels, locations = zip(*judged, strict=True)
         if self._clue_giver is not self._judge:
-            judged, clue_leaning = self._clue_giver.judge_words(words, clue_leaning, inside)
-            readings = tuple(x.reading for x in judged)
+            clued, clue_leaning = self._clue_giver.judge_words(words, clue_leaning, inside)
+            readings = tuple(x.reading for x in clued)
         parts, last_word = pos.apply_rules(readings, last_word)
         if self.pos_model:
-            covered = [side not in self._uncovered for side in sides]
+            covered = self._covered(judged)
             parts, history = self.pos_model.tag(clues_of(readings, parts), covered, history)
         tags = list(zip(parts, labels, locations, strict=True))
         return tags, (True, leaning, last_word, history, clue_leaning)

@@ -69,7 +69,7 @@ def _clued(
     """What the model is told about each token, and the number of words of each language."""
     judge, sentences, sides = Judge(Lists(languages)), [], Counter[int]()
     for words, tags in examples:
-        judged = list(judge.judge_words(words, NO_LEANING, inside=False)[0])
+        judged = judge.judge_words(words, NO_LEANING, inside=False)[0]
         sides.update(x.language for x in judged)
         readings = [x.reading for x in judged]
         sentences.append((clues_of(readings, pos.apply_rules(readings, pos.NO_LAST_WORD)[0]), tags))

@@ -6,6 +6,8 @@ from functools import lru_cache, partial
 from flmopt.languages.language import Language, Languages
 from flmopt.languages.lexicon import grams, lexicon_of, lower_case
 
+_FOREIGN = 10  # the weight of a form that another of the languages has
+
 
 def lower_case_in(languages: Languages) -> Callable[[str], str]:
     """Turkish `Irmak` becomes `ırmak`, while German `Ich` beside it becomes `ich`."""
@@ -21,8 +23,11 @@ def _lower_case(special: Language, table: dict[int, str], languages: Languages, 
     own, usual = lower_case(changed), lower_case(word)
     # The stem decides where an apostrophe sets off the ending, as in `Instagram'da`.
     own_stem, usual_stem = (form.partition("'")[0] for form in (own, usual))
-    own_share = lexicon_of(special).shares.get(own_stem, 0.0)
-    usual_share = max(lexicon_of(x).shares.get(usual_stem, 0.0) for x in languages)
+    shares = [lexicon_of(x).shares.get(usual_stem, 0.0) for x in languages if x is not special]
+    listed = lexicon_of(special).shares
+    # That list has foreign words under its own rule too, such as `ınstagram`.
+    own_share = listed.get(own_stem, 0.0)
+    usual_share = max(listed.get(usual_stem, 0.0), _FOREIGN * max(shares, default=0.0))
     if own_share or usual_share:
         return own if own_share >= usual_share else usual
     others = (_fit(usual, x) for x in languages if x is not special)

@@ -134,7 +134,9 @@ class Language:
             patterns = [getattr(self, name) for name in _PATTERNS]
             for pattern in (*patterns, *self.repairs, f"[a{self.whole_letters}]"):
                 regex.compile(pattern)
-        except (regex.error, AttributeError, TypeError) as cause:
+            for pattern, new in self.repairs.items():
+                regex.sub(f"{pattern}|", new, "")  # which tries the replacement too
+        except (regex.error, IndexError, AttributeError, TypeError) as cause:
             raise ValueError(f"a script, a pattern or the romanisation is wrong: {cause}") from None
 
     @classmethod

@@ -15,7 +15,7 @@ from typing import Any
 import regex
 
 from flmopt.languages import frequencies
-from flmopt.languages.language import WORDLISTS, Language, built_in
+from flmopt.languages.language import PARTNER, WORDLISTS, Language, built_in
 
 CACHED_WORDS = 1 << 18  # bounds each cache, so that memory does not grow with the text
 
@@ -24,6 +24,7 @@ _SPELLING_WORDS = 6000  # of a language, from which its spelling is learnt
 _INFORMAL = 3e-4  # the share of running text that is given to an informal word
 _UNACCENTED = 0.3  # the share of a word's uses that are typed without its accents
 _SOUND_ALIKE = 0.03  # the share of a word's frequency that a spelling of its sound gets
+_VOWELS = frozenset("aeiou")
 _MARKS = regex.compile(r"\p{Mn}+")
 
 
@@ -44,7 +45,7 @@ def without_marks(text: str) -> str:
 
 
 def has_vowel(key: str) -> bool:
-    return not {*"aeiou"}.isdisjoint(key)
+    return not _VOWELS.isdisjoint(key)
 
 
 def grams(text: str) -> Iterator[object]:
@@ -62,6 +63,8 @@ class Lexicon:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.romaniser = language.romaniser
+        self._in_latin = not language.own_letters
+        self.has_english = self._in_latin and language.wordfreq != PARTNER  # in wordfreq's list
         self.native_word = lru_cache(CACHED_WORDS)(self._native_word)
 
     @cached_property
@@ -114,11 +117,11 @@ class Lexicon:
     @cached_property
     def unaccented(self) -> dict[str, float]:
         """The shares of words in Latin letters that are typed without their accents."""
-        if self.language.own_letters:
+        if not self._in_latin:
             return {}
         accented = [key for key in reversed(self.shares) if not key.isascii()]
         plain = without_marks(" ".join(accented)).split(" ")
-        return {new: _UNACCENTED * self.shares[x] for x, new in zip(accented, plain, strict=True)}
+        return {new: _UNACCENTED * self.shares[x] for x, new in zip(accented, plain, strict=False)}
 
     def share(self, key: str) -> float:
         """A word's share of running text. In Latin letters it also matches a word by its sound."""
@@ -130,6 +133,13 @@ class Lexicon:
         if key not in self.spellings:  # any abbreviation has a match
             share *= _SOUND_ALIKE ** (1 if has_vowel(key) else 2)
         return max(share, self.roman.get(key, 0.0))
+
+    def typed_share(self, key: str) -> float:
+        """As `share`, but a word may lack its accents."""
+        if not self._in_latin:
+            return self.share(key)
+        share, plain = self.shares.get(key.casefold(), 0.0), self.unaccented.get(key, 0.0)
+        return share if share > plain else plain
 
     def spelling(self, more_words: Iterable[str] = (), latin: bool = True) -> Counter[object]:
         """The counts of the letters and trigrams of its common words."""

@@ -1,4 +1,4 @@
-"""Sentences as arrays, so that a tagger works once on each distinct word."""
+"""Sentences as arrays, so that cleaning and tagging work once on each distinct word."""
 
 from array import array
 from collections import defaultdict
@@ -72,10 +72,17 @@ def distinct(codes: NDArray[np.integer], bound: int) -> tuple[NDArray[np.int64],
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[codes]
 
 
-def with_starts(
-    values: Sequence[Value], ids: Ids, lengths: Ids, start: Value
-) -> tuple[list[Value], NDArray[np.bool_]]:
-    """The tokens `values[ids]` with `start` before each sentence, and which of them are tokens."""
-    places = np.insert(ids, starts_of(lengths), len(values))
-    table = np.fromiter([*values, start], object, len(values) + 1)
-    return table[places].tolist(), places < len(values)
+def runs(sizes: NDArray[np.int64], ids: Ids) -> NDArray[np.int64]:
+    """Where each token's parts are, if the distinct words have `sizes` parts in one flat list."""
+    own = sizes[ids]
+    return np.arange(own.sum()) + np.repeat(np.cumsum(sizes)[ids] - np.cumsum(own), own)
+
+
+def with_starts(ids: Ids, lengths: Ids, start: int) -> Ids:
+    """The tokens with `start` before each sentence."""
+    return np.insert(ids, starts_of(lengths), start)
+
+
+def taken(values: Sequence[Value], ids: NDArray[np.integer]) -> list[Value]:
+    taken: list[Value] = np.fromiter(values, object, len(values))[ids].tolist()
+    return taken
