@@ -8,11 +8,13 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from stepping import walk
 
 import flmopt
 from flmopt.corpus import fetch
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.tokens import scan
+from flmopt.crawl.sites import _is_mixed
 from flmopt.factors import tag_file
 from flmopt.factors.tagger import Tagger, train_pos
 from flmopt.languages import frequencies
@@ -173,6 +175,38 @@ def test_a_pos_model_tags_only_its_languages(spanish_model):
     tagger = Tagger(pos_model=spanish_model, languages="es,tr,en")
     assert labels(tagger, "fui a la tienda with yarın", 0) == "VERB ADP DET NOUN ADP X"
     assert tagger.without_pos() == ["Tur"]
+
+
+@pytest.mark.parametrize(
+    ("code", "sentence", "text", "expected"),
+    [
+        ("es", "vengo/VERB de/ADP el/DET mar/NOUN", "vengo del mar", "VERB ADP NOUN"),
+        ("ar", "قرأ/VERB و/CCONJ كتاب/NOUN ه/PRON", "قرأ وكتابه", "VERB NOUN"),
+    ],
+)
+def test_a_pos_model_knows_words_as_people_write_them(code, sentence, text, expected):
+    tagger = Tagger(pos_model=train_pos([treebank(sentence)], code), languages=code)
+    assert labels(tagger, text, 0) == expected
+
+
+def test_a_table_gives_its_mixed_column(write):
+    rows = "no tengo tiempo para la reunión de hoy,no tengo time for the meeting,I have no time\n"
+    corpus = flmopt.read_documents(write(f"a,b,c\n{rows * 3}", "text.csv")).corpus
+    assert next(corpus.sentences())[2] == "time"
+
+
+def test_a_model_steps_through_unspaced_text(write):
+    draw, words = random.Random(0), [*"我们明天开讨论这个", " meeting ", " plan ", " the "]
+    text = write("\n".join("".join(draw.choices(words, k=8)) for _ in range(150)))
+    model = flmopt.run(text, space="srilm", generations=0, population=4).model
+    stepped, _ = walk(model, ["我们开meeting", "讨论", "</s>"])
+    whole = model.score(flmopt.make_corpus(["我们开meeting 讨论"])).logprobs
+    assert len(whole) == 7 and sum(stepped) == pytest.approx(whole.sum())
+
+
+def test_the_crawler_keeps_sentences_of_any_two_scripts():
+    texts = ["我们开meeting", "நான் school போறேன்", "明日は会議です", "the π is 3", "घर a.com"]
+    assert list(map(_is_mixed, texts)) == [True, True, False, False, False]
 
 
 def test_pos_comes_from_a_fetched_treebank_in_one_step(cli, write, tmp_path, monkeypatch):

@@ -61,8 +61,8 @@ class _Lines:
     def text(self) -> Text:
         is_kept = np.array([is_word(x) and x not in (BEGIN, END) for x in self._types])[self._ids]
         places = np.flatnonzero(is_kept)
-        ids, sentences = self._ids[places], np.cumsum(self._stops())[places]
-        ids, lengths = self._hide_phones(ids, np.diff(np.flatnonzero(_changes(sentences))))
+        sizes = np.bincount(np.cumsum(self._stops(), dtype=np.int64)[places])
+        ids, lengths = self._hide_phones(self._ids[places], sizes[sizes > 0])
         if size := 0 if self._cleaning.keep_lines else self._cleaning.max_words:
             offsets = np.arange(len(ids)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
             lengths = np.diff(np.flatnonzero(offsets % size == 0), append=len(ids))
@@ -74,7 +74,7 @@ class _Lines:
 
     def _stops(self) -> NDArray[np.bool_]:
         """Whether each token ends a sentence."""
-        stops = self._ids == self._numbers[_LINE_END]
+        stops: NDArray[np.bool_] = self._ids == self._numbers[_LINE_END]
         if self._cleaning.keep_lines or not len(stops):
             return stops
         rules = splitter(self._cleaning.tokenizer)
@@ -102,8 +102,3 @@ class _Lines:
                 pieces += [ids[done:start], np.array([self._numbers[x] for x in kept], np.int32)]
                 lengths[sentence], done = len(kept), stop
         return np.concatenate([*pieces, ids[done:]]), lengths
-
-
-def _changes(numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Before each number and after the last, whether a run of equal numbers starts or ends."""
-    return np.diff(numbers, prepend=-1, append=-1).astype(bool)

@@ -1,5 +1,6 @@
 """Where tokens end. Every repeat is bounded or possessive, so time is linear."""
 
+import logging
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
@@ -122,7 +123,7 @@ class Tokenizer:
                 tokens += characters
             elif run := characters or words or mark:
                 tokens += chain.from_iterable(
-                    map(self._cached_tokens, self._units(run, characters))
+                    map(self._cached_tokens, self._units(run, bool(characters)))
                 )
         return tuple(tokens)
 
@@ -131,9 +132,7 @@ class Tokenizer:
             return [run]
         if by_character and self.unspaced == "characters":
             return _CHARACTER.findall(run)
-        from icu4py.breakers import WordBreaker
-
-        return WordBreaker(run, "")
+        return _word_breaker()(run, "")
 
     @cached_property
     def _cached_tokens(self) -> Callable[[str], tuple[str, ...]]:
@@ -211,6 +210,17 @@ def _repairs(languages: Languages) -> Iterator[tuple["regex.Pattern[str]", Repla
     for language in languages:
         yield from ((regex.compile(pattern), new) for pattern, new in language.repairs.items())
     yield either(lookalikes)
+
+
+@cache
+def _word_breaker() -> Callable[[str, str], Iterable[str]]:
+    from icu4py.breakers import WordBreaker
+
+    logging.getLogger(__name__).info(
+        "Unspaced text is split into words by ICU, which sees later characters too. "
+        "Perplexities of such words are a little optimistic."
+    )
+    return WordBreaker
 
 
 @cache

@@ -21,7 +21,7 @@ from flmopt.languages.lexicon import key_of
 
 VERSION = 2
 SETTINGS = "languages.json"
-CLEANING = "cleaning.json"  # beside a pair of version 1, it says that newer rules made the tokens
+TOKENS = "tokens.json"  # beside a pair of version 1, it says that newer rules made the tokens
 FILES = {
     "native_words": "native.txt",
     "foreign_words": "foreign.txt",
@@ -114,7 +114,7 @@ def read_languages(folder: PathLike | None) -> Languages:
 
 def has_old_tokens(folder: PathLike | None) -> bool:
     """Whether the folder's lists were built from text that version 1 of the cleaning made."""
-    if not (folder and has_lists(folder)) or Path(folder, CLEANING).exists():
+    if not (folder and has_lists(folder)) or Path(folder, TOKENS).exists():
         return False
     return _read_settings(Path(folder, SETTINGS)).version == 1
 
@@ -162,7 +162,7 @@ def write_lists(lists: Lists, folder: PathLike) -> None:
         files[name] = sorted(getattr(lists, attribute))
         same[name] = getattr(there, attribute) == getattr(lists, attribute)
     if lists.version == 1 and Path(folder, SETTINGS).exists() and not has_lists(folder):
-        files[CLEANING], same[CLEANING] = [json.dumps({"version": tokens.VERSION})], True
+        files[TOKENS], same[TOKENS] = [json.dumps({"version": tokens.VERSION})], True
     missing = [name for name in files if not Path(folder, name).exists()]
     for name in files:
         if name not in missing and not same[name]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import regex
+
 from flmopt.corpus.corpus import NULL, Corpus
 from flmopt.corpus.tokens import scan
 from flmopt.errors import CorpusError
@@ -39,7 +41,7 @@ def train_pos(treebanks: Iterable[Corpus], languages: Named = ()) -> PosModel:
     for examples in banks:
         counts = Counter(word for words, _ in examples for word in words)
         found = named or detect(counts)
-        clued, sides = _clued([*examples, *_by_character(examples)], found)
+        clued, sides = _clued([*examples, *_as_written(examples, found)], found)
         sentences += clued
         if not named and counts.total() >= _LEAST_WORDS:
             codes += [
@@ -54,13 +56,27 @@ def _examples(corpus: Corpus) -> list[Example]:
     return [pair for pair in pairs if NULL not in pair[1] and "_" not in pair[1]]
 
 
-def _by_character(examples: Iterable[Example]) -> Iterator[Example]:
-    """Han text again as cleaning splits it, where each character has the tag of its word."""
+def _as_written(examples: Iterable[Example], languages: Languages) -> Iterator[Example]:
+    """The sentences again, where the words of raw text are not those of the treebank.
+
+    A Han character has the tag of its word, a word with a prefix has the tag of that word, and a
+    contraction has the tag of its first part.
+    """
+    prefixes = {word for language in languages for word in language.prefixes.split()}
+    contractions = [(regex.compile(x), new) for y in languages for x, new in y.contractions.items()]
     for words, tags in examples:
-        parts = [scan(word) if writing_of(word) == HAN else [word] for word in words]
-        if any(len(part) > 1 for part in parts):
-            repeated = [tag for part, tag in zip(parts, tags, strict=True) for _ in part]
-            yield list(chain.from_iterable(parts)), repeated
+        written: list[tuple[str, str]] = []
+        for word, tag in zip(words, tags, strict=True):
+            last, last_tag = written[-1] if written else ("", "")
+            pair = f"{last} {word}".lower()
+            if last in prefixes:
+                written[-1] = last + word, tag
+            elif found := [m.expand(new) for x, new in contractions if (m := x.fullmatch(pair))]:
+                written[-1:] = [(found[0], last_tag or tag)]
+            else:
+                written += ((x, tag) for x in (scan(word) if writing_of(word) == HAN else [word]))
+        if len(written) != len(words):
+            yield [word for word, _ in written], [tag for _, tag in written]
 
 
 def _clued(

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -32,6 +32,7 @@ _BREADTH_WORDS = 60
 _BESIDE = 0.1  # of the words, for a language beside an unknown one
 _LEAST_LISTED = 0.15  # of the words that the other languages leave
 _SPELT = 3e-4  # the share of a romanised spelling that a lexicon lists
+_TELLING = 5e-4
 _UNEXPLAINED = 0.3  # a larger share of words outside all lists means an unknown language
 
 Counts = dict[str, int]
@@ -91,6 +92,25 @@ def detect(counts: Mapping[str, int]) -> Languages:
         found.append(_Found(built_in()[PARTNER], 0))
     found.sort(key=lambda x: (x.language.code == PARTNER, -x.words))
     return tuple(x.language for x in found[: MAX_LANGUAGES - 1] + found[MAX_LANGUAGES - 1 :][-1:])
+
+
+def english_mixing(words: Sequence[str]) -> float:
+    """A rough measure for one sentence: the lesser share of English and of other words."""
+    english, others = _telling_words()
+    keys = list(map(key_of, words))
+    other = sum(key in others or script_of(key) not in (LATIN, None) for key in keys)
+    return min(other, sum(key in english for key in keys)) / max(len(keys), 1)
+
+
+@cache
+def _telling_words() -> tuple[set[str], set[str]]:
+    """Common words that are mainly English, and common ones that English hardly has."""
+    english = _top_words(built_in()[PARTNER], LATIN)
+    tops = (_top_words(x, LATIN).items() for x in built_in().values() if x.code != PARTNER)
+    common = [(key, share) for top in tops for key, share in top if share > _TELLING]
+    shared = {key for key, share in common if share > 2 * english.get(key, 0.0)}
+    others = {key for key, share in common if share > _DISTINCT * english.get(key, 0.0)}
+    return english.keys() - shared, others
 
 
 def _in_script(script: str, words: Counter[str], known: list[Language], total: int) -> list[_Found]:

@@ -68,6 +68,8 @@ class Language:
     short_forms: str = ""
     inflections: Mapping[str, str] = _table()
     treebank: str = ""  # a name for `flmopt fetch`
+    prefixes: str = ""  # words that a treebank sets apart, and people join to the next word
+    contractions: Mapping[str, str] = _table()  # for two words of a treebank, what people write
 
     @cached_property
     def own_letters(self) -> "regex.Pattern[str] | None":
@@ -134,7 +136,7 @@ class Language:
             patterns = [getattr(self, name) for name in _PATTERNS]
             for pattern in (*patterns, *self.repairs, f"[a{self.whole_letters}]"):
                 regex.compile(pattern)
-            for pattern, new in self.repairs.items():
+            for pattern, new in (*self.repairs.items(), *self.contractions.items()):
                 regex.sub(f"{pattern}|", new, "")  # which tries the replacement too
         except (regex.error, IndexError, AttributeError, TypeError) as cause:
             raise ValueError(f"a script, a pattern or the romanisation is wrong: {cause}") from None

@@ -15,6 +15,7 @@ from flmopt.files import PathLike, Paths
 from flmopt.model.loading import load
 from flmopt.report import tables
 from flmopt.workflow.pipeline import tag_parts
+from flmopt.workflow.tagging import cleaning_for
 
 log = logging.getLogger("flmopt")
 
@@ -53,6 +54,7 @@ def study_files(
     Intervals resample runs of `block` test sentences, or by default the test text's documents.
     """
     paths = {"train": train, "dev": dev, "test": test}
+    cleaning = cleaning_for(cleaning, options.get("lists"))
     if _wants_words_alone(options["factors"]):
         parts = {name: _uncleaned(path, reading, cleaning) for name, path in paths.items()}
     else:

@@ -15,6 +15,7 @@ from flmopt.corpus.formats.jsonl import TEXT_NAMES
 from flmopt.corpus.tokens import is_word, scan
 from flmopt.errors import CorpusError
 from flmopt.files.reading import MAX_LINE
+from flmopt.languages.detect import english_mixing
 
 Row = tuple[int, list[str]]  # the number of its first line, and its cells
 
@@ -25,11 +26,6 @@ _NAME = regex.compile(r"[\w.-]*(?: \w+)?")
 _OTHER_NAMES = {"", "id", "index", "label", "lang", "language", "path", "sentiment", "speaker"}
 _NUMBER = regex.compile(r"[-+]?\d[\d.,:/ -]*")
 _CLEAR_LEAD = 1.25
-_HINDI = regex.compile(  # its own script, or a common romanised word that English lacks
-    r"\p{Devanagari}.*|hai|hain|ka|ke|ki|ko|se|ne|mein|aur|kya|nahi|nahin|bhi|toh|liye|mujhe|mera"
-    r"|mere|meri|aap|yeh|kar|kare|karo|karne|tha|thi|hoga|raha|kaise|aaj",
-    regex.IGNORECASE,
-)
 
 log = logging.getLogger(__name__)
 
@@ -175,7 +171,7 @@ def _find(header: Sequence[str], column: str, name: str) -> int:
 
 
 def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
-    """The column of sentences that mixes Hindi with other words most, or else the longest."""
+    """The column of sentences that mixes English with other words most, or else the longest."""
     sample = [cells for _, cells in body[:: len(body) // _SAMPLE + 1]]
     columns = [
         [list(filter(is_word, scan("".join(cells[place : place + 1])))) for cells in sample]
@@ -183,7 +179,7 @@ def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
     ]
     lengths = [fmean(map(len, cells)) for cells in columns]
     mixing = [
-        fmean(map(_mixing, cells)) if 4 * length > max(lengths) else 0
+        fmean(map(english_mixing, cells)) if 4 * length > max(lengths) else 0
         for cells, length in zip(columns, lengths, strict=True)
     ]
     scores, reason = (mixing, "most code-switched") if max(mixing) > 0.02 else (lengths, "longest")
@@ -193,11 +189,6 @@ def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
         raise CorpusError(f"{name}: no one column is clearly the text. {_ask(header)}")
     log.info("%s: using column '%s', the %s. --column names another.", name, header[best], reason)
     return best
-
-
-def _mixing(words: Sequence[str]) -> float:
-    hindi = sum(1 for word in words if _HINDI.fullmatch(word))
-    return min(hindi, len(words) - hindi) / max(len(words), 1)
 
 
 def _ask(header: Sequence[str]) -> str:
