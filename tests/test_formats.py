@@ -126,6 +126,7 @@ def test_plain_text_is_never_taken_for_a_structure(write, line, count):
         ("u_{n} {word}/en {word}/hi", "both ids and tags"),
         ("{word}\n{word}\n{word}\n{word}\n", "a token on each line"),
         ("0:00:{n:02}.000,0:00:59.000\n{text}\n", "the times of subtitles"),
+        ("{word},en", "a token and its tags"),
         ('<?xml version="1.0"?>', "XML"),
     ],
 )
@@ -157,6 +158,13 @@ def test_rows_as_shared_tasks_have_them(write):
     path = write(rows, "a.conll")
     assert said(path) == ["#tag # yaar odd", "ok"]
     assert said(path, "L") == ["Eng O Hin <NULL>", "Eng"]
+
+
+def test_the_word_need_not_be_the_first_column(write):
+    for row in ("{n}\t{word}\ten\n", "en\t{word}\n"):
+        rows = [row.format(n=n, word=word) for n, word in enumerate(WORDS)]
+        path = write("".join([*rows[:2], "\n", *rows[2:]]))
+        assert (said(path)[0], said(path, "L")[0]) == (" ".join(WORDS[:2]), "en en")
 
 
 def test_columns_are_named_by_the_user(write):

@@ -1,15 +1,16 @@
 """Reading corpora."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
+
+import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus, Token
 from flmopt.corpus.factored import format_token
-from flmopt.corpus.formats import Reading, factored, plain
+from flmopt.corpus.formats import Reading, factored
 from flmopt.corpus.formats.file import CorpusFile, Passage, corpus_files
-from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, TokenLines
+from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, NEW_FILE, TokenLines
 from flmopt.corpus.join import join_corpora
 from flmopt.corpus.noise import noise_among
 from flmopt.corpus.vocabulary import read_vocabulary
@@ -19,8 +20,6 @@ from flmopt.files import Paths, encodings, listed, name_of
 __all__ = ["corpus_of", "make_corpus", "read_corpus", "read_file", "read_vocabulary"]
 
 _RUN = 1 << 17  # characters that are split at a time
-
-log = logging.getLogger("flmopt")
 
 
 def read_corpus(
@@ -48,30 +47,59 @@ def read_file(paths: Paths, reading: Reading, keep_lines: bool = False) -> Corpu
 
 
 def corpus_of_files(files: Iterable[CorpusFile], name: str, keep_lines: bool = False) -> Corpus:
-    parts = [corpus_of(file, keep_lines) for file in files]
+    parts = []
+    for tagged, alike in groupby(files, lambda file: file.format.tagged):
+        if tagged:
+            parts += [corpus_of(file, keep_lines) for file in alike]
+        else:
+            parts.append(_untagged(alike, keep_lines))
     if not any(part.words for part in parts):
         raise empty_corpus(name)
-    return join_corpora([part for part in parts if len(part)], name)
+    joined = join_corpora([part for part in parts if len(part)], name)
+    return joined if joined.name == name else replace(joined, name=name)
 
 
 def corpus_of(file: CorpusFile, keep_lines: bool = False) -> Corpus:
     """One file's corpus, which may be empty."""
-    format = file.format
-    if format.tagged:
-        lines = TokenLines(format.reader.tokens(file), file.name, format.name == "conll")
-        tokens = format.reader.parse(lines, file)
-    elif format.name == "plain":
-        lines = TokenLines(plain.tokens(file), file.name)
-        tokens = _parse(lines, file.reading.format)
-    else:
-        lines = TokenLines(_split(file.passages()), file.name)
-        tokens = _parse(lines, "plain")
-    words = {token.get(WORD, "") for token in tokens}
-    if noise := [] if file.reading.keep_noise else sorted(noise_among(words)):
-        file.tell(f"left out noise marks such as {' '.join(noise[:3])}. --keep-noise keeps them.")
-    corpus, marks = lines.corpus(tokens, keep_lines, set(noise))
-    groups = file.groups if file.groups is not None and len(file.groups) == len(corpus) else None
-    return replace(corpus, documents=file.documents(marks), groups=groups)
+    if not file.format.tagged:
+        return _untagged([file], keep_lines)
+    lines = TokenLines(file.format.reader.tokens(file), file.name, file.format.name == "conll")
+    return _corpus(lines, file.format.reader.parse(lines, file), [file], keep_lines)
+
+
+def _untagged(files: Iterable[CorpusFile], keep_lines: bool) -> Corpus:
+    """The files are numbered together, so each distinct word is looked at once."""
+    seen = []
+
+    def runs() -> Iterator[Iterable[str]]:
+        for file in files:
+            seen.append(file)
+            reader = file.format.reader
+            yield from reader.tokens(file) if hasattr(reader, "tokens") else _split(file.passages())
+            yield [NEW_FILE]
+
+    lines = TokenLines(runs(), "")
+    lines.name = name_of([file.name for file in seen])
+    could_be_factored = seen[0].format.name == "plain" and seen[0].reading.format == "auto"
+    return _corpus(lines, _parse(lines, "auto" if could_be_factored else "plain"), seen, keep_lines)
+
+
+def _corpus(
+    lines: TokenLines, tokens: list[Token], files: Sequence[CorpusFile], keep_lines: bool
+) -> Corpus:
+    """Drop the noise marks, and give the sentences of each file their documents and groups."""
+    noise = [] if files[0].reading.keep_noise else noise_among({x.get(WORD, "") for x in tokens})
+    if noise:
+        some = " ".join(sorted(noise)[:3])
+        files[0].tell(f"left out noise marks such as {some}. --keep-noise keeps them.")
+    corpus, by_file = lines.corpus(tokens, keep_lines, set(noise))
+    outlines = []  # corpora without columns
+    for file, marks in zip(files, by_file, strict=False):
+        count = len(marks.documents)
+        groups = file.groups if file.groups is not None and len(file.groups) == count else None
+        outlines.append(Corpus({}, np.zeros(count, np.int32), "", file.documents(marks), groups))
+    outline = join_corpora(outlines, corpus.name)
+    return replace(corpus, documents=outline.documents, groups=outline.groups)
 
 
 def empty_corpus(name: str) -> CorpusError:
@@ -114,6 +142,6 @@ def _line_tokens(line: str | Sequence[str | Token]) -> list[str]:
         tokens = line.split()
     else:
         tokens = [x if isinstance(x, str) else format_token(x) for x in line]
-    if LINE_END in tokens or NEW_DOCUMENT in tokens:
+    if LINE_END in "".join(tokens):
         raise CorpusError("A token is the character NUL. Decode the text with its own encoding.")
     return [*tokens, LINE_END]

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import shlex
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +32,7 @@ MAX_FILE = 4_000_000_000  # bytes
 MAX_SETTINGS = 10_000_000  # bytes of a spec, or of another file that holds no text of a corpus
 _BLOCK = 1 << 18
 _USUAL_EXPANSION = 6
+_SAMPLE = 4096  # characters of a block
 
 # Undecodable bytes become NUL, so that their line is known. UTF-16 read as UTF-8 has NULs too.
 codecs.register_error(_AS_NUL := "flmopt.nul", lambda fault: ("\0", getattr(fault, "end", 0)))
@@ -155,10 +157,17 @@ def _blocks(file: IO[str], path: PathLike, limit: int, error: type[FlmoptError])
         if size > due:
             _check_size(path, limit, error)
             due = math.inf
+        elif 0 < due < math.inf and _is_repetitive(block):
+            due = 0
         block += "" if block.endswith("\n") else file.readline(MAX_LINE + 1)
         if (size := size + len(block)) > limit:
             raise error(_too_large(path, limit))
         yield block if block.endswith("\n") else block + "\n"
+
+
+def _is_repetitive(block: str) -> bool:
+    sample = block[:_SAMPLE].encode(errors="replace")
+    return len(zlib.compress(sample, 1)) * _USUAL_EXPANSION < len(sample)
 
 
 def _check_size(path: PathLike, limit: int, error: type[FlmoptError]) -> None:

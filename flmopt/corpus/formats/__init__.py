@@ -2,8 +2,9 @@
 
 The module of an untagged format has `passages(file)`, which yields its text as `Passage`s. That of
 a tagged format has `tokens(file)`, which yields runs of tokens for `TokenLines`, and
-`parse(lines, file)`, which gives the factors of each distinct token. A format that is known by
-its content also has `recognises(head)`.
+`parse(lines, file)`, which gives the factors of each distinct token. An untagged format may have
+`tokens` too, as a faster way to its words. A format that is known by its content also has
+`recognises(head)`.
 
 Modules are imported on first use, so that the command line's help need not wait for them.
 """

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from itertools import chain
 
 from flmopt.corpus.corpus import UNKNOWN
 from flmopt.corpus.formats.file import CorpusFile, Passage
@@ -16,6 +16,7 @@ _TURN = re.compile(r"\n\*[^\s:]++:([^\n]*+(?:\n\s*+(?<=[ \t])[^\s@*%][^\n]*+)*+)
 _LINK = re.compile("\x15[^\x15\0]*+\x15")  # to the recording
 _CODE = re.compile(r"\[[^][\0]*+\]")  # a comment, a correction, or a mark of repetition
 _NOT_SPOKEN = ("&=", "&*", "&{", "&}", "+", "0", "#")  # events, terminators, omitted words, pauses
+_BATCH = 2000  # turns
 _NOT_MADE_OUT = ("xxx", "xx", "yyy")
 _IN_WORD = re.compile(r"^&[-+~]?|[@$].*|\([^()]*\)|[:^ˈˌ↑↓≠“”\"⌈⌉⌊⌋°∆∇‡„<>]")
 
@@ -25,13 +26,27 @@ def recognises(head: Head) -> bool:
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:
+    turns = " ".join(chain.from_iterable(tokens(file))).split(LINE_END)
+    yield Passage(list(filter(str.strip, turns)))
+
+
+def tokens(file: CorpusFile) -> Iterator[Iterator[str]]:
     """Fillers and repeated words stay, since a recogniser hears them."""
     turns = _TURN.findall("\n" + file.text())
     if not turns and file.head.rows and not _HEADER.match(file.head.rows[0]):
         raise CorpusError(f"{file.name}: has no turn such as '*MAR: hola'. Name another --format.")
-    written = _CODE.sub(" ", _LINK.sub(" ", f" {LINE_END} ".join(turns)))
-    spoken = " ".join(filter(None, map(cache(_spoken), written.split())))
-    yield Passage([turn for turn in spoken.split(LINE_END) if turn.strip()])
+    spoken = _Spoken().__getitem__
+    for start in range(0, len(turns), _BATCH):
+        text = f" {LINE_END} ".join([*turns[start : start + _BATCH], ""])
+        yield chain.from_iterable(map(spoken, _CODE.sub(" ", _LINK.sub(" ", text)).split()))
+
+
+class _Spoken(dict[str, list[str]]):
+    """The spoken words of each written one. This is quicker than `functools.cache`."""
+
+    def __missing__(self, written: str) -> list[str]:
+        words = self[written] = _spoken(written).split()
+        return words
 
 
 def _spoken(written: str) -> str:

@@ -38,6 +38,8 @@ def recognises(head: Head) -> bool:
     in_sentences = "" in head.lines and any(a and b for a, b in pairwise(head.lines))
     if any(known_factor(column, NEARLY_ALL) for column in tags):
         return tabs or len(even) >= _ENOUGH_ROWS or (in_sentences and len(set(tags[-1])) > 1)
+    if tabs and in_sentences and len(even) >= _ENOUGH_ROWS and known_factor(words, NEARLY_ALL):
+        return True  # the labels come first
     few_labels = 4 * len(set(tags[-1])) <= len(set(words))
     return tabs and in_sentences and few_labels and len(even) >= _ENOUGH_ROWS
 

@@ -116,7 +116,7 @@ class CorpusFile:
 
         found = None
         if self.format.name == "plain":
-            found = unclear.structure(self.head)
+            found = unclear.structure(self.head, self.reading)
         elif self.format.name == "kaldi" and unclear.partly_tagged(self.head):
             found = "both ids and tags"
         if found:

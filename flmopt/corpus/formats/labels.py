@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from flmopt.corpus.corpus import WORD, named_factors
 from flmopt.corpus.factored import FACTOR_NAME
 from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.formats.head import NEARLY_ALL
 from flmopt.errors import CorpusError
 
 SKIPPED = "_"
@@ -47,14 +48,17 @@ def name_columns(columns: Sequence[Sequence[str]], file: CorpusFile) -> list[str
     """Each column's factor: as `--columns` gives it, or else as its values show."""
     if file.reading.columns is not None:
         return _given_names(file.reading.columns, len(columns), file.name)
-    word = next((i for i, column in enumerate(columns) if not _is_counter(column)), 0)
-    names = [SKIPPED] * word + [WORD]
-    for number, column in enumerate(columns[word + 1 :], word + 2):
+    kinds = [SKIPPED if _is_counter(x) else known_factor(x, NEARLY_ALL) for x in columns]
+    word = kinds.index(None) if None in kinds else 0
+    names: list[str] = []
+    for place, column in enumerate(columns):
         factor = known_factor(column, least=0.5) or ("L" if _are_languages(set(column)) else None)
-        if set(column) <= {SKIPPED}:
+        if place == word:
+            names.append(WORD)
+        elif set(column) <= {SKIPPED} or (place < word and kinds[place] == SKIPPED):
             names.append(SKIPPED)
         else:
-            names.append(factor if factor and factor not in names else f"F{number}")
+            names.append(factor if factor and factor not in names else f"F{place + 1}")
     file.tell(f"read as {file.format.name}, with --columns {','.join(names)}.")
     return names
 

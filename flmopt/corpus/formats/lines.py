@@ -12,16 +12,17 @@ from flmopt.corpus.formats.file import Marks
 from flmopt.errors import CorpusError
 
 # Tokens that no text has, since a file that holds NUL is refused.
-LINE_END, NEW_DOCUMENT, COMMENT = "\0", "\0document", "\0comment"
-_SPECIAL = {LINE_END: -1, NEW_DOCUMENT: -2, COMMENT: -3}
+LINE_END, NEW_DOCUMENT, NEW_FILE, COMMENT = "\0", "\0document", "\0file", "\0comment"
+_SPECIAL = {LINE_END: -1, NEW_DOCUMENT: -2, NEW_FILE: -3, COMMENT: -4}
 _SAMPLE = 2000
 
 
 class TokenLines:
     """`ids` has each token's place in `types`, and `ends` the count of tokens at each line's end.
 
-    In the runs, `LINE_END` follows each line, and `NEW_DOCUMENT` may stand between lines. With
-    `token_a_line`, each item of the runs is a line of the file, and `LINE_END` is a blank one.
+    In the runs, `LINE_END` follows each line, and `NEW_DOCUMENT` or `NEW_FILE` may stand between
+    lines. With `token_a_line`, each item of the runs is a line of the file, and `LINE_END` is
+    a blank one.
     """
 
     def __init__(
@@ -36,17 +37,20 @@ class TokenLines:
         self.types = [unicodedata.normalize("NFC", token) for token in index][len(_SPECIAL) :]
         self.name = name
         blank = np.diff(self.ends, prepend=0) == 0
-        documents = np.cumsum(ids[places] == _SPECIAL[NEW_DOCUMENT])[ends_line]
+        documents, self._files = (
+            np.cumsum(ids[places] == _SPECIAL[x])[ends_line] for x in (NEW_DOCUMENT, NEW_FILE)
+        )
         self._marks = Marks(documents, np.cumsum(blank))
         self._line_ends = places - np.arange(len(places))
         self._token_a_line = token_a_line
 
     def corpus(
         self, tokens: list[Token], keep_lines: bool, noise: Container[str] = ()
-    ) -> tuple[Corpus, Marks]:
+    ) -> tuple[Corpus, list[Marks]]:
         """The corpus in which `tokens` has the factors of each type, without the words of `noise`.
 
         Unless lines are kept, a sentence marker also ends a sentence, and empty ones are dropped.
+        The marks come file by file, up to the last file that has a sentence.
         """
         spellings = [token.get(WORD) for token in tokens]
         is_marker = np.fromiter(map({BEGIN, END}.__contains__, spellings), bool)
@@ -61,7 +65,9 @@ class TokenLines:
         ids = (np.cumsum(is_word, dtype=np.int32) - 1)[self.ids[kept]]
         words = list(compress(tokens, is_word.tolist()))
         corpus = Corpus.from_types(words, ids, lengths[chosen], self.name)
-        return corpus, Marks(self._marks.documents[lines], self._marks.blank_lines[lines])
+        files = self._files[lines]
+        by_file = np.split(lines, np.searchsorted(files, np.arange(files.max(initial=0)) + 1))
+        return corpus, [Marks(*(counts[own] for counts in self._marks)) for own in by_file]
 
     def sample(self) -> list[int]:
         """The types of some running tokens, from all parts of the text."""

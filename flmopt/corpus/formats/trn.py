@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flmopt.corpus.formats.file import CorpusFile, Passage
-from flmopt.corpus.formats.head import Head
+from flmopt.corpus.formats.head import NEARLY_ALL, Head
 from flmopt.corpus.formats.kaldi import by_recording, is_id
 from flmopt.errors import CorpusError
 
@@ -13,10 +13,8 @@ _SCORE = re.compile(r"\s+-?\d+$")  # PocketSphinx writes one after the id
 
 def recognises(head: Head) -> bool:
     rows = [row for row in head.rows if not row.startswith(";;")]
-    if not rows or not all(row.endswith(")") and "(" in row for row in rows):
-        return False
-    ids = [_id(row[row.rindex("(") + 1 : -1]) for row in rows]
-    return len(set(ids)) == len(ids) and all(map(is_id, ids))
+    ids = [_id(row[row.rindex("(") + 1 : -1]) for row in rows if row.endswith(")") and "(" in row]
+    return bool(ids) and len(set(filter(is_id, ids))) >= NEARLY_ALL * len(rows)
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:

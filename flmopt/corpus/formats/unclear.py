@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from flmopt.corpus.formats import inline, kaldi
+from flmopt.corpus.formats import Reading, inline, kaldi
 from flmopt.corpus.formats.head import NEARLY_ALL, Head, nearly_all
+from flmopt.corpus.formats.labels import known_factor
 
 _FIRST_LINES = {
     "a Praat TextGrid": re.compile(r'File\s+type\s+=\s+"ooTextFile'),
@@ -18,6 +19,7 @@ _TIMED = re.compile(  # CTM, STM and Kaldi's segments, then Whisper's and Audaci
     r"(?:\S*\d\S*\s+(?:\S+\s+){1,2})?\d+\.\d+\s+\d+\.\d+(?:\s+\D|$)|\[?[\d:.,]+\s*-->\s*\d"
 )
 _CUE_TIMES = re.compile(r"\d+:\d\d:\d\d[.,]\d+\s*(?:,|-->)\s*\d+:\d\d:\d\d[.,]\d+")
+_TOKEN_ROW = re.compile(r"[^\s,;]*+[,;]\S++")
 _ENOUGH_ROWS = 20
 _MANY_ROWS = 100
 _FEW_LABELS = 6
@@ -25,9 +27,9 @@ _SOME_TAGGED = 0.25
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")  # Thai to Han
 
 
-def structure(head: Head) -> str | None:
+def structure(head: Head, reading: Reading) -> str | None:
     """What the file seems to have, in words for a message."""
-    return next(_signs(head), None) if head.rows else None
+    return next(_signs(head, reading), None) if head.rows else None
 
 
 def partly_tagged(head: Head) -> bool:
@@ -36,7 +38,7 @@ def partly_tagged(head: Head) -> bool:
     return bool(found and many and found.is_known)
 
 
-def _signs(head: Head) -> Iterator[str]:
+def _signs(head: Head, reading: Reading) -> Iterator[str]:
     rows = head.rows
     if not any("<html" in row for row in rows[:5]):
         yield from (f"the form of {x}" for x, first in _FIRST_LINES.items() if first.match(rows[0]))
@@ -53,7 +55,9 @@ def _signs(head: Head) -> Iterator[str]:
     firsts = [row.split(None, 1)[0] for row in rows]
     if 2 * sum(kaldi.is_id(x) and ("_" in x or x.count("-") > 1) for x in firsts) > len(rows):
         yield "an id before most lines, as in --format kaldi"
-    if len(rows) >= _MANY_ROWS and _is_token_a_line(head):
+    if nearly_all(map(_TOKEN_ROW.fullmatch, rows)) and _ends_in_labels(rows):
+        yield "a token and its tags on each line. --format conll needs tabs between them"
+    if len(rows) >= _MANY_ROWS and reading.documents != "blank-lines" and _is_token_a_line(head):
         yield "a token on each line, as in --format conll"
 
 
@@ -67,6 +71,10 @@ def _is_table(rows: Sequence[Sequence[str]]) -> bool:
     others = [x for x in columns if x not in texts]
     has_labels = any(len(set(x)) <= _FEW_LABELS or nearly_all(map(_is_number, x)) for x in others)
     return len(texts) > 1 or (bool(texts) and has_labels)
+
+
+def _ends_in_labels(rows: Sequence[str]) -> bool:
+    return known_factor([re.split("[,;]", row)[-1] for row in rows]) is not None
 
 
 def _is_number(cell: str) -> bool:

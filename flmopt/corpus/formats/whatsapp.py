@@ -28,15 +28,17 @@ _EDITED = re.compile(r"<(?:This message was edited|Se editó este mensaje\.?)>")
 
 
 def recognises(head: Head) -> bool:
-    if not _START.match(f"\n{head.rows[0]}"):
-        return False
-    return any(_MESSAGE.match(f"\n{row}") for row in head.rows)
+    messages = sum(bool(_MESSAGE.match(f"\n{row}")) for row in head.rows)
+    return 3 * messages > len(head.rows) or bool(messages and _START.match(f"\n{head.rows[0]}"))
 
 
 def passages(file: CorpusFile) -> Iterator[Passage]:
     stamps = 0
     for _, block in file.blocks():
-        text, count = _START.subn("\n", "\n" + block.replace("\xa0", " ").replace("\t", " "))
+        text = "\n" + block.replace("\xa0", " ").replace("\t", " ")
+        if not stamps and (first := _START.search(text)):  # a title may stand above it
+            text = text[first.start() :]
+        text, count = _START.subn("\n", text)
         stamps += count
         text = _EDITED.sub("", _NOTICE.sub("", text)).replace("\u200e", "")
         if lines := list(filter(str.strip, text.split("\n"))):
