@@ -1,13 +1,12 @@
-"""Accuracy of the taggers.
+"""Accuracy of the POS taggers on Hindi and English. languages.py measures the other languages.
 
-The first 200 sentences of Hindi PUD and the first tenth of HingLID were used to develop the rules,
-so the figures for the built-in taggers leave them out.
+The first 200 sentences of Hindi PUD were used to develop the rules, so the figures for the built-in
+tagger leave them out.
 """
 
 from common import DATA, header, row
 
 import flmopt
-from flmopt.factors.lists import Language, Lists
 from flmopt.factors.tagger import Tagger, train_pos
 
 PUD = DATA / "ud-hindi-pud/hi_pud-ud-test.conllu"
@@ -19,17 +18,10 @@ def labelled(path, factor):
     return list(zip(corpus.sentences(), corpus.sentences(factor), strict=True))
 
 
-def hinglid():
-    text = (DATA / "hinglid/validation.txt").read_text("utf-8")
-    blocks = ([line.split() for line in block.splitlines()] for block in text.split("\n\n"))
-    labels = {"HI": "Hnd", "EN": "Eng"}
-    return [([w for w, _ in rows], [labels[x] for _, x in rows]) for rows in blocks if rows]
-
-
-def hits(tagger, sentences, place=0):
-    """Whether each token's tag is right. `place` is 0 for P and 1 for L."""
+def hits(tagger, sentences):
+    """Whether each token's tag is right."""
     return [
-        tags[place] == label
+        tags[0] == label
         for words, labels in sentences
         for tags, label in zip(tagger.tag(words), labels, strict=True)
     ]
@@ -51,7 +43,7 @@ def without_punctuation(sentences):
 
 def accuracy():
     header("Tagger and text", "Tokens", "Right")
-    pud, tweets = labelled(PUD, "P"), hinglid()
+    pud = labelled(PUD, "P")
     report("Built-in POS, Hindi PUD", hits(Tagger(), pud[DEVELOPMENT:]))
     report("the same without punctuation", hits(Tagger(), without_punctuation(pud[DEVELOPMENT:])))
     english = labelled(DATA / "ud-english-ewt/en_ewt-ud-test.conllu", "P")
@@ -60,11 +52,6 @@ def accuracy():
         tagger, held_out = trained(pud[:start] + pud[start + 100 :]), pud[start : start + 100]
         report(f"Trained POS, Hindi PUD {start + 1} to {start + 100}", hits(tagger, held_out))
         report("the same without punctuation", hits(tagger, without_punctuation(held_out)))
-    report("LID, HingLID", hits(Tagger(), tweets[len(tweets) // 10 :], 1))
-    pair = Lists(Language("TR", "tr"), Language("DE", "de", capitals=False))
-    speech = labelled(DATA / "sagt/qtd_sagt-ud-test.conllu", "L")
-    speech = [(words, [x.replace("OTHER", "unk") for x in labels]) for words, labels in speech]
-    report("LID, Turkish-German SAGT test", hits(Tagger(pair), speech, 1))
 
 
 if __name__ == "__main__":

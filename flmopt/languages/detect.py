@@ -99,7 +99,8 @@ def english_mixing(words: Sequence[str]) -> float:
     english, others = _telling_words()
     keys = list(map(key_of, words))
     other = sum(key in others or script_of(key) not in (LATIN, None) for key in keys)
-    return min(other, sum(key in english for key in keys)) / max(len(keys), 1)
+    in_english = 3 * sum(key in english for key in keys)  # the list lacks the rarer words
+    return min(other, len(keys) - other, in_english) / max(len(keys), 1)
 
 
 @cache
