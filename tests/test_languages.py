@@ -317,3 +317,18 @@ def test_a_stored_frontend_gives_the_recorded_tokens_and_tags():
     frontend = Frontend.from_json(json.loads((STORED / "frontend-2.json").read_text("utf-8")))
     raw = flmopt.make_corpus((STORED / "raw.txt").read_text("utf-8").splitlines())
     assert list(frontend.prepare(raw, False)) == list(flmopt.read_corpus(STORED / "tagged-2.txt"))
+
+
+@pytest.mark.parametrize("name", ["train", "validation"])
+def test_a_query_is_chosen_over_its_translation_and_its_parse(name, data):
+    path = data / f"hinglish-top/{name}.tsv"
+    assert flmopt.read_corpus(path).digest == flmopt.read_corpus(path, column="cs_query").digest
+
+
+def test_accuracy_on_bangor(data):
+    corpus = flmopt.read_corpus(data / "bangor/dev.conll.gz")
+    tagger = Tagger.fit(corpus)
+    found = (tags[1].lower() for words in corpus.sentences() for tags in tagger.tag(words))
+    given = (label for labels in corpus.sentences("L") for label in labels)
+    right = [a == b for a, b in zip(found, given, strict=True) if b in ("eng", "spa")]
+    assert sum(right) / len(right) > 0.985

@@ -95,12 +95,11 @@ def detect(counts: Mapping[str, int]) -> Languages:
 
 
 def english_mixing(words: Sequence[str]) -> float:
-    """A rough measure for one sentence: the lesser share of English and of other words."""
+    """A rough measure for one sentence: the chance that just one of two words is English."""
     english, others = _telling_words()
     keys = list(map(key_of, words))
     other = sum(key in others or script_of(key) not in (LATIN, None) for key in keys)
-    in_english = 3 * sum(key in english for key in keys)  # the list lacks the rarer words
-    return min(other, len(keys) - other, in_english) / max(len(keys), 1)
+    return 2 * other * sum(key in english for key in keys) / max(len(keys), 1) ** 2
 
 
 @cache
