@@ -118,6 +118,13 @@ def test_error_rates_count_han_by_character_and_keep_apostrophes(model):
     assert (report["reference_length"], report["before"]) == (5, 40)
 
 
+def test_an_impossible_hypothesis_does_not_upset_the_weights(model):
+    lists = lists_of(*[[("b a", -1), ("a b", -1.1), ("a", -9)]] * 12, [("b", -1), ("a b", -1e308)])
+    rescorer = flmopt.Rescorer(flmopt.load(model), lists)
+    truth = {name: ["b"] if name == "u12" else ["a", "b"] for name in lists.lists}
+    assert rescorer.best() == rescorer.best(rescorer.tune(truth)) == truth
+
+
 def test_a_pause_is_not_a_word(cli, model, write):
     assert cli("rescore", model, write("-10 -2 2 b a\n-10 -2 2 a -pau- b\n", "u")) == "u a b\n"
 

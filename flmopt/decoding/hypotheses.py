@@ -12,6 +12,7 @@ from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.decoding.text import ModelForms
 from flmopt.kernels import Floats
 from flmopt.lm.events import END_NUMBER, Events
+from flmopt.lm.neural.batches import ranges
 from flmopt.model.base import LanguageModel
 from flmopt.model.open_vocabulary import event_words
 
@@ -68,7 +69,7 @@ class Hypotheses:
         return self._totals(np.isin(self._words.ids[own], heard), sentences)
 
     def sentences(self, lists: Indices) -> Indices:
-        return _ranges(self._bounds[lists], self._bounds[lists + 1] - self._bounds[lists])
+        return ranges(self._bounds[lists], self._bounds[lists + 1] - self._bounds[lists])
 
     def _word_features(self, unigrams: Floats) -> dict[str, Floats]:
         """The features that are sums over words, whatever stands before them."""
@@ -110,14 +111,14 @@ class Hypotheses:
     def _text(self, pieces: list[Indices]) -> tuple[Events, Indices]:
         """`pieces` has the positions of a history, then of a sentence, and so on."""
         positions, sizes = np.concatenate(pieces), np.array(list(map(len, pieces)))
-        own = _ranges((np.cumsum(sizes) - sizes)[1::2], sizes[1::2])
+        own = ranges((np.cumsum(sizes) - sizes)[1::2], sizes[1::2])
         rows = own[self._is_first[positions[own]]]
         documents = sizes[::2] + sizes[1::2]
         events = replace(
             self._events,
             columns={name: column[positions] for name, column in self._events.columns.items()},
             offsets=self._events.offsets[positions],
-            document_offsets=_ranges(np.zeros_like(documents), documents).astype(np.int32),
+            document_offsets=ranges(np.zeros_like(documents), documents).astype(np.int32),
             rows=rows.astype(np.int32),
         )
         return events, positions[rows]
@@ -131,7 +132,7 @@ class Hypotheses:
         return self._positions(latest[:kept][::-1])
 
     def _positions(self, sentences: Indices) -> Indices:
-        return _ranges(self._starts[sentences], self._sizes[sentences])
+        return ranges(self._starts[sentences], self._sizes[sentences])
 
     def _totals(self, by_position: NDArray[Any], sentences: Indices | slice) -> Floats:
         sizes = self._sizes[sentences]
@@ -144,23 +145,17 @@ def _first_with_same_prefix(corpus: Corpus, bounds: Indices) -> Indices:
     Rivals differ in few words, so this spares half of the scoring. A prefix is known by a sum of
     random 64-bit products, one for each token and place.
     """
-    generator, sizes = np.random.default_rng(0), corpus.lengths + 1
+    generator, sizes = np.random.default_rng(0), corpus.lengths.astype(np.intp) + 1
 
     def random(count: int) -> NDArray[np.uint64]:
         return generator.integers(0, 2**64, count, np.uint64)
 
     tokens = np.sum([random(len(values))[ids] for values, ids in corpus.columns.values()], axis=0)
     tokens = np.insert(tokens, np.cumsum(corpus.lengths), random(1))
-    terms = tokens * (random(sizes.max()) | 1)[_ranges(np.zeros_like(sizes), sizes)]
+    terms = tokens * (random(sizes.max()) | 1)[ranges(np.zeros_like(sizes), sizes)]
     sums = np.cumsum(terms)
     by_sentence = random(len(bounds) - 1).repeat(np.diff(bounds))
     by_sentence -= (sums - terms)[np.cumsum(sizes) - sizes]
     keys = sums + by_sentence.repeat(sizes)
     _, first, same = np.unique(keys, return_index=True, return_inverse=True)
     return first[same]
-
-
-def _ranges(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> Indices:
-    """The ranges of these starts and sizes, one after another."""
-    shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    return np.asarray(np.arange(len(shifts)) + shifts)

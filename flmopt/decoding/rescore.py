@@ -23,6 +23,7 @@ References = Mapping[str, Sequence[str]]
 
 _SAMPLE = 500  # lists that set the scale, where each would otherwise be scored twice
 _MOST_UNKNOWN = 50.0  # percent, past which the lists and the model do not seem to match
+_LARGEST = 1e30  # score. Some decoders write the lowest float for an impossible hypothesis.
 _NO_HISTORY = np.zeros(0, np.intp)
 
 log = logging.getLogger("flmopt")
@@ -56,9 +57,9 @@ class Rescorer:
 
         self._all = Scored(np.zeros((len(listed), len(FEATURES))), self._bounds)
         self._set(slice(None), self._hypotheses.fixed)
-        self._set(slice(None), {"acoustic": [h.acoustic for h in listed]})
-        self._set(slice(None), {"first_pass": [h.first_pass for h in listed]})
-        self._has_scores = any(h.acoustic or h.first_pass for h in listed)
+        given = np.clip([(h.acoustic, h.first_pass) for h in listed], -_LARGEST, _LARGEST)
+        self._set(slice(None), {"acoustic": given[:, 0], "first_pass": given[:, 1]})
+        self._has_scores = bool(given.any())
         if not self._has_scores:
             self._score_by_rank()
         if not self._reads_context:

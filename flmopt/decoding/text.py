@@ -1,7 +1,6 @@
 """A recogniser's text in the letter case and punctuation of a model, or of an error rate."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
@@ -9,12 +8,12 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import UNKNOWN, WORD, Corpus
+from flmopt.corpus.corpus import UNKNOWN, WORD, Column, Corpus
 from flmopt.corpus.noise import is_noise
-from flmopt.corpus.read import make_corpus
 from flmopt.corpus.tokens import is_word, scan
-from flmopt.kernels import Floats
+from flmopt.kernels import Floats, Ints
 from flmopt.languages.lexicon import lower_case
+from flmopt.lm.neural.batches import ranges
 from flmopt.model.base import LanguageModel
 
 _MARK = regex.compile(r"<.+>|\[.+\]")  # such as <unk> or [noise]
@@ -61,17 +60,15 @@ class ModelForms:
         values, ids = corpus.columns[WORD]
         if corpus.factors != (WORD,):
             return corpus.mapped(WORD, self._recased), np.zeros(len(corpus), np.intp)
-        forms = {token: self._words(token) for token in values}
-        clean = self._model.frontend.clean
-        sizes = np.array([len(clean(forms[token])) or 1 for token in values], np.intp)
-        owed = np.cumulative_sum(sizes[ids], include_initial=True)[np.cumsum(corpus.lengths)]
-        if all(len(words) == 1 for words in forms.values()):
-            corpus = corpus.mapped(WORD, lambda token: forms[token][0])
-        else:
-            lines = ([w for token in own for w in forms[token]] for own in corpus.sentences())
-            corpus = make_corpus(lines, corpus.name, "plain")
-        corpus = self._model.frontend.prepare(replace(corpus, documents=None), keep_lines=True)
-        lost = np.maximum(np.diff(owed, prepend=0) - corpus.lengths, 0)
+        forms, frontend = list(map(self._words, values)), self._model.frontend
+        sizes = np.array(list(map(len, forms)), np.intp)
+        pieces = ranges((np.cumsum(sizes) - sizes)[ids], sizes[ids]).astype(np.int32)
+        words = Column.of(list(chain.from_iterable(forms)), pieces)
+        owed = np.array([len(frontend.clean(own)) or 1 for own in forms], np.intp)
+        lengths, owed = (_by_sentence(own[ids], corpus.lengths) for own in (sizes, owed))
+        corpus = Corpus({WORD: words}, lengths.astype(np.int32), corpus.name)
+        corpus = frontend.prepare(corpus, keep_lines=True)
+        lost = np.maximum(owed - corpus.lengths, 0)
         return corpus.mapped(WORD, lambda w: _SPELLED_UNKNOWN if w == UNKNOWN else w), lost
 
     def _words(self, token: str) -> list[str]:
@@ -101,3 +98,8 @@ def _one_case(words: Sequence[str]) -> Callable[[str], str] | None:
         if sum(case(word) == word for word in cased) >= _NEARLY_ALL * len(cased):
             return case
     return None
+
+
+def _by_sentence(by_token: NDArray[np.intp], lengths: Ints) -> NDArray[np.intp]:
+    totals = np.cumulative_sum(by_token, include_initial=True)[np.cumsum(lengths)]
+    return np.diff(totals, prepend=0)
