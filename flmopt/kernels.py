@@ -8,6 +8,7 @@ defined in that kernel's file. After editing this file, delete the `__pycache__`
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,6 +22,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
@@ -81,6 +83,17 @@ def kernel(function: Function, fastmath: bool | set[str] = False) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that its loops become SIMD instructions."""
     return kernel(function, {"reassoc", "contract", "nsz", "nnan", "ninf"})
+
+
+def bind(
+    function: Callable[..., Result], fixed: tuple[Any, ...], examples: tuple[Any, ...]
+) -> Callable[..., Result]:
+    """A kernel with its first arguments fixed, for calls that must take about a microsecond.
+
+    Types are not checked again, so the other arguments must have exactly those of `examples`.
+    """
+    types = tuple(map(numba.typeof, (*fixed, *examples)))
+    return partial(cast(Any, function).compile(types), *fixed)
 
 
 @vector_kernel

@@ -32,7 +32,7 @@ class Hypotheses:
 
     def __init__(self, model: LanguageModel, sentences: Corpus, bounds: Indices) -> None:
         self._model, self._bounds = model, bounds
-        unigrams = np.maximum(model.distribution([{}, {}]), _LEAST)
+        unigrams = np.maximum(model.distribution_once([{}, {}]), _LEAST)
         forms = ModelForms(model, unigrams, sentences.columns[WORD].values)
         corpus, lost = forms.prepare(sentences)
         self._events, self._words = model.encoder.encode(corpus), event_words(corpus)

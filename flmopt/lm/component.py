@@ -23,6 +23,7 @@ from flmopt.lm.events import Parent
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
+from flmopt.lm.steps import Lookups, Stepper, Steps, scored
 from flmopt.lm.tuning import Prior, Scorer, constant
 
 
@@ -116,6 +117,17 @@ class Component(ABC):
     def reads_documents(self) -> bool:
         """Whether it also looks at the earlier sentences of the same document."""
         return False
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        """How it scores a decoder's steps. The default uses `scorer`, which is right but slow."""
+
+        def scores(steps: Steps) -> Floats:
+            own = scored(self.scorer, parameters, steps.queries)
+            if self.normalised:
+                return own
+            return np.array([own, scored(self.mass, parameters, steps.queries)])
+
+        return Stepper(scores, lambda after: scored(self.scorer, parameters, after.vocabulary))
 
     # Saving and describing
 

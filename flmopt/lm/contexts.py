@@ -9,7 +9,7 @@ import numpy as np
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import SpecError
 from flmopt.kernels import Ints, Singles, kernel
-from flmopt.lm.counts import Table, pair_pattern
+from flmopt.lm.counts import Counts, Table, pair_pattern
 from flmopt.lm.events import MAX_LAG, MAX_PARENTS, TRIGGER, Parent
 from flmopt.lm.marks import is_mark
 from flmopt.lm.queries import Queries
@@ -66,6 +66,14 @@ def statistics(queries: Queries, table: Table) -> Singles:
         )
 
     return queries.memo.get(summarise, table)
+
+
+def context_statistics(counts: Counts, table: Table) -> Singles:
+    """`statistics` for each context of a table, with no target, and last for an unseen context."""
+    starts = counts.level(table.pattern).starts
+    contexts = np.arange(len(starts), dtype=np.int32)
+    contexts[-1] = -1
+    return _statistics(starts, counts.counts(table), contexts, np.full_like(contexts, -1))
 
 
 @kernel

@@ -3,18 +3,27 @@
 p = (Σ_members softmax(A x)_m p_m + Σ_caches score_c) / (1 + Σ_caches mass_c)
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import Floats, Singles, exp, vector_kernel
+from flmopt.kernels import Floats, Ints, Singles, bind, exp, vector_kernel
 from flmopt.lm.component import Component
-from flmopt.lm.contexts import LOG_DISTINCT, LOG_TOTAL, Context, statistics, table_of
+from flmopt.lm.contexts import (
+    LOG_DISTINCT,
+    LOG_TOTAL,
+    Context,
+    context_statistics,
+    statistics,
+    table_of,
+)
 from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries
+from flmopt.lm.steps import FOUND, PLACES, Lookups
 from flmopt.lm.tuning import NO_GRADIENT, Parameter, Prior, Scorer
 
 LAST_PLACE = 40  # x does not tell later places in a sentence apart
@@ -57,13 +66,9 @@ class Mixer:
         """x for each event."""
 
         def mixer_features(contexts: tuple[Context, ...]) -> Singles:
-            places = np.minimum(queries.events.offsets[queries.events.rows], LAST_PLACE)
-            rows = [np.ones(len(places)), places == 0, np.log1p(places) / 2 - 1]
+            rows = _place_features(queries.events.offsets[queries.events.rows])
             for context in contexts:
-                stats = statistics(queries, table_of(context, WORD))
-                centre = 1.5 / len(context) ** 2  # about their means, so that tuning is easier
-                seen = (stats[LOG_TOTAL] > 0) - 1 / len(context)
-                rows += seen, stats[LOG_TOTAL] - centre, stats[LOG_DISTINCT] - centre
+                rows += _context_features(context, statistics(queries, table_of(context, WORD)))
             return np.array(rows, np.float32)
 
         return queries.memo.get(mixer_features, self.contexts)
@@ -72,6 +77,33 @@ class Mixer:
         scorers = [cache.scorer(queries) for cache in self.caches]
         masses = [cache.mass(queries) for cache in self.caches]
         return Mixing(self, self.features(queries), scorers, masses)
+
+    def stepper(
+        self, lookups: Lookups, weights: Floats, owners: Sequence[int]
+    ) -> Callable[[Ints, Floats], Floats]:
+        """From `Steps.found` and the rows of scores that `_mix_steps` takes, to probabilities."""
+        rows, features = [PLACES], [_place_features(np.arange(LAST_PLACE + 1))]
+        for context in self.contexts:
+            table = table_of(context, WORD)
+            stats = context_statistics(lookups.queries.counts, table)
+            rows += lookups.ids(table.pattern[:-1])
+            features.append(_context_features(context, stats))
+        by_id = [np.array(own, np.float32).T for own in features]
+        bounds = np.cumsum([0, *map(len, by_id)])
+        lines = np.array([rows, bounds[:-1], bounds[1:] - 1], np.int32).T.copy()
+        fixed = np.concatenate(by_id).copy(), lines, np.array(owners, np.int32), weights.copy()
+        return bind(_mix_steps, fixed, (FOUND, np.empty((0, 0))))
+
+
+def _place_features(places: NDArray[Any]) -> list[NDArray[Any]]:
+    places = np.minimum(places, LAST_PLACE)
+    return [np.ones(len(places)), places == 0, np.log1p(places) / 2 - 1]
+
+
+def _context_features(context: Context, stats: Singles) -> list[NDArray[Any]]:
+    centre = 1.5 / len(context) ** 2  # about their means, so that tuning is easier
+    seen = (stats[LOG_TOTAL] > 0) - 1 / len(context)
+    return [seen, stats[LOG_TOTAL] - centre, stats[LOG_DISTINCT] - centre]
 
 
 class Mixed(NamedTuple):
@@ -161,3 +193,33 @@ def _exp_linear(out: Floats, x: Singles, start: int, weights: Floats) -> None:
             out[i] += weight * feature[i]
     for i in range(len(out)):
         out[i] = exp(out[i])
+
+
+@vector_kernel
+def _mix_steps(
+    features: Singles, lines: Ints, owners: Ints, weights: Floats, found: Ints, scores: Floats
+) -> Floats:
+    """`scores` has a row for each part, whose member is in `owners`, then two for each cache.
+
+    For the place and each context, `lines` has its row of `found`, and its first and last row of
+    `features`. The last serves for a late place or an unseen context.
+    """
+    steps, size = scores.shape[1], features.shape[1]
+    x, p = np.empty((size * len(lines), steps), np.float32), np.ones((len(weights), steps))
+    added, whole = np.zeros(steps), np.ones(steps)
+    for i in range(steps):
+        for k in range(len(lines)):
+            own, first, last = found[lines[k, 0], i], lines[k, 1], lines[k, 2]
+            for j in range(size):
+                x[size * k + j, i] = features[min(first + own, last) if own >= 0 else last, j]
+        for part, member in enumerate(owners):
+            p[member, i] *= scores[part, i]
+        for row in range(len(owners), len(scores), 2):
+            added[i] += scores[row, i]
+            whole[i] += scores[row + 1, i]
+    mixed = _mix(x, np.int64(0), p, added, weights, steps < 0)[
+        0
+    ]  # no constants: each would compile
+    for i in range(steps):
+        mixed[i] /= whole[i]
+    return mixed

@@ -21,10 +21,12 @@ from flmopt.lm.counts import Table
 from flmopt.lm.events import MAX_NODES, TRIGGER, Events, Parent, Rules
 from flmopt.lm.marks import split_mark
 from flmopt.lm.mixer import LAST_PLACE, Mixer
+from flmopt.lm.mixture_stepper import mixture_stepper
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Panel, Section, mean_shares
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
+from flmopt.lm.steps import Lookups, Stepper
 from flmopt.lm.tuning import LARGEST, NO_GRADIENT, Prior, Scorer
 from flmopt.threads import thread_map
 
@@ -139,6 +141,9 @@ class Mixture(ModelSpec):
             return mixed.p, np.concatenate([*(gradient for _, gradient in by_part), mixed.gradient])
 
         return score
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        return mixture_stepper(lookups, self.members, self.mixer, self.split())
 
     def weights(self, queries: Queries | None = None) -> tuple[float, ...]:
         """Each member's mean weight on these events, or else its weight in a typical context."""

@@ -4,13 +4,16 @@ A tuple's id is its rank in sorted order, so ids depend on the data alone. Conte
 tuples, and so are (context, child value) pairs.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from flmopt.kernels import Ints, kernel
 
 _LANES = 512  # the binary searches that step together
+
+Path = TypeVar("Path", bound=tuple[object, ...])
 
 
 class Level(NamedTuple):
@@ -110,3 +113,51 @@ def find(starts: Ints, values: Ints, prefix: Ints, column: Ints) -> Ints:
                 rows[lane], lows[lane], sizes[lane] = at, low, size
                 active += (size > 0) & (excess != 0)
     return ids
+
+
+class Forest(NamedTuple):
+    """Many levels as one, so that the searches of a single event can step together too."""
+
+    starts: Ints
+    values: Ints
+    searches: Ints  # the rows of its id, prefix and value; where its starts and values begin
+    depths: Ints  # searches[depths[i]:depths[i + 1]] depend only on those before them
+
+
+def forest_of(
+    searches: Sequence[tuple[Path, tuple[int, int, int]]], level: Callable[[Path], Level]
+) -> Forest:
+    """A search has the path to its level, and the rows of its id, its prefix and its value."""
+    searches = sorted(searches, key=lambda search: len(search[0]))
+    origins, starts, values, origin = {}, [], [], (0, 0)
+    for path in dict.fromkeys(path for path, _ in searches):
+        own, origins[path] = level(path), origin
+        starts.append(own.starts + origin[1])
+        values.append(own.values)
+        origin = origin[0] + len(own.starts), origin[1] + len(own.values)
+    lines = np.array([(*rows, *origins[path]) for path, rows in searches], np.int32)
+    depths = np.cumsum(np.bincount([len(path) for path, _ in searches]), dtype=np.int32)
+    return Forest(np.concatenate(starts), np.concatenate(values), lines, depths)
+
+
+@kernel
+def descend(forest: Forest, found: Ints) -> None:
+    """Fill each search's row of `found`, which has a column for each event."""
+    starts, values, searches, depths = forest
+    events = found.shape[1]
+    for depth in range(len(depths) - 1):
+        first, count = depths[depth], depths[depth + 1] - depths[depth]
+        prefix, column = np.empty(count * events, np.int32), np.empty(count * events, np.int32)
+        for k in range(count):
+            above, value, origin = searches[first + k, 1:4]
+            for i in range(events):
+                own, at = found[np.uint32(above), i], np.uint64(k * events + i)
+                prefix[at], column[at] = (
+                    own + origin if own >= 0 else -1,
+                    found[np.uint32(value), i],
+                )
+        ids = find(starts, values, prefix, column)
+        for k in range(count):
+            row, origin = np.uint32(searches[first + k, 0]), searches[first + k, 4]
+            for i in range(events):
+                found[row, i] = max(ids[np.uint64(k * events + i)] - origin, -1)

@@ -4,28 +4,27 @@ import hashlib
 import json
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
-from flmopt.corpus import factored
-from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Column, Corpus, Token
+from flmopt.corpus.corpus import END, WORD, Column, Corpus, Token
 from flmopt.corpus.mismatch import mismatch
 from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
 from flmopt.lm.counts import NamedArrays
 from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.steps import Lookups, Step, Stepper, events_of
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 from flmopt.model.open_vocabulary import OpenVocabulary, event_words
 from flmopt.model.scores import Scores
-from flmopt.model.state import State, events_after, remember
+from flmopt.model.state import Reader, State
+from flmopt.model.stepping import Stepping
 
 History = State | str | Sequence[str | Token]
 
@@ -128,8 +127,7 @@ class LanguageModel(ABC):
 
         A word without tags is cleaned and tagged. `</s>` ends a sentence.
         """
-        logprobs, (after,) = self.advance_many([state], [word], open=open)
-        return float(logprobs[0]), after
+        return self._stepping.advance(state, word, self.open_vocabulary if open else None)
 
     def advance_many(
         self, states: Sequence[State], words: Sequence[str | Token], *, open: bool = False
@@ -137,20 +135,15 @@ class LanguageModel(ABC):
         """`advance` for each pair of a state and a word, which is much faster than one by one."""
         if len(states) != len(words):
             raise ModelError(f"{len(states)} states and {len(words)} words. Give a word for each.")
-        steps, spelled, owners, ends = [], [], [], []
-        for number, (state, word) in enumerate(zip(states, words, strict=True)):
-            for text, token, after in self._read(state, [word]):  # cleaning may split or drop it
-                steps.append((state.history, token))
-                spelled.append(text)
-                owners.append(number)
-                state = after
-            ends.append(state)
-        events = events_after(self.encoder, steps)
-        logprobs = self._logprobs(events)
-        if open:
-            read = Column.of(spelled, np.arange(len(steps), dtype=np.int32))
-            logprobs = self.open_vocabulary.logprobs(events, logprobs, read)
-        return np.bincount(np.array(owners, int), logprobs, len(states)).astype(float), ends
+        return self._stepping.advance_many(states, words, self.open_vocabulary if open else None)
+
+    def merge_key(self, state: State, words: int = 4) -> Hashable:
+        """A key for a decoder that merges hypotheses which end in the same `words` words.
+
+        A state is an exact key itself, but with a cache it holds the whole sentence. This key
+        leaves out the older words, whose effect is small.
+        """
+        return state.tagger, self._reader.latest(state, words), hash(state.earlier)
 
     def distribution(self, history: History = (), current: Token | None = None) -> Floats:
         """The probability of each value of `vocabulary`, after a state or a sentence's start.
@@ -158,13 +151,17 @@ class LanguageModel(ABC):
         A token is a word, factored text or a mapping. `current` gives a conditional model the tags
         of the token that it predicts.
         """
-        events, size = self.next_event(history, current), len(self.vocabulary)
+        return self._stepping.distribution(self._next_step(history, current), self.child)
+
+    def distribution_once(self, history: History = ()) -> Floats:
+        """`distribution` by bulk scoring, which saves preparing the model for steps."""
+        events, size = self.next_event(history), len(self.vocabulary)
         asked = events.asking(self.child, np.zeros(size, np.intp), np.arange(size, dtype=np.int32))
         return self.probabilities(asked)
 
     def next_words(self, history: History = (), count: int = 10) -> list[tuple[str, float]]:
         """The likeliest values after a history, with their probabilities."""
-        p = self.distribution(history)
+        p = (self.distribution if "_stepping" in vars(self) else self.distribution_once)(history)
         return [(self.vocabulary[i], float(p[i])) for i in np.argsort(-p, kind="stable")[:count]]
 
     def sample(
@@ -195,13 +192,18 @@ class LanguageModel(ABC):
         if isinstance(history, State):
             return history
         state = state or self.start()
-        read = self._read(state, history.split() if isinstance(history, str) else history)
-        return [state, *(after for *_, after in read)][-1]
+        reader, words = self._reader, history.split() if isinstance(history, str) else history
+        for read in reader.read(state.tagger, words):
+            state = reader.after(reader.step(state, read.token), read.tagger)
+        return state
 
     def next_event(self, history: History, current: Token | None = None) -> Events:
         """The one event that follows a history."""
-        step = self.state_after(history).history, self.encoder.encode_token(current or {})
-        return events_after(self.encoder, [step])
+        return events_of(self.encoder.no_events, [self._next_step(history, current)])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What steps have prepared cannot be pickled, and a copy prepares it again."""
+        return {name: x for name, x in vars(self).items() if name not in ("_reader", "_stepping")}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.vocabulary)} values of {self.child}>"
@@ -211,7 +213,7 @@ class LanguageModel(ABC):
         return self.open_vocabulary.logprobs(events, self._logprobs(events), words)
 
     def _unknown_rate(self) -> UnknownRate:
-        after_nothing_known = self.distribution([{}, {}])
+        after_nothing_known = self.distribution_once([{}, {}])
         return UnknownRate.guess(after_nothing_known, self.encoder.numbering.unknown(WORD))
 
     def _logprobs(self, events: Events) -> Floats:
@@ -222,53 +224,24 @@ class LanguageModel(ABC):
             logprobs[known] = np.log10(self.probabilities(events.take(np.flatnonzero(known))))
         return logprobs
 
-    def _read(
-        self, state: State, words: Iterable[str | Token]
-    ) -> Iterator[tuple[str, bytes, State]]:
-        """Each token of some words, its numbered factors, and the state after it."""
-        history = state.history
-        for token, tagger in self._tagged(state.tagger, words):
-            numbered = self.encoder.encode_token(token)
-            forgets = token.get(WORD) == END and not self.reads_documents
-            history = b"" if forgets else remember(history, numbered, self.lookback)
-            yield token.get(WORD, NULL), numbered, State(tagger, history)
+    @abstractmethod
+    def _stepper(self) -> tuple[Lookups, Stepper]:
+        """How the model scores steps, and what it looks up for them."""
 
-    def _tagged(
-        self, tagger: Hashable, words: Iterable[str | Token]
-    ) -> Iterator[tuple[Token, Hashable]]:
-        """Tokens that have tags are taken as they are. The others go through the frontend."""
-        for tagged, tokens in groupby(map(self._parse, words), _is_ready):
-            if not tagged:
-                for word in self.frontend.clean([token[WORD] for token in tokens]):
-                    token, tagger = self.frontend.step(tagger, word)
-                    yield token, tagger
-                continue
-            for token in tokens:
-                if (word := token.get(WORD, NULL)) == END:
-                    yield token, (tagger := self.frontend.start())
-                elif word != BEGIN:
-                    yield token, (tagger := self.frontend.step(tagger, word)[1])
+    @cached_property
+    def _stepping(self) -> Stepping:
+        return Stepping(self._reader, *self._stepper())
 
-    def _parse(self, word: str | Token) -> Token:
-        if not isinstance(word, str):
-            return {factor: normalize("NFC", value) for factor, value in word.items()}
-        word = normalize("NFC", word)
-        if word in self.encoder.numbering.index[WORD] or not factored.is_factored(word):
-            return {WORD: word}
-        try:
-            return factored.parse_token(
-                word, {*self.encoder.supplied, *factored.factor_names([word])}
-            )
-        except ValueError as cause:
-            raise CorpusError(f"{cause}.") from None
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.encoder, self.frontend, self.child, self.lookback, self.reads_documents)
+
+    def _next_step(self, history: History, current: Token | None) -> Step:
+        token = self.encoder.encode_token(current or {})
+        return self._reader.step(self.state_after(history), token)
 
     @cached_property
     def _signature(self) -> dict[str, Any]:
         digest = hashlib.sha256(json.dumps(self.vocabulary).encode()).hexdigest()
         rules = {"child": self.child, "conditional": self.conditional}
         return {"vocabulary": digest[:16], **rules, **asdict(self.encoder.numbering.rules)}
-
-
-def _is_ready(token: Token) -> bool:
-    """Whether a token has tags or is a sentence marker, so that it needs no cleaning."""
-    return token.keys() != {WORD} or token[WORD] in (BEGIN, END)

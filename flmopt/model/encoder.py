@@ -12,7 +12,7 @@ from flmopt.errors import CorpusError
 from flmopt.factors.derived import WordFactor, derive
 from flmopt.kernels import Ints
 from flmopt.lm.counts import TrainingCounts
-from flmopt.lm.events import ABSENT, Events, Numbering, Rules
+from flmopt.lm.events import ABSENT, END_NUMBER, Events, Numbering, Rules
 
 # The words to predict, or the values of several factors.
 Vocabulary = Sequence[str] | Mapping[str, Sequence[str]] | None
@@ -90,16 +90,39 @@ class Encoder:
 
     def encode_token(self, token: Token) -> bytes:
         """What `encode` makes of one token: a 32-bit integer for each factor."""
-        word, numbering = token.get(WORD, NULL), self.numbering
-        if word == END:
-            return np.zeros(len(numbering.values), np.int32).tobytes()
-        word = self._as_known(word) if numbering.rules.unk else word
-        token = {**token, **{f.recipe.name: f.values([word])[0] for f in self.derived}}
-        numbers = [
-            index.get(token.get(factor, NULL), numbering.unknown(factor))
-            for factor, index in numbering.index.items()
-        ]
-        return np.array(numbers, np.int32).tobytes()
+        if (word := token.get(WORD, NULL)) == END:
+            return bytes(self._by_word[END_NUMBER])
+        if (number := self.numbering.index[WORD].get(word, ABSENT)) != ABSENT:
+            numbers = self._by_word[number].copy()
+        else:
+            word = UNKNOWN if self.numbering.rules.unk else word
+            derived = {f.recipe.name: f.values([word])[0] for f in self.derived}
+            numbers = np.array([self._number(derived, f) for f in self.numbering.values], np.int32)
+        for place, factor in self._supplied_places:
+            numbers[place] = self._number(token, factor)
+        return numbers.tobytes()
+
+    def _number(self, token: Token, factor: str) -> int:
+        number = self.numbering.index[factor].get(token.get(factor, NULL))
+        return self.numbering.unknown(factor) if number is None else number
+
+    @cached_property
+    def _supplied_places(self) -> list[tuple[int, str]]:
+        return [(list(self.numbering.values).index(name), name) for name in self.supplied]
+
+    @cached_property
+    def _by_word(self) -> Ints:
+        """A token for each word, in which only the derived factors are filled in."""
+        tokens = np.zeros((self.numbering.sizes[WORD], len(self.numbering.values)), np.int32)
+        for place, factor in enumerate(self.numbering.values):
+            if (own := self.classes.get(factor)) is not None:
+                tokens[:, place] = np.where(own == ABSENT, self.numbering.unknown(factor), own)
+        return tokens
+
+    @cached_property
+    def no_events(self) -> Events:
+        nothing = np.zeros(0, np.int32)
+        return self.events(dict.fromkeys(self.numbering.values, nothing), *[nothing] * 3)
 
     def events(
         self, columns: Mapping[str, Ints], offsets: Ints, document_offsets: Ints, rows: Ints

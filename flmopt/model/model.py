@@ -19,6 +19,7 @@ from flmopt.lm.counts import NamedArrays, StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
+from flmopt.lm.steps import Lookups, Stepper
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
@@ -106,6 +107,10 @@ class Model(LanguageModel):
 
     def queries(self, events: Events) -> Queries:
         return Queries(self.counts, events, max(_MEMO_BYTES, 500 * len(events)))
+
+    def _stepper(self) -> tuple[Lookups, Stepper]:
+        lookups = Lookups(self.counts, self.encoder.no_events)
+        return lookups, self.spec.stepper(lookups, np.empty(0))
 
     def _unknown_rate(self) -> UnknownRate:
         return self.unknown_rate or super()._unknown_rate()

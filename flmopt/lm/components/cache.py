@@ -7,6 +7,7 @@ counts the earlier words of each bin and `hits` those of them that equal the tar
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -14,11 +15,12 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import Floats, Ints, Singles, kernel, vector_kernel
+from flmopt.kernels import Floats, Ints, Singles, bind, kernel, vector_kernel
 from flmopt.lm.component import Component, register
 from flmopt.lm.counts import Table, pair_pattern
 from flmopt.lm.events import MAX_LAG, Parent
 from flmopt.lm.queries import Queries
+from flmopt.lm.steps import LENGTHS, TEXT, Lookups, Next, Stepper, Steps, scored
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
 WORDS, HITS = range(2)
@@ -46,6 +48,21 @@ class Cache(Component):
 
     def mass(self, queries: Queries) -> Scorer:
         return partial(weighted_sum, self._kept_tallies(queries)[WORDS])
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        size = lookups.queries.events.sizes[WORD]
+
+        def distribution(after: Next) -> Floats:
+            words, scores = np.unique(after.event.columns[WORD][:-1]), np.zeros(size)
+            if len(words := words[words >= 0]):
+                scores[words] = scored(self.scorer, parameters, after.asking(words))
+            return scores
+
+        return Stepper(self.step_scorer(lookups, parameters), distribution)
+
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
+        """The scores and the masses of steps."""
+        return super().stepper(lookups, parameters).scores
 
     def describe(self) -> list[str]:
         return [f"With a {self.title}"]
@@ -78,12 +95,22 @@ class SentenceCache(Cache):
         return Prior.of([Parameter(mean, spread=2) for mean in means])
 
     def tallies(self, queries: Queries) -> Singles:
-        events, counts = queries.events, word_counts(queries)
-        bands = np.searchsorted(np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS), counts)
-        by_word = (bands * (len(_DISTANCES) + 1)).astype(np.int32)
-        by_lag = np.searchsorted(_DISTANCES, np.arange(MAX_LAG + 1)).astype(np.int32)
+        events = queries.events
         text = events.columns[WORD], events.offsets, events.rows
-        return _earlier_words(*text, events.column(Parent(WORD, 0)), by_word, by_lag)
+        return _earlier_words(*text, events.column(Parent(WORD, 0)), *self._bins(queries))
+
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
+        word = lookups.factors.index(WORD), len(lookups.factors)
+        fixed = *self._bins(lookups.queries), parameters, *word
+        step = bind(_step_sentence, fixed, (TEXT, LENGTHS))
+        return lambda steps: step(steps.text, steps.lengths)
+
+    def _bins(self, queries: Queries) -> tuple[Ints, Ints]:
+        """An earlier word's share of its bin's number, by the word and by its lag."""
+        counts = word_counts(queries)
+        bands = np.searchsorted(np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS), counts)
+        by_lag = np.searchsorted(_DISTANCES, np.arange(MAX_LAG + 1))
+        return (bands * (len(_DISTANCES) + 1)).astype(np.int32), by_lag.astype(np.int32)
 
     def to_json(self, parameters: Floats) -> dict[str, Any]:
         return {"kind": self.kind, "log_weights": parameters.tolist()}
@@ -134,3 +161,37 @@ def weighted_sum(
             by_weight += slope[i] * tally[i]
         gradient[k] = by_weight * math.exp(log_weights[k])
     return total, gradient
+
+
+@vector_kernel
+def weighted_steps(tallies: Singles, log_weights: Floats) -> Floats:
+    """A row with the score of each step, and one with the mass."""
+    steps = tallies.shape[2]
+    rows = np.empty((2, steps))
+    for row, kind in enumerate((HITS, WORDS)):
+        sums = weighted_sum(tallies[kind], log_weights, np.int64(0), steps, log_weights[:0])[0]
+        for i in range(steps):
+            rows[row, i] = sums[i]
+    return rows
+
+
+@kernel
+def _step_sentence(
+    by_word: Ints,
+    by_lag: Ints,
+    log_weights: Floats,
+    factor: int,
+    width: int,
+    text: Ints,
+    lengths: Ints,
+) -> Floats:
+    """`weighted_steps` of the sentence's cache. A token has `width` numbers, the word at `factor`."""
+    words, offsets = np.empty(len(text) // width, np.int32), np.empty(len(text) // width, np.int32)
+    for position in range(len(words)):
+        words[position] = text[np.uint64(position * width + factor)]
+    rows, targets, row = np.empty(len(lengths), np.int32), np.empty(len(lengths), np.int32), -1
+    for i, length in enumerate(lengths):
+        row += length // width
+        rows[i], targets[i], offsets[row] = row, words[row], length // width - 1
+    tallies = _earlier_words(words, offsets, rows, targets, by_word, by_lag)
+    return weighted_steps(tallies, log_weights)

@@ -1,7 +1,8 @@
 """The cache of a document's earlier words, and of what followed the last one, two or three."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Ints, Singles, kernel
 from flmopt.lm.component import register
-from flmopt.lm.components.cache import HITS, UNIGRAM, WORDS, Cache, word_counts
+from flmopt.lm.components.cache import HITS, UNIGRAM, WORDS, Cache, weighted_steps, word_counts
 from flmopt.lm.counts import Table
-from flmopt.lm.document import MAX_DOCUMENT_LAG, matches, reach_of
-from flmopt.lm.events import Parent
+from flmopt.lm.document import MAX_DOCUMENT_LAG, Matches, matches, reach_of
+from flmopt.lm.events import Events, Parent
+from flmopt.lm.marks import Parents
 from flmopt.lm.queries import Queries
+from flmopt.lm.steps import Lookups, Steps
 from flmopt.lm.tuning import Parameter, Prior
 
 _TARGET = Parent(WORD, 0)
@@ -59,13 +62,19 @@ class DocumentCache(Cache):
         return Prior.of([Parameter(mean, spread=2) for mean in np.append(words, followers)])
 
     def tallies(self, queries: Queries) -> Singles:
-        events, counts = queries.events, word_counts(queries)
-        bounds = np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS)
-        band = np.append(np.searchsorted(bounds, counts), [-1, -1]).astype(np.int32)
+        return self._tallies(queries.events, _bands(queries), partial(matches, queries))
+
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
+        band = _bands(lookups.queries)
+        return lambda steps: weighted_steps(
+            self._tallies(steps.events, band, steps.scanner.matches), parameters
+        )
+
+    def _tallies(self, events: Events, band: Ints, find: Callable[[Parents], Matches]) -> Singles:
         tallies = np.zeros((2, len(self.prior.mean), len(events)), np.float32)
 
         def add(out: Singles, parents: tuple[Parent, ...], bins: Ints, distances: Ints) -> None:
-            _add_matches(out, *matches(queries, parents), events.rows, bins, distances)
+            _add_matches(out, *find(parents), events.rows, bins, distances)
 
         reach = reach_of(events)
         _add_bands(tallies[WORDS], band[events.columns[WORD]], events.rows, reach, _DISTANCES)
@@ -85,6 +94,13 @@ class DocumentCache(Cache):
     @classmethod
     def from_json(cls, data: Any) -> tuple["DocumentCache", list[float]]:
         return cls(), list(data["log_weights"])
+
+
+def _bands(queries: Queries) -> Ints:
+    """Each word's frequency band, then -1 for <s> and for an unknown word."""
+    counts = word_counts(queries)
+    bounds = np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS)
+    return np.append(np.searchsorted(bounds, counts), [-1, -1]).astype(np.int32)
 
 
 @kernel

@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import TRAIN, WORD
-from flmopt.kernels import Floats
+from flmopt.kernels import Floats, Ints
 from flmopt.lm import wording
 from flmopt.lm.component import Component, register, text_from_json
 from flmopt.lm.components.graph_kernels import EDGE_SIZE, NODE_SIZE, GraphInputs, score_graph
+from flmopt.lm.components.graph_stepper import graph_stepper
 from flmopt.lm.contexts import (
     LOG_DISTINCT,
     LOG_TOTAL,
@@ -36,6 +37,7 @@ from flmopt.lm.marks import split_mark
 from flmopt.lm.panels import Box, Panel, graph_panel, mean_shares
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
+from flmopt.lm.steps import Lookups, Stepper
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
 _DISCOUNTS = (
@@ -92,9 +94,16 @@ class Graph(Component):
         else:
             uniform = np.full(len(events), 1 / events.sizes[self.child])
         stats = np.stack([statistics(queries, table) for table in self.tables])
-        edges = np.cumsum([0, *map(len, self.children)], dtype=np.int32)
-        children = np.array([child for node in self.children for child in node], np.int32)
-        return partial(score_graph, GraphInputs(stats, uniform, edges, children))
+        return partial(score_graph, GraphInputs(stats, uniform, *self.edges))
+
+    @property
+    def edges(self) -> tuple[Ints, Ints]:
+        """Where each node's edges start, and the node that each edge leads to."""
+        starts = np.cumsum([0, *map(len, self.children)], dtype=np.int32)
+        return starts, np.array([child for node in self.children for child in node], np.int32)
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        return graph_stepper(self, lookups, parameters)
 
     def to_json(self, parameters: Floats) -> dict[str, Any]:
         rows = {name: row.tolist() for name, row in self.by_row(parameters).items()}

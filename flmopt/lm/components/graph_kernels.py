@@ -182,3 +182,72 @@ def _edge_back(
     sums = by_bias, by_seen, by_total, by_distinct
     for k in range(EDGE_SIZE):
         gradient[k] += sums[k]
+
+
+class GraphTables(NamedTuple):
+    """All of a graph's tables, one after another, for steps."""
+
+    # For each node, the rows of `found` with its context and its pair, its first and its last row
+    # of `stats`, which is that of an unseen context, and where its counts start.
+    nodes: Ints
+    stats: Singles  # by context and statistic
+    counts: Ints
+    uniform: Floats  # by class
+    class_row: int  # of `found`
+    edges: Ints
+    children: Ints
+
+
+@vector_kernel
+def step_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
+    """The probability of each step's target. `found` has the steps' ids."""
+    nodes, by_context, counts, by_class, class_row, edges, children = tables
+    steps = found.shape[1]
+    stats, uniform = np.empty((len(nodes), by_context.shape[1], steps), np.float32), np.empty(steps)
+    for node in range(len(nodes)):
+        for i in range(steps):
+            context, pair = found[nodes[node, 0], i], found[nodes[node, 1], i]
+            row = np.uint32(nodes[node, 2] + context if context >= 0 else nodes[node, 3])
+            for k in range(by_context.shape[1]):
+                stats[node, k, i] = by_context[row, k]
+            stats[node, COUNT, i] = counts[nodes[node, 4] + pair] if pair >= 0 else 0
+    for i in range(steps):
+        uniform[i] = by_class[found[class_row, i]]
+    inputs = GraphInputs(stats, uniform, edges, children)
+    return score_graph(inputs, parameters, np.int64(0), steps, uniform[:0])[0]
+
+
+@vector_kernel
+def scatter_counts(starts: Ints, values: Ints, counts: Ints, contexts: Ints, out: Singles) -> None:
+    """Write the counts of these contexts' pairs at their values."""
+    for context in contexts:
+        if context >= 0:
+            for pair in range(starts[context], starts[context + 1]):
+                out[values[np.uint32(pair)]] = counts[np.uint32(pair)]
+
+
+@vector_kernel
+def spread_graph(
+    tables: GraphTables, parameters: Floats, found: Ints, classes: Ints, counts: Singles
+) -> Floats:
+    """The probability of each value, given its count at each node. Step k of `found` has class k."""
+    nodes, by_context, _, by_class, _, edges, children = tables
+    p, uniform = np.empty(len(classes)), np.empty(_BLOCK)
+    stats = np.empty((len(nodes), by_context.shape[1], _BLOCK), np.float32)
+    inputs = GraphInputs(stats, uniform, edges, children)
+    for start in range(0, len(p), _BLOCK):
+        n = min(_BLOCK, len(p) - start)
+        for i in range(n if start == 0 or len(by_class) > 1 else 0):  # one class: they stay
+            uniform[i] = by_class[classes[start + i]]
+            for node in range(len(nodes)):
+                context = found[nodes[node, 0], classes[start + i]]
+                row = np.uint32(nodes[node, 2] + context if context >= 0 else nodes[node, 3])
+                for k in range(by_context.shape[1]):
+                    stats[node, k, i] = by_context[row, k]
+        for node in range(len(nodes)):
+            for i in range(n):
+                stats[node, COUNT, i] = counts[node, np.uint64(start + i)]
+        block = score_graph(inputs, parameters, np.int64(0), n, uniform[:0])[0]
+        for i in range(n):
+            p[np.uint64(start + i)] = block[i]
+    return p

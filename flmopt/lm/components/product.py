@@ -10,9 +10,9 @@ Z sums over the classes, or over the words of one class, so it is cheap.
 """
 
 import random
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -34,14 +34,16 @@ from flmopt.lm.components.product_kernels import (
     list_pairs,
     score_product,
 )
+from flmopt.lm.components.product_stepper import ProductStepper
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context, context_name, parse_context, table_of
 from flmopt.lm.counts import Table
-from flmopt.lm.document import MAX_DOCUMENT_LAG, matches
-from flmopt.lm.events import Parent
+from flmopt.lm.document import MAX_DOCUMENT_LAG, Matches, matches
+from flmopt.lm.events import Events, Parent
 from flmopt.lm.marks import Marked, document_mark, split_mark, text_mark
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
+from flmopt.lm.steps import Lookups, Stepper
 from flmopt.lm.trie import sort_rows
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
@@ -70,7 +72,7 @@ class Product(Component):
     @cached_property
     def tables(self) -> list[Table]:
         children = (split_mark(context) for context in ((), *self.contexts))
-        return [self._table(child) for child in children if not child.half_life]
+        return [self.table(child) for child in children if not child.half_life]
 
     @property
     def history_factors(self) -> set[str]:
@@ -117,6 +119,10 @@ class Product(Component):
         )
         joined = Pairs(*map(np.concatenate, zip(*children, strict=True)))
         return partial(score_product, inputs, joined)
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        own = ProductStepper(self, self._unigram(lookups.queries), lookups, parameters)
+        return Stepper(own.with_document if self.reads_documents else own.scores, own.distribution)
 
     def to_json(self, parameters: Floats) -> dict[str, Any]:
         rows = {name: row.tolist() for name, row in self.by_row(parameters).items()}
@@ -167,30 +173,28 @@ class Product(Component):
         rows = self.by_row(parameters)
         return min(random.choices(self.contexts, k=3), key=lambda c: np.abs(rows[c]).sum())
 
-    def _table(self, child: Marked) -> Table:
+    def table(self, child: Marked) -> Table:
         return table_of(child.parents, self.child, self.given).of_text(child.text or self.text)
 
     def _pairs(self, queries: Queries, context: Context) -> Pairs:
         def listed_pairs(key: tuple[Context, Table]) -> Pairs:
             child = split_mark(context)
             if child.half_life:
-                counts = self._document_counts(queries, child.half_life, child.parents)
+                counts = self.document_counts(queries.events, child, partial(matches, queries))
                 return list_document_pairs(counts, self._unigram(queries))
-            table = self._table(child)
+            table = self.table(child)
             contexts, level = queries.ids(table.pattern[:-1]), queries.counts.level(table.pattern)
             return list_pairs(contexts, level, queries.counts.counts(table), self._unigram(queries))
 
         return queries.memo.get(listed_pairs, (context, self.tables[0]))
 
-    def _document_counts(
-        self, queries: Queries, half_life: int, parents: Context
+    def document_counts(
+        self, events: Events, child: Marked, find: Callable[[Context], Matches]
     ) -> DocumentCounts:
-        events = queries.events
-        found = matches(queries, (*parents, Parent(self.given, 0)) if self.given else parents)
+        found = find((*child.parents, Parent(self.given, 0)) if self.given else child.parents)
         order = np.lexsort((events.rows, found.stop)).astype(np.int32)
-        lags = np.arange(min(_HALF_LIVES_KEPT * half_life, MAX_DOCUMENT_LAG) + 1)
-        decay = 0.5 ** (lags / half_life)
-        return DocumentCounts(*found, events.rows, order, events.columns[self.child], decay)
+        values = events.columns[self.child]
+        return DocumentCounts(*found, events.rows, order, values, _decay(child.half_life))
 
     def _groups(self, queries: Queries) -> Ints:
         events = queries.events
@@ -207,6 +211,12 @@ class Product(Component):
             return Unigram(np.argsort(order).astype(np.int32), classes, bounds, u[order])
 
         return queries.memo.get(arranged_unigram, self.tables[0])
+
+
+@lru_cache(maxsize=64)
+def _decay(half_life: int) -> Floats:
+    """The weight of a token at each lag."""
+    return 0.5 ** (np.arange(min(_HALF_LIVES_KEPT * half_life, MAX_DOCUMENT_LAG) + 1) / half_life)
 
 
 def _experts(sampler: ContextSampler, small: bool) -> list[Context]:

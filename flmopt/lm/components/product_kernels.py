@@ -98,14 +98,26 @@ def _same_contexts(spans: Ints, events: int, one: int, other: int) -> bool:
 def score_product(
     inputs: ProductInputs, pairs: Pairs, parameters: Floats, low: int, high: int, rest: Floats
 ) -> tuple[Floats, Floats]:
-    """The product's `Scorer`. `pairs` has those of all children, one after another.
+    """The product's `Scorer`. `pairs` has those of all children, one after another."""
+    return score_values(inputs, pairs, parameters, low, high, rest, np.empty(len(inputs.log_u)))
 
-    For each event, z gets the logarithm of each value's score within the event's class, and then
+
+@vector_kernel
+def score_values(
+    inputs: ProductInputs,
+    pairs: Pairs,
+    parameters: Floats,
+    low: int,
+    high: int,
+    rest: Floats,
+    z: Floats,
+) -> tuple[Floats, Floats]:
+    """For each event, z gets the logarithm of each value's score within the event's class, and then
     the score itself. It is one function, since a call for each event costs more than its sums.
     """
     log_u, bounds, groups, target, owners, offsets = inputs
     spans, log_totals, places, ratios, log_counts = pairs
-    result, gradient, z = np.empty(high - low), np.zeros(len(parameters)), np.empty(len(log_u))
+    result, gradient = np.empty(high - low), np.zeros(len(parameters))
     latest, totals = np.full(len(bounds), -1, np.int32), np.empty(len(bounds))
     for event in range(low, high):
         if len(rest) == 0:  # a class's z stays, for the next event that has the same contexts
@@ -160,6 +172,69 @@ def score_product(
             gradient[k + 2] += scale * by_s
             gradient[k + 3] += scale * by_t
     return result, gradient
+
+
+class ProductTables(NamedTuple):
+    """The pairs of all contexts of a product's tables, for steps."""
+
+    slots: Ints  # for each, the row of `found` with its context, and where its child's spans start
+    class_row: int
+    target_row: int
+    place: Ints  # of each value
+
+
+@vector_kernel
+def step_inputs(
+    tables: ProductTables, inputs: ProductInputs, pairs: Pairs, found: Ints
+) -> tuple[ProductInputs, Pairs]:
+    """From inputs with no events, and pairs with a span for each context, to those of steps."""
+    slots, class_row, target_row, place = tables
+    log_u, bounds, _, _, owners, offsets = inputs
+    all_spans, all_totals, places, ratios, log_counts = pairs
+    steps = found.shape[1]
+    spans = np.zeros((len(slots) * steps, 2), np.int32)
+    log_totals, target = np.zeros(len(spans), np.float32), np.empty(steps, np.int32)
+    for slot in range(len(slots)):
+        for i in range(steps):
+            context = found[slots[slot, 0], i]
+            if context >= 0:
+                own, at = np.uint32(slots[slot, 1] + context), np.uint64(slot * steps + i)
+                spans[at, 0], spans[at, 1] = all_spans[own, 0], all_spans[own, 1]
+                log_totals[at] = all_totals[own]
+    for i in range(steps):
+        target[i] = place[found[target_row, i]]
+    inputs = ProductInputs(log_u, bounds, found[class_row], target, owners, offsets)
+    return inputs, Pairs(spans, log_totals, places, ratios, log_counts)
+
+
+@vector_kernel
+def step_product(
+    tables: ProductTables, inputs: ProductInputs, pairs: Pairs, parameters: Floats, found: Ints
+) -> Floats:
+    """The probability of each step's target."""
+    inputs, pairs = step_inputs(tables, inputs, pairs, found)
+    return score_product(inputs, pairs, parameters, np.int64(0), found.shape[1], parameters[:0])[0]
+
+
+@vector_kernel
+def reached_pairs(inputs: ProductInputs, pairs: Pairs) -> Pairs:
+    """A copy of the pairs that the spans reach, in which all children have the offset 0."""
+    spans, log_totals, places, ratios, log_counts = pairs
+    size = 0
+    for at in range(len(spans)):
+        size += spans[at, 1] - spans[at, 0]
+    values = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32)
+    moved, size = np.zeros(spans.shape, np.int32), 0
+    for at in range(len(spans)):
+        listed = spans[at, 1] - spans[at, 0]
+        if listed:
+            first = inputs.offsets[inputs.owners[at // len(inputs.target)]] + spans[at, 0]
+            for i in range(listed):
+                old, new = np.uint64(first + i), np.uint64(size + i)
+                values[0][new], values[1][new] = places[old], ratios[old]
+                values[2][new] = log_counts[old]
+            moved[at, 0], moved[at, 1], size = size, size + listed, size + listed
+    return Pairs(moved, log_totals, values[0], values[1], values[2])
 
 
 class DocumentCounts(NamedTuple):
