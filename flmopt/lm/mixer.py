@@ -153,7 +153,8 @@ def _mix(
     """
     members, events = p.shape
     result, gradient, shares = np.empty(events), np.zeros(weights.shape), np.empty(p.shape)
-    mixed, scale, slope = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
+    width = min(_BLOCK, events)
+    mixed, scale, slope = np.empty(width), np.empty(width), np.empty(width)
     for at in range(0, events, _BLOCK):
         n = min(_BLOCK, events - at)
         for i in range(n):

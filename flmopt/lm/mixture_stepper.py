@@ -1,6 +1,8 @@
 """A mixture's steps. Each part steps in its own way, and the mixer joins their scores."""
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import islice
 
 import numpy as np
 
@@ -27,15 +29,14 @@ def mixture_stepper(
         return mix(steps.found, rows.reshape(height, -1))
 
     def distribution(after: Next) -> Floats:
-        by_member = [np.float64(1)] * len(members)
-        for member, part in zip(owners, steppers, strict=False):
-            by_member[member] = by_member[member] * part.distribution(after)
         # A member's weight is what the mixer gives to a step that only this member predicts.
         alone = np.zeros((height, len(members)))
         alone[np.arange(len(parts)), owners] = 1
         shares = mix(after.found[:, :1].repeat(len(members), axis=1), alone)
-        p = sum(share * own for share, own in zip(shares, by_member, strict=True))
-        added = [cache.distribution(after) for cache in steppers[len(parts) :]]
-        return np.asarray((p + sum(added)) / (1 + sum(own.sum() for own in added)))
+        p, spread = np.zeros(1), (each.distribution(after) for each in steppers)
+        for share, member in zip(shares, members, strict=True):
+            p = p + reduce(np.multiply, islice(spread, len(member)), share)
+        added = list(spread)  # by the caches
+        return np.asarray(sum(added, p) * (1 / (1 + sum(own.sum() for own in added))))
 
     return Stepper(scores, distribution)

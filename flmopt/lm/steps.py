@@ -6,7 +6,7 @@ prepares all contexts of its tables once, and a step only looks up their ids.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -75,12 +75,13 @@ class Lookups:
         return find
 
     @cached_property
-    def class_tokens(self) -> Ints:
+    def class_tokens(self) -> list[bytes]:
         """Token k has value k of each class that is asked for, or the last one."""
         sizes = self.queries.events.sizes
         asked = [sizes[factor] for (factor, lag), _ in self._values if not lag and factor != WORD]
         last = [sizes[factor] - 1 for factor in self.factors]
-        return np.minimum.outer(np.arange(max(asked, default=1)), last).astype(np.int32)
+        tokens = np.minimum.outer(np.arange(max(asked, default=1)), last).astype(np.int32)
+        return [token.tobytes() for token in tokens]
 
     @property
     def _rows(self) -> int:
@@ -101,9 +102,13 @@ class Steps:
 
     def __init__(self, lookups: Lookups, steps: Sequence[Step]) -> None:
         self._lookups, self._steps = lookups, steps
-        sentences = [history + token for _, history, token in steps]
-        self.text = np.frombuffer(b"".join(sentences), _INT32)  # each sentence with its target
-        self.lengths = np.array([len(sentence) >> 2 for sentence in sentences], _INT32)
+        if len(steps) == 1:  # the commonest call, in which each microsecond shows
+            text = steps[0][1] + steps[0][2]
+            self.lengths = _single_length(len(text))
+        else:
+            text = b"".join(sentences := [history + token for _, history, token in steps])
+            self.lengths = np.fromiter(map(len, sentences), _INT32, len(steps)) >> 2
+        self.text = np.frombuffer(text, _INT32)  # each sentence with its target
         self.found = lookups.find(self.text, self.lengths)
 
     @cached_property
@@ -128,7 +133,7 @@ class Next(Steps):
 
     def __init__(self, lookups: Lookups, step: Step, child: str) -> None:
         """Its own steps have the targets `lookups.class_tokens`."""
-        super().__init__(lookups, [(*step[:2], x.tobytes()) for x in lookups.class_tokens])
+        super().__init__(lookups, [(*step[:2], token) for token in lookups.class_tokens])
         self._step, self._child = step, child
 
     @cached_property
@@ -137,7 +142,8 @@ class Next(Steps):
 
     @cached_property
     def events(self) -> Events:
-        tokens = self._lookups.class_tokens
+        text = np.frombuffer(b"".join(self._lookups.class_tokens), np.int32)
+        tokens = text.reshape(-1, len(self._lookups.factors))
         targets = dict(zip(self._lookups.factors, tokens.T.copy(), strict=True))
         return replace(self.event, rows=self.event.rows.repeat(len(tokens)), targets=targets)
 
@@ -145,6 +151,12 @@ class Next(Steps):
     def vocabulary(self) -> Queries:
         """An event for each value of the vocabulary."""
         return self.asking(np.arange(self.event.sizes[self._child], dtype=np.int32))
+
+    def steps_to(self, words: Ints) -> Steps:
+        """A step for each of a few words, with no other factor of the target."""
+        tokens = np.zeros((len(words), len(self._lookups.factors)), np.int32)
+        tokens[:, self._lookups.factors.index(WORD)] = words
+        return Steps(self._lookups, [(*self._step[:2], token.tobytes()) for token in tokens])
 
     def asking(self, values: Ints) -> Queries:
         chosen = np.zeros(len(values), np.intp)
@@ -182,6 +194,11 @@ def events_of(no_events: Events, steps: Sequence[Step]) -> Events:
         document_offsets=document_offsets,
         rows=ends - 1,
     )
+
+
+@lru_cache(maxsize=1024)
+def _single_length(size: int) -> Ints:
+    return np.array([size >> 2], np.int32)
 
 
 def _has_trigger(pattern: Pattern) -> bool:

@@ -1,7 +1,7 @@
 """The state of a model part of the way through a text, and how words lead from state to state."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
 from unicodedata import normalize
@@ -29,6 +29,9 @@ class State(NamedTuple):
     tagger: Hashable
     history: bytes = b""  # the latest tokens of the sentence
     earlier: bytes = b""  # those of the sentences before, in one object that hypotheses share
+
+
+_state: Callable[[tuple[Hashable, bytes, bytes]], State] = partial(tuple.__new__, State)  # faster
 
 
 class Read(NamedTuple):
@@ -74,7 +77,7 @@ class Reader:
         earlier, history, token = step
         if not self._kept or (token == self._end and not self._documents):
             return State(tagger)
-        return State(tagger, (history + token)[-self._kept :], earlier)
+        return _state((tagger, (history + token)[-self._kept :], earlier))
 
     def latest(self, state: State, tokens: int) -> bytes:
         return state.history[-tokens * len(self._end) :] if tokens > 0 else b""

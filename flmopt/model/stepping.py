@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from flmopt.corpus.corpus import WORD, Token
 from flmopt.kernels import Floats
 from flmopt.lm.events import ABSENT
 from flmopt.lm.steps import Lookups, Next, Step, Stepper, Steps
-from flmopt.model.state import Reader, State
+from flmopt.model.state import Read, Reader, State
 
 if TYPE_CHECKING:
     from flmopt.model.open_vocabulary import OpenVocabulary
@@ -45,18 +46,21 @@ class Stepping:
         words: Sequence[str | Token],
         spelling: "OpenVocabulary | None",
     ) -> tuple[Floats, list[State]]:
-        reader, steps, reads, owners, ends = self._reader, [], [], [], []
-        for number, (state, word) in enumerate(zip(states, words, strict=True)):
-            for read in reader.read_word(state.tagger, word):
-                steps.append(step := reader.step(state, read.token))
+        read_word, step_of, after = self._reader.read_word, self._reader.step, self._reader.after
+        steps, reads, owners, ends = list[Step](), list[Read](), list[int](), list[State]()
+        for state, word in zip(states, words, strict=True):
+            for read in read_word(state.tagger, word):
+                steps.append(step := step_of(state, read.token))
                 reads.append(read)
-                owners.append(number)
-                state = reader.after(step, read.tagger)
+                owners.append(len(ends))
+                state = after(step, read.tagger)
             ends.append(state)
-        known, p = [i for i, read in enumerate(reads) if read.known], np.full(len(steps), np.nan)
-        for start in range(0, len(known), _BATCH):
-            batch = known[start : start + _BATCH]
-            p[batch] = self._stepper.scores(Steps(self._lookups, [steps[i] for i in batch]))
+        known, p = [read.known for read in reads], np.full(len(steps), np.nan)
+        if asked := list(compress(steps, known)):
+            batches = (asked[start : start + _BATCH] for start in range(0, len(asked), _BATCH))
+            p[known] = np.concatenate(
+                [self._stepper.scores(Steps(self._lookups, x)) for x in batches]
+            )
         with np.errstate(divide="ignore"):
             logprobs = np.log10(p)
         if spelling:

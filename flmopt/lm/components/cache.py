@@ -50,15 +50,19 @@ class Cache(Component):
         return partial(weighted_sum, self._kept_tallies(queries)[WORDS])
 
     def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
-        size = lookups.queries.events.sizes[WORD]
+        size, step = lookups.queries.events.sizes[WORD], self.step_scorer(lookups, parameters)
 
         def distribution(after: Next) -> Floats:
             words, scores = np.unique(after.event.columns[WORD][:-1]), np.zeros(size)
             if len(words := words[words >= 0]):
-                scores[words] = scored(self.scorer, parameters, after.asking(words))
+                scores[words] = (
+                    scored(self.scorer, parameters, after.asking(words))
+                    if self.reads_documents
+                    else step(after.steps_to(words))[0]
+                )
             return scores
 
-        return Stepper(self.step_scorer(lookups, parameters), distribution)
+        return Stepper(step, distribution)
 
     def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
         """The scores and the masses of steps."""

@@ -10,6 +10,7 @@ from flmopt.lm.contexts import COUNT, LOG_DISTINCT, LOG_TOTAL, MORE, ONCE, TOTAL
 
 NODE_SIZE, EDGE_SIZE = 7, 4  # parameters
 _BLOCK = 256  # events, whose values stay in the processor's cache
+_PROBES = 4  # counts. Beyond 3 the discount is constant, so each further count adds the same.
 
 
 class GraphInputs(NamedTuple):
@@ -27,8 +28,9 @@ def score_graph(
     stats, uniform, edges, children = inputs
     nodes = len(stats)
     result, gradient = np.empty(high - low), np.zeros(len(parameters))
-    p, g, boost = np.empty((nodes, _BLOCK)), np.empty((nodes, _BLOCK)), np.empty((nodes, _BLOCK))
-    shares, slopes = np.empty((len(children), _BLOCK)), np.empty((nodes, _BLOCK))
+    width = min(_BLOCK, high - low)
+    p, g, boost = np.empty((nodes, width)), np.empty((nodes, width)), np.empty((nodes, width))
+    shares, slopes = np.empty((len(children), width)), np.empty((nodes, width))
     for start in range(low, high, _BLOCK):
         n = min(_BLOCK, high - start)
         for node in range(nodes):
@@ -218,36 +220,49 @@ def step_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
 
 
 @vector_kernel
-def scatter_counts(starts: Ints, values: Ints, counts: Ints, contexts: Ints, out: Singles) -> None:
-    """Write the counts of these contexts' pairs at their values."""
-    for context in contexts:
-        if context >= 0:
-            for pair in range(starts[context], starts[context + 1]):
-                out[values[np.uint32(pair)]] = counts[np.uint32(pair)]
+def probe_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
+    """For each class, the probability of a value with no count, and with each node's `_PROBES`.
+
+    Step k of `found` has class k. A probability is a sum of a term for each node's count, so these
+    give the whole distribution.
+    """
+    nodes, by_context, _, by_class, _, edges, children = tables
+    size = 1 + _PROBES * len(nodes)
+    p, together = np.empty(len(by_class) * size), min(1 + _BLOCK // size, len(by_class))
+    stats = np.empty((len(nodes), by_context.shape[1], together * size), np.float32)
+    uniform = np.empty(together * size)
+    for first in range(0, len(by_class), together):
+        n = min(together, len(by_class) - first)
+        for k in range(n):
+            for i in range(k * size, (k + 1) * size):
+                uniform[i] = by_class[first + k]
+            for node in range(len(nodes)):
+                context = found[nodes[node, 0], first + k]
+                row = nodes[node, 2] + context if context >= 0 else nodes[node, 3]
+                for statistic in range(by_context.shape[1]):
+                    for i in range(size):
+                        stats[node, statistic, np.uint64(k * size + i)] = by_context[row, statistic]
+                for count in range(1, _PROBES + 1):
+                    stats[node, COUNT, k * size + _PROBES * node + count] = count
+        inputs = GraphInputs(stats, uniform, edges, children)
+        block = score_graph(inputs, parameters, np.int64(0), n * size, uniform[:0])[0]
+        for i in range(n * size):
+            p[first * size + i] = block[i]
+    return p.reshape((len(by_class), size))
 
 
 @vector_kernel
-def spread_graph(
-    tables: GraphTables, parameters: Floats, found: Ints, classes: Ints, counts: Singles
-) -> Floats:
-    """The probability of each value, given its count at each node. Step k of `found` has class k."""
-    nodes, by_context, _, by_class, _, edges, children = tables
-    p, uniform = np.empty(len(classes)), np.empty(_BLOCK)
-    stats = np.empty((len(nodes), by_context.shape[1], _BLOCK), np.float32)
-    inputs = GraphInputs(stats, uniform, edges, children)
-    for start in range(0, len(p), _BLOCK):
-        n = min(_BLOCK, len(p) - start)
-        for i in range(n if start == 0 or len(by_class) > 1 else 0):  # one class: they stay
-            uniform[i] = by_class[classes[start + i]]
-            for node in range(len(nodes)):
-                context = found[nodes[node, 0], classes[start + i]]
-                row = np.uint32(nodes[node, 2] + context if context >= 0 else nodes[node, 3])
-                for k in range(by_context.shape[1]):
-                    stats[node, k, i] = by_context[row, k]
-        for node in range(len(nodes)):
-            for i in range(n):
-                stats[node, COUNT, i] = counts[node, np.uint64(start + i)]
-        block = score_graph(inputs, parameters, np.int64(0), n, uniform[:0])[0]
-        for i in range(n):
-            p[np.uint64(start + i)] = block[i]
-    return p
+def add_counts(
+    starts: Ints, values: Ints, counts: Ints, node: int, contexts: Ints, probes: Floats, p: Floats
+) -> None:
+    """Add what a node's counts give each value. `contexts` has the node's one for each class."""
+    for k in range(len(probes)):
+        if contexts[k] < 0:
+            continue
+        last = _PROBES * (node + 1)
+        unseen, slope = probes[k, 0], probes[k, last] - probes[k, last - 1]
+        for pair in range(starts[contexts[k]], starts[contexts[k] + 1]):
+            count = counts[np.uint32(pair)]
+            probed = probes[k, np.uint64(last + min(count - _PROBES, 0))] - unseen
+            gain = probed + slope * max(count - _PROBES, 0)
+            p[np.uint32(values[np.uint32(pair)])] += gain if count > 0 else 0.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, bind
-from flmopt.lm.components.graph_kernels import GraphTables, scatter_counts, spread_graph, step_graph
+from flmopt.lm.components.graph_kernels import GraphTables, add_counts, probe_graph, step_graph
 from flmopt.lm.contexts import context_statistics
 from flmopt.lm.events import Parent
 from flmopt.lm.steps import FOUND, ZEROS, Lookups, Next, Stepper
@@ -36,13 +36,14 @@ def graph_stepper(graph: "Graph", lookups: Lookups, parameters: Floats) -> Stepp
     )
     step = bind(step_graph, (tables, parameters), (FOUND,))
 
+    levels, classes = [counts.level(table.pattern) for table in graph.tables], classes.astype(int)
+    by_word = slice(None) if graph.child == WORD else events.classes[graph.child].astype(int)
+
     def distribution(after: Next) -> Floats:
-        dense = np.zeros((len(nodes), size), np.float32)
-        for node, table in enumerate(graph.tables):
-            starts, values = counts.level(table.pattern)
-            contexts = after.found[nodes[node][0], : len(tables.uniform)]
-            scatter_counts(starts, values, by_pair[node], contexts, dense[node])
-        p = spread_graph(tables, parameters, after.found, classes, dense)
-        return p if graph.child == WORD else p[events.classes[graph.child]]
+        probes = probe_graph(tables, parameters, after.found)
+        p = probes[:, 0].take(classes)
+        for node, (row, _) in enumerate(nodes):
+            add_counts(*levels[node], by_pair[node], node, after.found[row], probes, p)
+        return p[by_word]
 
     return Stepper(lambda steps: step(steps.found), distribution)

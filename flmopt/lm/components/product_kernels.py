@@ -217,6 +217,21 @@ def step_product(
 
 
 @vector_kernel
+def shares_of(z: Floats, bounds: Ints, places: Ints) -> Floats:
+    """The probabilities at these places, from the scores that `score_values` leaves in z."""
+    for group in range(len(bounds) - 1):
+        own, total = z[bounds[group] : bounds[group + 1]], 0.0
+        for i in range(len(own)):
+            total += own[i]
+        for i in range(len(own)):
+            own[i] *= 1 / total
+    p = np.empty(len(places))
+    for i in range(len(places)):
+        p[i] = z[np.uint32(places[i])]
+    return p
+
+
+@vector_kernel
 def reached_pairs(inputs: ProductInputs, pairs: Pairs) -> Pairs:
     """A copy of the pairs that the spans reach, in which all children have the offset 0."""
     spans, log_totals, places, ratios, log_counts = pairs

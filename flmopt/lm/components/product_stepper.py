@@ -15,6 +15,7 @@ from flmopt.lm.components.product_kernels import (
     list_pairs,
     reached_pairs,
     score_values,
+    shares_of,
     step_inputs,
     step_product,
 )
@@ -36,7 +37,8 @@ class ProductStepper:
         self, product: "Product", unigram: Unigram, lookups: Lookups, parameters: Floats
     ) -> None:
         self._product, self._unigram, self._parameters = product, unigram, parameters
-        self._classes = lookups.queries.events.classes
+        place, classes = unigram.place, lookups.queries.events.classes
+        self._by_word = place if product.child == WORD else place[classes[product.child]]
         children = list(map(split_mark, product.contexts))
         self._of_document = {n: child for n, child in enumerate(children) if child.half_life}
         listed, slots, owners, contexts = [_NO_PAIRS] * len(children), [], [], 0
@@ -70,10 +72,9 @@ class ProductStepper:
 
     def distribution(self, after: Next) -> Floats:
         """A step in each class leaves the scores of all values."""
-        place, classes, bounds, u = self._unigram
-        self._score(after, len(bounds) - 1, z := np.zeros(len(u)))
-        p = z[place] / np.add.reduceat(z, bounds[:-1])[classes]
-        return p if self._product.child == WORD else p[self._classes[self._product.child]]
+        bounds, z = self._unigram.bounds, np.empty(len(self._unigram.u))
+        self._score(after, len(bounds) - 1, z)
+        return shares_of(z, bounds, self._by_word)
 
     def _score(self, steps: Steps, count: int, z: Floats) -> Floats:
         inputs, pairs = step_inputs(*self._fixed, steps.found)
