@@ -51,6 +51,8 @@ _MODULES = {
     "report.drawing": ["draw"],
     "report.page": ["write_report"],
     "report.tables": ["write_tables"],
+    "decoding.beam": ["SentenceScorer"],
+    "decoding.pyctc": ["pyctcdecode_decoder"],
     "decoding.formats": ["read_nbest"],
     "decoding.nbest": ["Hypothesis", "Nbest"],
     "decoding.rescore": ["Rescorer"],

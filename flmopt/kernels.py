@@ -21,6 +21,8 @@ Ints = NDArray[np.int32]
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
+ZERO = cast(int, np.int64(0))  # as a kernel's argument, a literal 0 would compile it once more
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 

@@ -19,3 +19,5 @@ def assert_steps_as_it_scores(model, corpus, rtol=1e-9):
         logprobs, state = walk(model, [*sentence, "</s>"], state)
         found += logprobs
     np.testing.assert_allclose(found, expected, rtol=rtol)
+    last = model.state_after(sentence[:2], state)
+    np.testing.assert_allclose(model.distribution(last), model.distribution_once(last), rtol=rtol)

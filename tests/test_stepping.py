@@ -1,13 +1,19 @@
 """Models take one step from an immutable state."""
 
+import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from generate import random_spec, tagged_corpus
 from stepping import assert_steps_as_it_scores, walk
+from test_document_context import SPECS
+from test_tuned import mixture
 
 import flmopt
+from flmopt.lm.components.document_cache import DocumentCache
+from flmopt.lm.mixer import Mixer
 
 STORED = Path(__file__).parent / "stored"
 
@@ -74,3 +80,68 @@ def test_a_distribution_follows_a_state_or_a_history_of_any_tokens(winner):
     np.testing.assert_array_equal(winner.distribution(state), expected)
     logprob = winner.advance(state, "w1a")[0]
     assert expected[winner.vocabulary.index("w1a")] == pytest.approx(10**logprob)
+
+
+@pytest.mark.parametrize("discount", ["kndiscount", "wbdiscount"])
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_an_ngram(order, discount, splits):
+    model = flmopt.train(flmopt.ngram(order, discount), splits[0])
+    assert_steps_as_it_scores(model, tagged_corpus(7, 6, words=200))
+
+
+def test_a_node_with_weighted_children(splits, write):
+    nodes = "W1,P1 W1,P1 wbdiscount combine wmean W1 3 P1 1", "W1 W1 gtmin 2", "P1 P1", "0 0"
+    spec = flmopt.read_spec(write("\n".join(["1", "W : 2 W(-1) P(-1) c l 4", *nodes]), "m.flm"))
+    assert_steps_as_it_scores(flmopt.train(spec, splits[0]), tagged_corpus(7, 6, words=200))
+
+
+def test_a_merge_key_leaves_out_older_words(winner):
+    ending = ["w1a", "w2b", "w1c", "w1b"]
+    first, second = (winner.state_after([word] * 30 + ending) for word in ("w1a", "w2c"))
+    assert first != second
+    assert winner.merge_key(first) == winner.merge_key(second)
+    assert winner.merge_key(first, 5) != winner.merge_key(second, 5)
+
+
+@pytest.fixture(scope="module")
+def with_documents(splits):
+    members, _ = SPECS["both, by class"]
+    return flmopt.train(mixture(members, Mixer((), (DocumentCache(),))), splits[0])
+
+
+def test_hypotheses_share_their_document(with_documents):
+    state = with_documents.state_after(["w1a", "w2b", "</s>"] * 1000)
+    _, after = with_documents.advance_many([state] * 3, ["w1a", "w1b", "new"])
+    assert len({id(each.earlier) for each in after}) == 1
+    assert len(after[0].earlier) > 1000 * len(after[0].history)
+    assert with_documents.advance(after[0], "</s>")[1].earlier is after[0].earlier
+
+
+def test_steps_in_different_documents_at_once(with_documents):
+    text = tagged_corpus(7, 9, words=200)
+    text = replace(text, documents=np.repeat([0, 1], [4, 5]).astype(np.int32))
+    states, words = [], []
+    for sentence, is_first in zip(text, text.document_starts, strict=True):
+        if is_first:
+            state = with_documents.start()
+        for word in (*sentence, "</s>"):
+            states.append(state), words.append(word)
+            state = with_documents.state_after([word], state)
+    for spelled in (False, True):
+        logprobs, _ = with_documents.advance_many(states * 4, words * 4, open=spelled)
+        expected = with_documents.score(text, open=spelled).logprobs
+        np.testing.assert_allclose(logprobs, np.tile(expected, 4), rtol=1e-9)
+
+
+def test_a_model_that_has_stepped_can_be_pickled(winner):
+    expected = winner.advance(winner.start(), "w1a")
+    assert pickle.loads(pickle.dumps(winner)).advance(winner.start(), "w1a") == expected
+
+
+def test_scoring_does_not_prepare_steps(splits, tmp_path, monkeypatch):
+    model = flmopt.train(flmopt.ngram(2), splits[0])
+    flmopt.write_arpa(model, tmp_path / "m.arpa")
+    monkeypatch.setattr("flmopt.model.base.Stepping", None)
+    for each in (model, flmopt.load(tmp_path / "m.arpa")):
+        assert each.score(splits[1], open=True).ppl > 1
+        assert len(each.next_words("w1a", 3)) == 3

@@ -20,7 +20,7 @@ _MARK = regex.compile(r"<.+>|\[.+\]")  # such as <unk> or [noise]
 _EDGES = regex.compile(r"^[\p{P}--['%#&@]]++|(?<![\p{P}--['%#&@-]])[\p{P}--['%#&@-]]++$", regex.V1)
 _HAN = regex.compile(r"(\p{Han})")
 _NEARLY_ALL = 0.99
-_SPELLED_UNKNOWN = "<unk/>"  # in no vocabulary, so that it costs what an unknown word costs
+SPELLED_UNKNOWN = "<unk/>"  # in no vocabulary, so that it costs what an unknown word costs
 
 
 def spoken(tokens: Iterable[str]) -> list[str]:
@@ -60,7 +60,7 @@ class ModelForms:
         values, ids = corpus.columns[WORD]
         if corpus.factors != (WORD,):
             return corpus.mapped(WORD, self._recased), np.zeros(len(corpus), np.intp)
-        forms, frontend = list(map(self._words, values)), self._model.frontend
+        forms, frontend = list(map(self.words, values)), self._model.frontend
         sizes = np.array(list(map(len, forms)), np.intp)
         pieces = ranges((np.cumsum(sizes) - sizes)[ids], sizes[ids]).astype(np.int32)
         words = Column.of(list(chain.from_iterable(forms)), pieces)
@@ -69,9 +69,10 @@ class ModelForms:
         corpus = Corpus({WORD: words}, lengths.astype(np.int32), corpus.name)
         corpus = frontend.prepare(corpus, keep_lines=True)
         lost = np.maximum(owed - corpus.lengths, 0)
-        return corpus.mapped(WORD, lambda w: _SPELLED_UNKNOWN if w == UNKNOWN else w), lost
+        return corpus.mapped(WORD, lambda w: SPELLED_UNKNOWN if w == UNKNOWN else w), lost
 
-    def _words(self, token: str) -> list[str]:
+    def words(self, token: str) -> list[str]:
+        """What the model is given for one token."""
         if self._folds_itself:  # and its taggers want to see the case
             return [token]
         if (word := self._recased(token)) in self._known:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import Floats, Ints, Singles, bind, exp, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, bind, exp, vector_kernel
 from flmopt.lm.component import Component
 from flmopt.lm.contexts import (
     LOG_DISTINCT,
@@ -218,9 +218,7 @@ def _mix_steps(
         for row in range(len(owners), len(scores), 2):
             added[i] += scores[row, i]
             whole[i] += scores[row + 1, i]
-    mixed = _mix(x, np.int64(0), p, added, weights, steps < 0)[
-        0
-    ]  # no constants: each would compile
+    mixed = _mix(x, ZERO, p, added, weights, ZERO > 0)[0]
     for i in range(steps):
         mixed[i] /= whole[i]
     return mixed

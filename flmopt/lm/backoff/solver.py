@@ -29,12 +29,17 @@ class _Solution(NamedTuple):
 
 def probabilities(spec: Structure, queries: Queries) -> Floats:
     """The probability of each event's child value."""
+    return solve(spec, queries)[-1].at_events
+
+
+def solve(spec: Structure, queries: Queries) -> list["_Solver"]:
+    """The solved nodes, in the order of the graph."""
     solvers: dict[int, _Solver] = {}
     digests = _digests(spec)
     for node, table in zip(spec.graph, spec.node_tables, strict=True):
         children = [solvers[child] for child in node.children]
         solvers[node.mask] = _Solver(node, table, children, digests[node.mask], queries)
-    return solvers[spec.graph[-1].mask].at_events
+    return list(solvers.values())
 
 
 def digest(spec: Structure) -> bytes:

@@ -8,8 +8,9 @@ from typing import Any, Self
 from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Floats
 from flmopt.lm import wording
-from flmopt.lm.backoff import solver
+from flmopt.lm.backoff import combine, solver
 from flmopt.lm.backoff.flm import format_flm, parse_flm
+from flmopt.lm.backoff.stepper import backoff_stepper
 from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure
 from flmopt.lm.component import Member, register, text_from_json
 from flmopt.lm.components.graph import Graph
@@ -20,6 +21,7 @@ from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Box, Panel, Section, graph_panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
+from flmopt.lm.steps import Lookups, Stepper
 
 
 @register
@@ -56,6 +58,12 @@ class Spec(Structure, ModelSpec):
 
     def probabilities(self, queries: Queries) -> Floats:
         return solver.probabilities(self, queries)
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        adds = all(combine.rule_of(node) == combine.ADD for node in self.graph)
+        if self.conditional or not adds:
+            return super().stepper(lookups, parameters)
+        return backoff_stepper(self, lookups)
 
     def fallbacks(self, queries: Queries) -> list[str]:
         return solver.fallbacks(self, queries)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import Floats, Ints, Singles, bind, kernel, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, bind, kernel, vector_kernel
 from flmopt.lm.component import Component, register
 from flmopt.lm.counts import Table, pair_pattern
 from flmopt.lm.events import MAX_LAG, Parent
@@ -173,7 +173,7 @@ def weighted_steps(tallies: Singles, log_weights: Floats) -> Floats:
     steps = tallies.shape[2]
     rows = np.empty((2, steps))
     for row, kind in enumerate((HITS, WORDS)):
-        sums = weighted_sum(tallies[kind], log_weights, np.int64(0), steps, log_weights[:0])[0]
+        sums = weighted_sum(tallies[kind], log_weights, ZERO, steps, log_weights[:0])[0]
         for i in range(steps):
             rows[row, i] = sums[i]
     return rows
@@ -189,7 +189,7 @@ def _step_sentence(
     text: Ints,
     lengths: Ints,
 ) -> Floats:
-    """`weighted_steps` of the sentence's cache. A token has `width` numbers, the word at `factor`."""
+    """The cache's `weighted_steps`. A token has `width` numbers, with the word at `factor`."""
     words, offsets = np.empty(len(text) // width, np.int32), np.empty(len(text) // width, np.int32)
     for position in range(len(words)):
         words[position] = text[np.uint64(position * width + factor)]

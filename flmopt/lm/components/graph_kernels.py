@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, Singles, exp, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, vector_kernel
 from flmopt.lm.contexts import COUNT, LOG_DISTINCT, LOG_TOTAL, MORE, ONCE, TOTAL, TWICE
 
 NODE_SIZE, EDGE_SIZE = 7, 4  # parameters
@@ -216,7 +216,7 @@ def step_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
     for i in range(steps):
         uniform[i] = by_class[found[class_row, i]]
     inputs = GraphInputs(stats, uniform, edges, children)
-    return score_graph(inputs, parameters, np.int64(0), steps, uniform[:0])[0]
+    return score_graph(inputs, parameters, ZERO, steps, uniform[:0])[0]
 
 
 @vector_kernel
@@ -245,7 +245,7 @@ def probe_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
                 for count in range(1, _PROBES + 1):
                     stats[node, COUNT, k * size + _PROBES * node + count] = count
         inputs = GraphInputs(stats, uniform, edges, children)
-        block = score_graph(inputs, parameters, np.int64(0), n * size, uniform[:0])[0]
+        block = score_graph(inputs, parameters, ZERO, n * size, uniform[:0])[0]
         for i in range(n * size):
             p[first * size + i] = block[i]
     return p.reshape((len(by_class), size))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, Singles, exp, log, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, log, vector_kernel
 from flmopt.lm.trie import Level
 
 CHILD_SIZE = 4  # parameters
@@ -213,7 +213,7 @@ def step_product(
 ) -> Floats:
     """The probability of each step's target."""
     inputs, pairs = step_inputs(tables, inputs, pairs, found)
-    return score_product(inputs, pairs, parameters, np.int64(0), found.shape[1], parameters[:0])[0]
+    return score_product(inputs, pairs, parameters, ZERO, found.shape[1], parameters[:0])[0]
 
 
 @vector_kernel

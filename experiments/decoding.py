@@ -1,0 +1,152 @@
+"""The speed of steps, and CTC beam searches with All-CS's winner against the same with KenLM.
+
+Give the folder of a search on All-CS. The emissions are synthetic: no audio is involved. Weights
+are chosen on dev sentences, and errors and CPU times are those of test sentences.
+"""
+
+import sys
+import tempfile
+import time
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import kenlm
+import numpy as np
+import pyctcdecode
+from common import ALL_CS, header, row
+from flashlight.lib.text import decoder as flashlight
+from flashlight.lib.text.decoder.kenlm import KenLM
+from flashlight.lib.text.dictionary import Dictionary
+from kaldialign import edit_distance
+from scipy.special import log_softmax
+
+import flmopt
+from flmopt.decoding.flashlight import FlashlightLM
+
+TUNING, TESTING = 25, 150  # sentences
+BLANK, SPACE = 0, 1
+
+
+def cpu(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def step_times(name, model, sentences):
+    """The first pass also reads each word for the first time, and is the one that counts."""
+    states, words = [], []
+
+    def walk():
+        for sentence in sentences:
+            state = model.start()
+            for word in (*sentence, "</s>"):
+                states.append(state), words.append(word)
+                state = model.advance(state, word)[1]
+
+    def in_batches():
+        for i in range(0, len(words), 200):
+            model.advance_many(states[i : i + 200], words[i : i + 200])
+
+    prepare = cpu(model.distribution)[1]
+    single, batched = cpu(walk)[1], cpu(in_batches)[1]
+    spread = cpu(lambda: [model.distribution(state).sum() for state in states[:100]])[1]
+    corpus = flmopt.make_corpus(sentences)
+    bulk = min(cpu(model.score, corpus)[1] for _ in range(2))
+    each = (f"{seconds / len(words) * 1e6:.1f} µs" for seconds in (single, batched, bulk))
+    row(name, f"{prepare:.2f} s", *each, f"{spread * 10:.1f} ms")
+
+
+def emissions(sentence, labels, rng):
+    """A letter has a frame, then two of blank. It has three weak rivals, and some a strong one."""
+    text = [labels.index(letter) for letter in " ".join(sentence) + " "]
+    logits = rng.normal(-14, 1.5, (3 * len(text), len(labels)))
+    logits[:, BLANK] = 0
+    for frame, letter in zip(logits[::3], text, strict=True):
+        frame[BLANK], rivals = rng.normal(-5, 2), rng.choice(text, 4)
+        frame[rivals[:3]] = rng.normal(-5, 1.5, 3)
+        if rng.random() < 0.15:
+            frame[rivals[3]] = rng.normal(0, 1.5)
+        frame[letter] = 0
+    return log_softmax(logits, axis=1).astype(np.float32)
+
+
+def with_pyctcdecode(decoder):
+    def decoding(weight, bonus, unknown):
+        decoder.reset_params(alpha=weight, beta=bonus, unk_score_offset=unknown)
+        return lambda scores: decoder.decode(scores).split()
+
+    return decoding
+
+
+def with_flashlight(lm, words, labels, tokens):
+    """torchaudio's defaults, but for the number of tokens that are tried in a frame."""
+    trie, start = flashlight.Trie(len(labels), SPACE), lm.start(False)
+    for number, word in enumerate(words[:-1]):
+        trie.insert([*map(labels.index, word), SPACE], number, lm.score(start, number)[1])
+    trie.smear(flashlight.SmearingMode.MAX)
+
+    def decoding(weight, bonus):
+        rest = -np.inf, 0, False, flashlight.CriterionType.CTC
+        options = flashlight.LexiconDecoderOptions(50, tokens, 50, weight, bonus, *rest)
+        search = flashlight.LexiconDecoder(
+            options, trie, lm, SPACE, BLANK, len(words) - 1, [], False
+        )
+        return lambda scores: [
+            words[i] for i in search.decode(scores.ctypes.data, *scores.shape)[0].words if i >= 0
+        ]
+
+    return decoding
+
+
+def errors(decode, utterances):
+    return np.array([edit_distance(said, decode(scores))["total"] for said, scores in utterances])
+
+
+def compare(name, decodings, grids, dev, test):
+    found = []
+    for decoding, grid in zip(decodings, grids, strict=True):
+        best = min(grid, key=lambda weights: errors(decoding(*weights), dev).sum())
+        found.append((*cpu(errors, decoding(*best), test), best))
+    words, gain = sum(len(said) for said, _ in test), found[1][0] - found[0][0]
+    cells = [f"{100 * own.sum() / words:.1f}% in {s:.2f} s {best}" for own, s, best in found]
+    margin = 1.96 * gain.std(ddof=1) * len(gain) ** 0.5
+    change = f"{100 * gain.sum() / words:+.1f} ± {100 * margin / words:.1f}"
+    row(name, *cells, change, f"{found[1][1] / found[0][1]:.1f}")
+
+
+def searches(winner, arpa, dev, test):
+    words = [*winner.vocabulary[1:], "<unk>"]
+    dev, test = (text[:: len(text) // n][:n] for text, n in ((dev, TUNING), (test, TESTING)))
+    letters = set("".join(word for sentence in (words[:-1], *dev, *test) for word in sentence))
+    labels, rng = ["", " ", *sorted(letters)], np.random.default_rng(0)
+    dev, test = ([(said, emissions(said, labels, rng)) for said in text] for text in (dev, test))
+    header("Decoder", "KenLM", "Winner", "Change in errors", "Ratio of times")
+    both = (
+        pyctcdecode.build_ctcdecoder(labels, str(arpa), words[:-1]),
+        flmopt.pyctcdecode_decoder(winner, labels),
+    )
+    grids = [list(product((0.3, 0.6), (0.5, 2.0), own)) for own in ((-10.0, -4.0), (0.0,))]
+    compare("pyctcdecode", map(with_pyctcdecode, both), grids, dev, test)
+    both = KenLM(str(arpa), Dictionary(words)), FlashlightLM(winner, words)
+    for tokens in (5, len(labels)):
+        decodings = map(partial(with_flashlight, words=words, labels=labels, tokens=tokens), both)
+        grid = list(product((0.7, 1.4), (-2.0, 1.0)))
+        compare(f"flashlight, {tokens} tokens", decodings, [grid] * 2, dev, test)
+
+
+if __name__ == "__main__":
+    run = Path(sys.argv[1])
+    dev, test = ([*map(list, flmopt.read_corpus(path).sentences())] for path in ALL_CS[1:])
+    winner, baseline = flmopt.load(run / "model.npz"), flmopt.load(run / "baseline.npz")
+    with tempfile.TemporaryDirectory() as folder:
+        flmopt.write_arpa(baseline, arpa := Path(folder, "baseline.arpa"))
+        header("Model", "Preparing", "advance", "advance_many", "score", "distribution")
+        step_times("Winner", winner, dev)
+        step_times("Kneser-Ney", baseline, dev)
+        step_times("Its ARPA file", flmopt.load(arpa), dev)
+        text, peer = [" ".join(sentence) for sentence in dev], kenlm.Model(str(arpa))
+        seconds = cpu(lambda: list(map(peer.score, text)))[1]
+        print(f"\nKenLM: {seconds / sum(len(x) + 1 for x in dev) * 1e6:.1f} µs a word\n")
+        if "--steps" not in sys.argv:
+            searches(winner, arpa, dev, test)

@@ -1,0 +1,86 @@
+"""A model as the language model of a beam search, and in the place of `kenlm.Model`."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
+from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
+from flmopt.model.base import LanguageModel
+from flmopt.model.state import State
+
+NOTHING_KNOWN: tuple[Token, ...] = ({}, {})  # a history after which a model gives its unigrams
+_KEPT_WORDS = 1 << 17
+_LEAST = -99.0  # stands for a probability of zero, which a decoder cannot weigh
+
+
+class BeamModel:
+    """Scores a recogniser's words, in any letter case and over all strings.
+
+    `spellings` are the recogniser's words or letters, which show whether it writes both cases.
+    """
+
+    def __init__(self, model: LanguageModel, spellings: Iterable[str]) -> None:
+        model.require_words("guide a beam search")
+        self.model, self.context = model, model.start()
+        self.unigrams = model.distribution_once(NOTHING_KNOWN)
+        self._forms = ModelForms(model, self.unigrams, list(spellings))
+        self._tokens = lru_cache(_KEPT_WORDS)(self._tokens_of)
+        self._dropped = model.open_vocabulary.logprob(-1, -math.inf, SPELLED_UNKNOWN)
+        self.end(self.context)  # prepares the model now, before a pool of processes copies it
+
+    def step(self, state: State, word: str) -> tuple[float, State]:
+        """A log10 probability. A word that cleaning drops costs what an unknown word costs."""
+        total = 0.0
+        for token in self._tokens(word):
+            logprob, state = self.model.advance(state, token, open=True)
+            total += logprob
+        return max(total or self._dropped, _LEAST), state
+
+    def end(self, state: State) -> float:
+        return max(self.model.advance(state, END, open=True)[0], _LEAST)
+
+    def knows(self, word: str) -> bool:
+        return all(token[WORD] in self.model.open_vocabulary.known for token in self._tokens(word))
+
+    def remember(self, transcript: str) -> None:
+        """Make the transcript that was chosen the context of the next utterances."""
+        tokens = [token for word in transcript.split() for token in self._tokens(word)]
+        self.context = self.model.state_after([*tokens, END], self.context)
+
+    def forget(self) -> None:
+        """Start a new document."""
+        self.context = self.model.start()
+
+    def _tokens_of(self, word: str) -> list[Token]:
+        words = self._forms.words(word)
+        return [{WORD: SPELLED_UNKNOWN if own == UNKNOWN else own} for own in words]
+
+
+class SentenceScorer:
+    """The methods of `kenlm.Model` that score a sentence. Words are split at spaces.
+
+    With `open`, an unknown word is spelled. Without it, it is `<unk>` if the model has that word,
+    and otherwise makes the score NaN.
+    """
+
+    def __init__(self, model: LanguageModel, open: bool = True) -> None:
+        model.require_words("score sentences")
+        self._model, self._open = model, open
+        self._inside = model.state_after(NOTHING_KNOWN)
+
+    def score(self, sentence: str, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a sentence, after `<s>` and with `</s>` if these are set."""
+        return sum(self._logprobs(sentence, bos, eos), 0.0)
+
+    def perplexity(self, sentence: str) -> float:
+        return float(10 ** (-self.score(sentence) / (len(sentence.split()) + 1)))
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._model.encoder.numbering.index[WORD]
+
+    def _logprobs(self, sentence: str, bos: bool, eos: bool) -> Iterator[float]:
+        state = self._model.start() if bos else self._inside
+        for word in (*sentence.split(), END) if eos else sentence.split():
+            logprob, state = self._model.advance(state, word, open=self._open)
+            yield logprob
