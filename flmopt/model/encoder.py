@@ -100,7 +100,7 @@ class Encoder:
             numbers = np.array([self._number(derived, f) for f in self.numbering.values], np.int32)
         for place, factor in self._supplied_places:
             numbers[place] = self._number(token, factor)
-        return numbers.tobytes()
+        return bytes(numbers)
 
     def _number(self, token: Token, factor: str) -> int:
         number = self.numbering.index[factor].get(token.get(factor, NULL))

@@ -51,8 +51,8 @@ def backoff_stepper(spec: Structure, lookups: Lookups) -> Stepper:
     pairs, contexts = (np.cumsum([0, *map(len, own)]) for own in (by_pair, by_context))
     nodes = np.column_stack([rows, pairs[:-1], contexts[:-1], contexts[1:] - 1]).astype(np.int32)
     uniform = ~weights.any(axis=1) / size  # g of a node that has no children
-    fixed = nodes, weights, np.concatenate(by_pair), np.concatenate(by_context), uniform
-    step, (seen_p, backoffs) = bind(_step, fixed, (FOUND,)), fixed[2:4]
+    seen_p, backoffs = np.concatenate(by_pair), np.concatenate(by_context)
+    step = bind(_step, (nodes, weights, seen_p, backoffs, uniform), (FOUND,))
 
     def distribution(after: Next) -> Floats:
         p = np.empty((len(nodes), size))
