@@ -12,7 +12,7 @@ from flmopt.cli.reading import (
     reading_options,
     vocab_option,
 )
-from flmopt.lm.neural.settings import CELLS, DEVICES, RNN_RATE, NetworkSettings, require_torch
+from flmopt.lm.neural.settings import CELLS, DEVICES, NetworkSettings, require_torch
 
 _BY_TEXT = "By default, from the size of the text."
 
@@ -37,12 +37,10 @@ _BY_TEXT = "By default, from the size of the text."
 @click.option(
     "--rate",
     type=float,
-    help=f"The learning rate.  [default: {NetworkSettings.rate}; {RNN_RATE} for rnn]",
+    help=f"The learning rate. {_BY_TEXT}",
 )
-@click.option("--batch", default=NetworkSettings.batch, help="Tokens in a step.")
-@click.option(
-    "--sample", default=NetworkSettings.sample, help="Words in a step's softmax, besides targets."
-)
+@click.option("--batch", type=int, help=f"Tokens in a step. {_BY_TEXT}")
+@click.option("--sample", type=int, help=f"Words in a step's softmax. {_BY_TEXT}")
 @click.option("--epochs", type=float, help=f"At most. {_BY_TEXT}")
 @click.option(
     "--patience", default=NetworkSettings.patience, help="Stop after so many epochs without gain."

@@ -29,6 +29,7 @@ CLASSES, AFFIXES = "classes", "affixes"
 _AFFIXES = "suffix.2", "suffix.3", "prefix.3", "prefix.5"
 _CLASS_SIZES = 30, 100, 300  # none is a size of the search, whose classes have other hints
 _LEAST_WORDS_PER_CLASS = 4
+_MORE_EPOCHS = 2  # times those of a search's networks, since dev can stop this one
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,6 +98,8 @@ def train_network(
     dev, _ = check_overlap(train, dev)
     frontend = like.frontend if like else Frontend.guessing(train, [])
     chosen = NetworkSettings.for_text(train.words + len(train), **settings)
+    if settings.get("epochs") is None:
+        chosen = replace(chosen, epochs=_MORE_EPOCHS * chosen.epochs)
     device = choose_device(device)
     train = frontend.prepare(train, keep_lines=False)
     names = [*train.factors, CLASSES, AFFIXES] if factors is None else named_factors(factors)

@@ -1,5 +1,6 @@
 """What a user asks of a network, and what must hold before one is built."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,6 +14,17 @@ MAX_SIZE, MAX_LAYERS, MAX_BATCH = 4096, 8, 20_000
 MAX_PARAMETERS = 500_000_000
 MAX_REACH = 5000  # of the context and of the cache, in tokens
 RNN_RATE = 0.002
+
+# How the defaults follow the training text's tokens. The class's defaults suit _USUAL_TOKENS.
+_USUAL_TOKENS, _USUAL_EPOCHS = 235_000, 7
+_MOST_EPOCHS, _MOST_DECAY = 12, 1.5
+_MOST_TOKENS = 5_000_000  # that a network learns from, in all its epochs together
+_BY_TOKENS: dict[float, dict[str, Any]] = {
+    20_000: {"size": 64, "batch": 256},
+    400_000: {},
+    700_000: {"size": 192, "dropout": 0.15, "rate": 0.005},
+    math.inf: {"size": 256, "dropout": 0.1, "rate": 0.004, "batch": 1024, "sample": 400},
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class NetworkSettings:
     rate: float = 0.006
     batch: int = 512  # tokens
     sample: int = 256  # words in a training step's softmax, besides its targets
-    epochs: float = 100
+    epochs: float = _USUAL_EPOCHS
     patience: int = 3
     seed: int = 0
     context: int = 0  # tokens of the document that are read before a sentence
@@ -36,9 +48,17 @@ class NetworkSettings:
 
     @classmethod
     def for_text(cls, tokens: int, **given: Any) -> "NetworkSettings":
-        """None stands for the default. A simple RNN fails at the LSTM's rate."""
-        defaults: dict[str, Any] = {"epochs": 6}
-        if given.get("cell") == "rnn":
+        """The defaults for a training text, which None stands for too.
+
+        More text takes a larger network, less regularisation and fewer epochs.
+        """
+        tokens = max(tokens, 1)
+        defaults: dict[str, Any] = next(row for most, row in _BY_TOKENS.items() if tokens <= most)
+        scale = _USUAL_TOKENS / tokens
+        epochs = min(_USUAL_EPOCHS * scale**0.35, _MOST_EPOCHS, _MOST_TOKENS / tokens)
+        decay = min(cls.weight_decay * scale**0.65, _MOST_DECAY)
+        defaults = defaults | {"epochs": _two_digits(epochs), "weight_decay": _two_digits(decay)}
+        if given.get("cell") == "rnn":  # which fails at the LSTM's rate
             defaults["rate"] = RNN_RATE
         return cls(**defaults | {name: x for name, x in given.items() if x is not None})
 
@@ -73,6 +93,10 @@ class NetworkSettings:
                 f"The network is past the limit of {MAX_PARAMETERS:,} parameters. Lower --size, "
                 "or give a smaller --vocab."
             )
+
+
+def _two_digits(value: float) -> float:
+    return float(f"{value:.2g}")
 
 
 class Epoch(NamedTuple):

@@ -18,8 +18,8 @@ BINS = int(np.prod(_SHAPE))
 
 
 def default_log_weights() -> Floats:
-    by_band, by_distance = np.array([0, -1, -2.5]), np.array([0, -0.8, -1.6])
-    by_cosine = np.linspace(-9.5, 0.5, _COSINES)
+    by_band, by_distance = np.array([0, -0.8, -2]), np.array([0, -0.6, -1.2])
+    by_cosine = np.linspace(-9.5, -0.5, _COSINES)
     return np.asarray(by_band[:, None, None] + by_distance[:, None] + by_cosine).ravel()
 
 

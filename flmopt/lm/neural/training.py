@@ -48,7 +48,8 @@ class Training:
         self._settings, self._text, self._epochs = settings, text, 0.0
         self._random = random = np.random.default_rng(settings.seed)
         self._network = network = Network(sizes, settings, device)
-        words = text.columns[WORD]
+        self._targets = words = np.full(len(text.offsets), ABSENT, np.int32)
+        words[text.rows] = text.columns[WORD][text.rows]  # the other positions are only history
         counts = np.bincount(words[words != ABSENT], minlength=sizes[WORD]) + 0.5
         self._initialise(np.log(counts / counts.mean()))
         self._chances = sampling.chances_of(counts.astype(float), settings.sample)
@@ -90,7 +91,7 @@ class Training:
             weight.data.copy_(network.tensor(self._random.uniform(-bound, bound, weight.shape)))
 
     def _step(self, grid: Indices) -> None:
-        network, words = self._network, self._text.columns[WORD][grid.ravel()].astype(np.int64)
+        network, words = self._network, self._targets[grid.ravel()].astype(np.int64)
         rows, begin = network.input_rows(self._text, grid), network.sizes[WORD]
         # A hidden word keeps its other factors, as an unknown word does. <s> is never hidden.
         hidden = self._random.random(len(rows)) < self._settings.word_dropout
