@@ -1,5 +1,6 @@
 """A recurrent network as a component. PyTorch is imported only when one is fitted or opened."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from flmopt.lm.neural.training import Training
 
 _WORK = 25  # what a search charges. The user asked for networks, so it is below their true cost.
+
+log = logging.getLogger("flmopt")
 
 
 @register
@@ -63,6 +66,7 @@ class Recurrent(Component):
     def fit(self, train: TrainingCounts) -> "TrainedNetwork":
         """With no dev text to stop it, the training runs for the epochs of its settings."""
         training = self.training(train.events)
+        log.info("Training a network for %g epochs.", self.settings.epochs)
         training.go_on_alone_to(self.settings.epochs)
         return training.result()
 
