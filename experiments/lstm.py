@@ -16,8 +16,8 @@ def corpus(name, folder):
     if name == "all-cs":
         return ALL_CS, []
     if name == "ptb":
-        command("fetch", "ptb", "-o", folder)
-        paths = [folder / f"ptb.{split}.txt" for split in ("train", "valid", "test")]
+        fetched = Path(command("fetch", "ptb")[0]["files"][0]).parent
+        paths = [fetched / f"ptb.{split}.txt" for split in ("train", "valid", "test")]
         return paths, ["--unk", "--documents=file"]
     from factors import comi_lingua
 
