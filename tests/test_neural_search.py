@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from generate import tagged_corpus
 from stepping import assert_steps_as_it_scores
+from test_long_runs import LOOPBACK
 
 import flmopt
 from flmopt.evolution import networks
@@ -112,6 +113,26 @@ def test_a_size_cap_counts_the_networks(found, splits):
         capped = flmopt.search(*splits[:2], max_size=share * size, **QUICK)
         assert len(networks_of(capped.model)) == expected
         assert capped.summary["best"]["megabytes"] <= share * size
+
+
+def test_a_cluster_gives_the_same_model(found, splits):
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "protocol": "tcp://", **LOOPBACK}
+    with distributed.LocalCluster(n_workers=1, **options) as cluster:
+        remote = flmopt.search(*splits[:2], scheduler=cluster.scheduler_address, **QUICK)
+    assert remote.model.spec == found[0].model.spec
+
+
+def test_a_time_limit_ends_the_training(splits):
+    result = flmopt.search(*splits[:2], time=1, **QUICK | {"neural_epochs": 10**6})
+    assert result.summary["settings"]["neural_epochs"] < 10**6
+    assert not result.summary["interrupted"]
+
+
+def test_networks_join_beside_extra_text(splits):
+    result = flmopt.search(*splits[:2], extra_text=[tagged_corpus(7, 50)], **QUICK)
+    assert networks_of(result.model)
+    assert result.model.distribution(["w1b"]).sum() == pytest.approx(1, abs=1e-5)
 
 
 def test_the_command_reads_documents_and_takes_unk(cli, files, tmp_path):
