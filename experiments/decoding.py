@@ -1,13 +1,13 @@
 """The speed of steps, and CTC beam searches with All-CS's winner against the same with KenLM.
 
-Give the folder of a search on All-CS. The emissions are synthetic: no audio is involved. Weights
-are chosen on dev sentences, and errors and CPU times are those of test sentences.
+Give the folder of a search on All-CS, then any of `steps`, `pyctcdecode` and `flashlight`. The
+emissions are synthetic: no audio is involved. Weights are chosen on dev sentences, and errors and
+CPU times are those of test sentences.
 """
 
 import sys
 import tempfile
 import time
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from scipy.special import log_softmax
 import flmopt
 from flmopt.decoding.flashlight import FlashlightLM
 
-TUNING, TESTING = 25, 150  # sentences
+TUNING, TESTING = 12, 80  # sentences
 BLANK, SPACE = 0, 1
 
 
@@ -71,16 +71,16 @@ def emissions(sentence, labels, rng):
     return log_softmax(logits, axis=1).astype(np.float32)
 
 
-def with_pyctcdecode(decoder):
+def with_pyctcdecode(decoder, beam):
     def decoding(weight, bonus, unknown):
         decoder.reset_params(alpha=weight, beta=bonus, unk_score_offset=unknown)
-        return lambda scores: decoder.decode(scores).split()
+        return lambda scores: decoder.decode(scores, beam_width=beam).split()
 
     return decoding
 
 
-def with_flashlight(lm, words, labels, tokens):
-    """torchaudio's defaults, but for the number of tokens that are tried in a frame."""
+def with_flashlight(lm, words, labels):
+    """The settings are torchaudio's defaults."""
     trie, start = flashlight.Trie(len(labels), SPACE), lm.start(False)
     for number, word in enumerate(words[:-1]):
         trie.insert([*map(labels.index, word), SPACE], number, lm.score(start, number)[1])
@@ -88,7 +88,7 @@ def with_flashlight(lm, words, labels, tokens):
 
     def decoding(weight, bonus):
         rest = -np.inf, 0, False, flashlight.CriterionType.CTC
-        options = flashlight.LexiconDecoderOptions(50, tokens, 50, weight, bonus, *rest)
+        options = flashlight.LexiconDecoderOptions(50, len(labels), 50, weight, bonus, *rest)
         search = flashlight.LexiconDecoder(
             options, trie, lm, SPACE, BLANK, len(words) - 1, [], False
         )
@@ -115,38 +115,49 @@ def compare(name, decodings, grids, dev, test):
     row(name, *cells, change, f"{found[1][1] / found[0][1]:.1f}")
 
 
-def searches(winner, arpa, dev, test):
+def searches(libraries, winner, arpa, dev, test):
     words = [*winner.vocabulary[1:], "<unk>"]
     dev, test = (text[:: len(text) // n][:n] for text, n in ((dev, TUNING), (test, TESTING)))
     letters = set("".join(word for sentence in (words[:-1], *dev, *test) for word in sentence))
     labels, rng = ["", " ", *sorted(letters)], np.random.default_rng(0)
     dev, test = ([(said, emissions(said, labels, rng)) for said in text] for text in (dev, test))
     header("Decoder", "KenLM", "Winner", "Change in errors", "Ratio of times")
-    both = (
-        pyctcdecode.build_ctcdecoder(labels, str(arpa), words[:-1]),
-        flmopt.pyctcdecode_decoder(winner, labels),
-    )
-    grids = [list(product((0.3, 0.6), (0.5, 2.0), own)) for own in ((-10.0, -4.0), (0.0,))]
-    compare("pyctcdecode", map(with_pyctcdecode, both), grids, dev, test)
-    both = KenLM(str(arpa), Dictionary(words)), FlashlightLM(winner, words)
-    for tokens in (5, len(labels)):
-        decodings = map(partial(with_flashlight, words=words, labels=labels, tokens=tokens), both)
-        grid = list(product((0.7, 1.4), (-2.0, 1.0)))
-        compare(f"flashlight, {tokens} tokens", decodings, [grid] * 2, dev, test)
+    if "pyctcdecode" in libraries:
+        grids = [list(product((0.3, 0.6), (2.0, 4.0), [unknown])) for unknown in (-10.0, 0.0)]
+        for beam in (100, 20):  # the first is its default
+            both = (
+                pyctcdecode.build_ctcdecoder(labels, str(arpa), words[:-1]),
+                flmopt.pyctcdecode_decoder(winner, labels),
+            )
+            decodings = [with_pyctcdecode(decoder, beam) for decoder in both]
+            compare(f"pyctcdecode, beam {beam}", decodings, grids, dev, test)
+    if "flashlight" in libraries:
+        both = KenLM(str(arpa), Dictionary(words)), FlashlightLM(winner, words)
+        decodings = [with_flashlight(lm, words, labels) for lm in both]
+        compare(
+            "flashlight, beam 50", decodings, [list(product((0.7, 1.4), (-1, 1)))] * 2, dev, test
+        )
+
+
+def steps(winner, baseline, arpa, dev):
+    header("Model", "Preparing", "advance", "advance_many", "score", "distribution")
+    step_times("Winner", winner, dev)
+    step_times("Kneser-Ney", baseline, dev)
+    step_times("Its ARPA file", flmopt.load(arpa), dev)
+    text, peer = [" ".join(sentence) for sentence in dev], kenlm.Model(str(arpa))
+    seconds = cpu(lambda: list(map(peer.score, text)))[1]
+    print(f"\nKenLM: {seconds / sum(len(x) + 1 for x in dev) * 1e6:.1f} µs a word\n")
 
 
 if __name__ == "__main__":
-    run = Path(sys.argv[1])
+    run, parts = Path(sys.argv[1]), sys.argv[2:] or ["steps", "pyctcdecode", "flashlight"]
     dev, test = ([*map(list, flmopt.read_corpus(path).sentences())] for path in ALL_CS[1:])
     winner, baseline = flmopt.load(run / "model.npz"), flmopt.load(run / "baseline.npz")
     with tempfile.TemporaryDirectory() as folder:
         flmopt.write_arpa(baseline, arpa := Path(folder, "baseline.arpa"))
-        header("Model", "Preparing", "advance", "advance_many", "score", "distribution")
-        step_times("Winner", winner, dev)
-        step_times("Kneser-Ney", baseline, dev)
-        step_times("Its ARPA file", flmopt.load(arpa), dev)
-        text, peer = [" ".join(sentence) for sentence in dev], kenlm.Model(str(arpa))
-        seconds = cpu(lambda: list(map(peer.score, text)))[1]
-        print(f"\nKenLM: {seconds / sum(len(x) + 1 for x in dev) * 1e6:.1f} µs a word\n")
-        if "--steps" not in sys.argv:
-            searches(winner, arpa, dev, test)
+        if "steps" in parts:
+            steps(winner, baseline, arpa, dev)
+        # An <unk> that is impossible would make KenLM run words together to avoid a second one.
+        arpa.write_text(arpa.read_text("utf-8").replace("-99\t<unk>", "-5\t<unk>", 1), "utf-8")
+        if parts != ["steps"]:
+            searches(parts, winner, arpa, dev, test)

@@ -55,6 +55,15 @@ def test_pyctcdecode_ranks_by_the_models_own_score(model, heard, text):
     assert total - acoustic == pytest.approx(0.3 * math.log(10) * bulk(model, text.lower()) + 3)
 
 
+def test_batches_do_not_change_what_pyctcdecode_finds(model):
+    pyctcdecode = pytest.importorskip("pyctcdecode")
+    decoder, scores = flmopt.pyctcdecode_decoder(model, LABELS), emissions("?AT ?AT ?ELT SAT")
+    plain = pyctcdecode.BeamSearchDecoderCTC(decoder._alphabet, decoder._language_model)
+    expected = {beam[0]: beam[-1] for beam in plain.decode_beams(scores)}
+    assert len(expected) > 3
+    assert {beam[0]: beam[-1] for beam in decoder.decode_beams(scores)} == pytest.approx(expected)
+
+
 def test_pyctcdecode_uses_the_chosen_earlier_utterances():
     pyctcdecode = pytest.importorskip("pyctcdecode")
     from flmopt.decoding.pyctc import PyctcdecodeLM

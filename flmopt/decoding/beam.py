@@ -1,15 +1,20 @@
 """A model as the language model of a beam search, and in the place of `kenlm.Model`."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+
+import regex
 
 from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
 from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
 from flmopt.model.base import LanguageModel
 from flmopt.model.state import State
 
+Stepped = tuple[float, State]
+
 NOTHING_KNOWN: tuple[Token, ...] = ({}, {})  # a history after which a model gives its unigrams
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _KEPT_WORDS = 1 << 17
 _LEAST = -99.0  # stands for a probability of zero, which a decoder cannot weigh
 
@@ -29,13 +34,22 @@ class BeamModel:
         self._dropped = model.open_vocabulary.logprob(-1, -math.inf, SPELLED_UNKNOWN)
         self.end(self.context)  # prepares the model now, before a pool of processes copies it
 
-    def step(self, state: State, word: str) -> tuple[float, State]:
+    def step(self, state: State, word: str) -> Stepped:
         """A log10 probability. A word that cleaning drops costs what an unknown word costs."""
         total = 0.0
         for token in self._tokens(word):
             logprob, state = self.model.advance(state, token, open=True)
             total += logprob
-        return max(total or self._dropped, _LEAST), state
+        return self._charged(total), state
+
+    def steps(self, pairs: Sequence[tuple[State, str]]) -> dict[tuple[State, str], Stepped]:
+        """`step` for many pairs at once. It leaves out those whose word is not one token."""
+        pairs = [pair for pair in pairs if len(self._tokens(pair[1])) == 1]
+        states, tokens = [state for state, _ in pairs], [self._tokens(x)[0] for _, x in pairs]
+        logprobs, after = self.model.advance_many(states, tokens, open=True)
+        return dict(
+            zip(pairs, zip(map(self._charged, logprobs.tolist()), after, strict=True), strict=True)
+        )
 
     def end(self, state: State) -> float:
         return max(self.model.advance(state, END, open=True)[0], _LEAST)
@@ -52,8 +66,11 @@ class BeamModel:
         """Start a new document."""
         self.context = self.model.start()
 
+    def _charged(self, logprob: float) -> float:
+        return max(logprob or self._dropped, _LEAST)
+
     def _tokens_of(self, word: str) -> list[Token]:
-        words = self._forms.words(word)
+        words = self._forms.words(word, whole=bool(_LETTERS.fullmatch(word)))
         return [{WORD: SPELLED_UNKNOWN if own == UNKNOWN else own} for own in words]
 
 

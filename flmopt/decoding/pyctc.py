@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from flmopt.decoding.beam import BeamModel
+from flmopt.decoding.beam import BeamModel, Stepped
 from flmopt.errors import ModelError
 from flmopt.model.base import LanguageModel
 from flmopt.model.state import State
@@ -14,8 +14,7 @@ from flmopt.model.state import State
 _LN_10 = math.log(10)
 _ORDER = 5  # with `prune_history`, pyctcdecode merges beams that end in the same four words
 _KEPT_PREFIXES = 1 << 17
-# A rough log10 price of an unknown word that is not yet complete. It only steers the pruning.
-_LEAVING_VOCABULARY, _PER_LETTER = -1.0, -1.0
+_PER_LETTER = -1.0  # a rough log10 price of a letter of an unknown word that is not yet complete
 
 
 class PyctcdecodeLM(BeamModel):
@@ -26,12 +25,14 @@ class PyctcdecodeLM(BeamModel):
     """
 
     order = _ORDER
+    doubt = 8.0  # charged while a word is outside the vocabulary. It prunes, and is in no total.
 
     def __init__(
         self, model: LanguageModel, labels: Sequence[str], alpha: float = 0.5, beta: float = 1.5
     ) -> None:
         super().__init__(model, labels)
         self.alpha, self.beta, self.unk_score_offset, self.score_boundary = alpha, beta, 0.0, True
+        self._ready: dict[tuple[State, str], Stepped] = {}
         self._masses = defaultdict[str, float](float)  # of the words that start with a prefix
         for word, p in zip(model.vocabulary[1:], self.unigrams[1:].tolist(), strict=True):
             lower = word.lower()
@@ -44,29 +45,36 @@ class PyctcdecodeLM(BeamModel):
 
     def score(self, state: State, word: str, is_last_word: bool = False) -> tuple[float, State]:
         """The last word is empty where the text ends in a space."""
-        logprob, state = self.step(state, word) if word else (0.0, state)
+        logprob, state = (
+            (self._ready.get((state, word)) or self.step(state, word)) if word else (0.0, state)
+        )
         if word and self.unk_score_offset and not self.knows(word):
             logprob += self.unk_score_offset
         if is_last_word and self.score_boundary:
             logprob += self.end(state)
         return self.alpha * _LN_10 * logprob + (self.beta if word else 0.0), state
 
+    def expect(self, pairs: Sequence[tuple[State, str]]) -> None:
+        """Score in one batch the words that the decoder is about to ask for."""
+        self._ready = self.steps(pairs) if len(pairs) > 1 else {}
+
     def score_partial_token(self, partial_token: str) -> float:
         """An estimate of the word's score, so that beams inside and after a word compete fairly."""
-        return self.alpha * _LN_10 * self._look_ahead(partial_token.lower()) + self.beta
+        logprob, is_new = self._look_ahead(partial_token.lower())
+        if is_new:
+            return self.alpha * _LN_10 * (logprob + self.unk_score_offset) + self.beta - self.doubt
+        return self.alpha * _LN_10 * logprob + self.beta
 
     def reset_params(self, **parameters: Any) -> None:
         for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
             if parameters.get(name) is not None:
                 setattr(self, name, parameters[name])
 
-    def _prefix_logprob(self, prefix: str) -> float:
+    def _prefix_logprob(self, prefix: str) -> tuple[float, bool]:
+        """Also says whether no word of the vocabulary starts so."""
         known = next(n for n in range(len(prefix), -1, -1) if not n or prefix[:n] in self._masses)
         logprob = math.log10(self._masses.get(prefix[:known], 1.0))
-        if known == len(prefix):
-            return logprob
-        spelled = _LEAVING_VOCABULARY + _PER_LETTER * (len(prefix) - known)
-        return logprob + spelled + self.unk_score_offset
+        return logprob + _PER_LETTER * (len(prefix) - known), known < len(prefix)
 
 
 def pyctcdecode_decoder(
@@ -74,10 +82,9 @@ def pyctcdecode_decoder(
 ) -> Any:
     """What `pyctcdecode.build_ctcdecoder` gives, with a flmopt model in the place of KenLM."""
     try:
-        from pyctcdecode import Alphabet, BeamSearchDecoderCTC
+        from flmopt.decoding.pyctc_batches import BatchingDecoder
     except ImportError:
         raise ModelError(
             "This needs pyctcdecode. Run `pip install --no-deps pyctcdecode pygtrie`."
         ) from None
-    alphabet = Alphabet.build_alphabet(list(labels))
-    return BeamSearchDecoderCTC(alphabet, PyctcdecodeLM(model, labels, alpha, beta))
+    return BatchingDecoder(labels, PyctcdecodeLM(model, labels, alpha, beta))

@@ -71,11 +71,11 @@ class ModelForms:
         lost = np.maximum(owed - corpus.lengths, 0)
         return corpus.mapped(WORD, lambda w: SPELLED_UNKNOWN if w == UNKNOWN else w), lost
 
-    def words(self, token: str) -> list[str]:
-        """What the model is given for one token."""
+    def words(self, token: str, whole: bool = False) -> list[str]:
+        """What the model is given for one token. One that is `whole` is only recased."""
         if self._folds_itself:  # and its taggers want to see the case
             return [token]
-        if (word := self._recased(token)) in self._known:
+        if (word := self._recased(token)) in self._known or whole:
             return [word]
         if is_noise(token) or _MARK.fullmatch(token):
             return [] if is_noise(token) else [word]

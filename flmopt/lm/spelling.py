@@ -46,8 +46,11 @@ class _Letters(NamedTuple):
 
     def earlier(self, lag: int) -> Ints:
         """The symbol `lag` places before each one. Nothing comes before a word's first edge."""
-        shifted = np.roll(self.symbols, lag) if lag else np.zeros_like(self.symbols)
-        return np.where(self.offsets >= lag - 1, shifted, np.int32(ABSENT))
+        shifted = np.zeros_like(self.symbols)
+        if lag:
+            shifted[lag:] = self.symbols[:-lag]
+            shifted[self.offsets < lag - 1] = ABSENT
+        return shifted
 
 
 class _Order(NamedTuple):
