@@ -1,6 +1,7 @@
 """The adapters, in the beam searches of the real libraries."""
 
 import math
+import multiprocessing
 import re
 import sys
 from pathlib import Path
@@ -62,6 +63,13 @@ def test_batches_do_not_change_what_pyctcdecode_finds(model):
     expected = {beam[0]: beam[-1] for beam in plain.decode_beams(scores)}
     assert len(expected) > 3
     assert {beam[0]: beam[-1] for beam in decoder.decode_beams(scores)} == pytest.approx(expected)
+
+
+def test_pyctcdecode_in_a_pool_of_processes(model):
+    pytest.importorskip("pyctcdecode")
+    decoder = flmopt.pyctcdecode_decoder(model, LABELS)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert decoder.decode_batch(pool, [emissions("THE ?AT SAT")]) == ["THE CAT SAT"]
 
 
 def test_pyctcdecode_uses_the_chosen_earlier_utterances():

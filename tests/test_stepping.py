@@ -145,3 +145,9 @@ def test_scoring_does_not_prepare_steps(splits, tmp_path, monkeypatch):
     for each in (model, flmopt.load(tmp_path / "m.arpa")):
         assert each.score(splits[1], open=True).ppl > 1
         assert len(each.next_words("w1a", 3)) == 3
+
+
+def test_the_state_of_another_model_is_refused(winner, splits):
+    state = flmopt.train(flmopt.ngram(2), splits[0]).state_after("w1a")
+    with pytest.raises(flmopt.ModelError, match="another model's"):
+        winner.advance(state, "w1a")

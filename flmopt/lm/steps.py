@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flmopt.corpus.corpus import TRAIN, WORD
+from flmopt.errors import ModelError
 from flmopt.kernels import Floats, Ints, bind, kernel
 from flmopt.lm import trie
 from flmopt.lm.counts import Counts, Pattern, text_of
@@ -56,12 +57,12 @@ class Lookups:
     def find(self) -> Callable[[Ints, Ints], Ints]:
         """From the `text` and `lengths` of some steps to their `found`."""
         events, counts = self.queries.events, self.queries.counts
-        wanted = []
+        wanted, sizes = [], np.array([events.sizes[factor] for factor in self.factors], np.int32)
         for ((factor, lag), trigger), row in self._values.items():
             nth, begin = trigger if factor == TRIGGER else -1, events.sizes[factor]
             before = begin if events.virtual_begin else ABSENT
             wanted.append((row, self.factors.index(factor), lag, nth, begin, before))
-        fixed = np.array(wanted, np.int32).reshape(-1, 6), self._rows, len(self.factors)
+        fixed = np.array(wanted, np.int32).reshape(-1, 6), self._rows, sizes
         read = bind(_read_values, fixed, (TEXT, LENGTHS))
         if not self._ids:
             return read
@@ -206,10 +207,16 @@ def _has_trigger(pattern: Pattern) -> bool:
 
 
 @kernel
-def _read_values(wanted: Ints, rows: int, width: int, text: Ints, lengths: Ints) -> Ints:
+def _read_values(wanted: Ints, rows: int, sizes: Ints, text: Ints, lengths: Ints) -> Ints:
     """`Events.column` for steps. `wanted` has a line for each row that holds a parent's values."""
-    found, stop = np.zeros((rows, len(lengths)), np.int32), 0
+    found, stop, width = np.zeros((rows, len(lengths)), np.int32), 0, len(sizes)
     for step, length in enumerate(lengths):
+        foreign = length % width
+        for start in range(stop, stop + length - foreign, width):
+            for k in range(width):
+                foreign |= text[np.uint64(start + k)] >= sizes[k]
+        if foreign:  # later kernels do not check their indices
+            raise ModelError("This state is another model's. Begin with this model's `start()`.")
         stop += length
         target, place = stop - width, length // width - 1
         found[PLACES, step] = place
