@@ -48,7 +48,7 @@ def step_times(name, model, sentences):
         for i in range(0, len(words), 200):
             model.advance_many(states[i : i + 200], words[i : i + 200])
 
-    prepare = cpu(model.distribution)[1]
+    prepare = cpu(model.distribution)[1]  # and the loading of kernels
     single, batched = cpu(walk)[1], cpu(in_batches)[1]
     spread = cpu(lambda: [model.distribution(state).sum() for state in states[:100]])[1]
     corpus = flmopt.make_corpus(sentences)

@@ -50,8 +50,9 @@ def backoff_stepper(spec: Structure, lookups: Lookups) -> Stepper:
         by_context.append(factors)  # the last is that of an unseen context
     pairs, contexts = (np.cumsum([0, *map(len, own)]) for own in (by_pair, by_context))
     nodes = np.column_stack([rows, pairs[:-1], contexts[:-1], contexts[1:] - 1]).astype(np.int32)
-    uniform = ~weights.any(axis=1) / size  # g of a node that has no children
-    seen_p, backoffs = np.concatenate(by_pair), np.concatenate(by_context)
+    uniform = np.where(weights.any(axis=1), 0.0, 1 / size)  # g of a node that has no children
+    seen_p: Floats = np.concatenate(by_pair)
+    backoffs: Floats = np.concatenate(by_context)
     step = bind(_step, (nodes, weights, seen_p, backoffs, uniform), (FOUND,))
 
     def distribution(after: Next) -> Floats:
