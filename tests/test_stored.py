@@ -72,6 +72,14 @@ def test_a_network_gives_the_recorded_perplexity(name, ppl):
     assert model.perplexity(dev) == pytest.approx(ppl, rel=1e-5)
 
 
+def test_a_network_with_affixes_and_a_cache_gives_the_recorded_perplexity():
+    pytest.importorskip("torch")
+    dev = flmopt.read_corpus(STORED / "dev.txt", documents="file")
+    assert flmopt.load(STORED / "network-2.npz").perplexity(dev) == pytest.approx(
+        57.49861, rel=1e-5
+    )
+
+
 def test_a_model_with_its_cleaning_and_taggers_gives_the_recorded_perplexity():
     model, raw = flmopt.load(STORED / "raw-model.npz"), flmopt.read_corpus(STORED / "raw.txt")
     assert model.perplexity(raw) == pytest.approx(91.4713, rel=1e-5)

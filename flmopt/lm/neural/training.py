@@ -24,6 +24,7 @@ _SPREAD = 0.03  # of the first embeddings
 _MASKS = 8  # dropout's masks are slices of one that is this many times as long
 _FORGET = 0.2  # in a document, the chance that a stream which begins a sentence begins from zero
 _MAX_NORM = 1.0  # of the cell's gradient, for each token
+_THREADED_SIZE = 512  # a smaller network trains on one core, as those of a search do
 _LEAST_GAIN = 0.001  # an epoch that lowers dev perplexity by a smaller share tries the patience
 
 log = logging.getLogger("flmopt")
@@ -168,9 +169,10 @@ def _best_epoch(
     progress: Callable[[Epoch], None],
 ) -> TrainedNetwork | None:
     best, lowest, gained, started = None, math.inf, 0, time.monotonic()
+    go_on_to = training.go_on_alone_to if settings.size < _THREADED_SIZE else training.go_on_to
     try:
         for number in range(1, math.ceil(settings.epochs) + 1):
-            training.go_on_to(min(number, settings.epochs))
+            go_on_to(min(number, settings.epochs))
             latest = training.result(device)
             with np.errstate(divide="ignore", over="ignore"):
                 dev_ppl = float(np.exp(-np.log(latest.score(dev).p).mean()))
