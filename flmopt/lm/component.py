@@ -125,7 +125,7 @@ class Component(ABC):
             own = scored(self.scorer, parameters, steps.queries)
             if self.normalised:
                 return own
-            return np.array([own, scored(self.mass, parameters, steps.queries)])
+            return np.append(own, scored(self.mass, parameters, steps.queries))
 
         return Stepper(scores, lambda after: scored(self.scorer, parameters, after.vocabulary))
 

@@ -25,7 +25,7 @@ def mixture_stepper(
     height = len(parts) + 2 * len(mixer.caches)
 
     def scores(steps: Steps) -> Floats:
-        rows = np.concatenate([score(steps) for score in scorers], axis=None)
+        rows = np.concatenate([score(steps) for score in scorers])
         return mix(steps.found, rows.reshape(height, -1))
 
     def distribution(after: Next) -> Floats:

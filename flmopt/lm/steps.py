@@ -167,7 +167,7 @@ class Next(Steps):
 class Stepper(NamedTuple):
     """A component with fixed parameters, as functions of steps."""
 
-    scores: Callable[[Steps], Floats]  # of each step's target; a cache adds a row of its masses
+    scores: Callable[[Steps], Floats]  # of each step's target; a cache's masses follow them
     distribution: Callable[[Next], Floats]  # the scores of the whole vocabulary
 
 

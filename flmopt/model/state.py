@@ -6,8 +6,6 @@ from itertools import groupby
 from typing import NamedTuple
 from unicodedata import normalize
 
-import numpy as np
-
 from flmopt.corpus import factored
 from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Token
 from flmopt.errors import CorpusError
@@ -63,7 +61,7 @@ class Reader:
     def read(self, tagger: Hashable, words: Iterable[str | Token]) -> Iterator[Read]:
         for token, after in self._tagged(tagger, words):
             numbered = self._encoder.encode_token(token)
-            known = int(np.frombuffer(numbered, np.int32)[self._child]) != ABSENT
+            known = memoryview(numbered).cast("i")[self._child] != ABSENT
             yield Read(token.get(WORD, NULL), numbered, known, after)
 
     def step(self, state: State, token: bytes) -> Step:

@@ -4,7 +4,7 @@ As in an ARPA file, a seen pair then has its probability, and a context has a fa
 combinations must be normalised in each new context, so they step through the solver.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -48,26 +48,36 @@ def backoff_stepper(spec: Structure, lookups: Lookups) -> Stepper:
         factors[queries.ids(pattern[:-1])[seen.example]] = own.solution.backoff[seen.example]
         by_pair.append(p)
         by_context.append(factors)  # the last is that of an unseen context
-    pairs, contexts = (np.cumsum([0, *map(len, own)]) for own in (by_pair, by_context))
-    nodes = np.column_stack([rows, pairs[:-1], contexts[:-1], contexts[1:] - 1]).astype(np.int32)
     uniform = np.where(weights.any(axis=1), 0.0, 1 / size)  # g of a node that has no children
-    seen_p: Floats = np.concatenate(by_pair)
-    backoffs: Floats = np.concatenate(by_context)
-    step = bind(_step, (nodes, weights, seen_p, backoffs, uniform), (FOUND,))
+    step = step_through(rows, weights, by_pair, by_context, uniform)
 
     def distribution(after: Next) -> Floats:
-        p = np.empty((len(nodes), size))
-        for node, (row, _, first, origin, unseen) in enumerate(nodes.tolist()):
+        p = np.empty((len(rows), size))
+        for node, (row, _) in enumerate(rows):
             context, children = after.found[row, 0], np.flatnonzero(weights[node])
             g = sum((weights[node, child] * p[child] for child in children), uniform[node])
-            p[node] = backoffs[origin + context if context >= 0 else unseen] * g
+            p[node] = by_context[node][context] * g
             if context >= 0:
                 starts, values = counts.level(spec.node_tables[node].pattern)
                 own = slice(starts[context], starts[context + 1])
-                p[node, values[own]] = seen_p[first:][own]
+                p[node, values[own]] = by_pair[node][own]
         return np.array(p[-1])
 
     return Stepper(lambda steps: step(steps.found), distribution)
+
+
+def step_through(
+    rows: Sequence[tuple[int, ...]],
+    weights: Floats,
+    by_pair: Sequence[Floats],
+    by_context: Sequence[Floats],
+    uniform: Floats,
+) -> Callable[[Ints], Floats]:
+    """From `Steps.found` to probabilities. `rows` has those of each node's context and pair."""
+    pairs, contexts = (np.cumsum([0, *map(len, own)]) for own in (by_pair, by_context))
+    nodes = np.column_stack([rows, pairs[:-1], contexts[:-1], contexts[1:] - 1]).astype(np.int32)
+    fixed = nodes, weights, np.concatenate(by_pair), np.concatenate(by_context), uniform
+    return bind(_step, fixed, (FOUND,))
 
 
 def _all_contexts(spec: Structure, queries: Queries) -> Queries:

@@ -58,7 +58,7 @@ class Cache(Component):
                 scores[words] = (
                     scored(self.scorer, parameters, after.asking(words))
                     if self.reads_documents
-                    else step(after.steps_to(words))[0]
+                    else step(after.steps_to(words))[: len(words)]
                 )
             return scores
 
@@ -169,13 +169,13 @@ def weighted_sum(
 
 @vector_kernel
 def weighted_steps(tallies: Singles, log_weights: Floats) -> Floats:
-    """A row with the score of each step, and one with the mass."""
+    """The score of each step, and then the mass of each."""
     steps = tallies.shape[2]
-    rows = np.empty((2, steps))
+    rows = np.empty(2 * steps)
     for row, kind in enumerate((HITS, WORDS)):
         sums = weighted_sum(tallies[kind], log_weights, ZERO, steps, log_weights[:0])[0]
         for i in range(steps):
-            rows[row, i] = sums[i]
+            rows[row * steps + i] = sums[i]
     return rows
 
 

@@ -1,6 +1,6 @@
 """The model of an ARPA file: word n-grams with backoff weights, as decoders hold them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,9 +11,10 @@ from flmopt.corpus.corpus import WORD
 from flmopt.files import parse_json
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import trie
+from flmopt.lm.backoff.stepper import step_through
 from flmopt.lm.counts import NamedArrays, StoredCounts
 from flmopt.lm.events import ABSENT, Events, Numbering, Parent, Rules
-from flmopt.lm.steps import Lookups, Stepper, Steps
+from flmopt.lm.steps import ZEROS, Lookups, Stepper, Steps
 from flmopt.lm.trie import Level
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
@@ -125,16 +126,11 @@ class ArpaModel(LanguageModel):
         return 10**logprobs
 
     def _backed_off(self, events: Events, target: Ints) -> Floats:
-        context, ids = np.zeros(len(events), np.int32), []
+        context = np.zeros(len(events), np.int32)
+        logprobs = self.unigrams[target]
         for lag, order in enumerate(self.orders, 1):
             context = trie.find(*order.contexts, context, events.column(Parent(WORD, lag)))
-            ids.append((context, trie.find(*order.pairs, context, target)))
-        return self._logprobs_of(target, ids)
-
-    def _logprobs_of(self, target: Ints, ids: Iterable[tuple[Ints, Ints]]) -> Floats:
-        """`ids` has the events' contexts and pairs in each order."""
-        logprobs = self.unigrams[target]
-        for order, (context, pair) in zip(self.orders, ids, strict=True):
+            pair = trie.find(*order.pairs, context, target)
             logprobs = np.where(pair >= 0, order.logprobs[pair], order.backoffs[context] + logprobs)
         return logprobs
 
@@ -146,12 +142,16 @@ class ArpaModel(LanguageModel):
             levels[context], levels[*context, word] = order.contexts, order.pairs
             rows.append((*lookups.ids(context), *lookups.ids((*context, word))))
         target, respelled = lookups.value(word), (self.next_spelling != ABSENT).any()
+        by_pair = [10**own for own in (self.unigrams, *(x.logprobs for x in self.orders))]
+        by_context = [np.ones(1), *(10**order.backoffs for order in self.orders)]
+        path, uniform = np.eye(len(by_pair), k=-1), np.zeros(len(by_pair))
+        step = step_through([(ZEROS, target), *rows], path, by_pair, by_context, uniform)
 
         def scores(steps: Steps) -> Floats:
             found = steps.found
             if respelled and (self.next_spelling[found[target]] != ABSENT).any():
                 return self.probabilities(steps.events)
-            return 10 ** self._logprobs_of(found[target], [(found[a], found[b]) for a, b in rows])
+            return step(found)
 
         return lookups, Stepper(scores, lambda after: self.probabilities(after.vocabulary.events))
 
