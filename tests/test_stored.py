@@ -100,3 +100,14 @@ def test_a_crawl_continues_with_its_pages(serve, tmp_path):
     assert flmopt.crawl_sites(serve().url, tmp_path / "crawl.jsonl", delay=0).pages == 2
     assert (tmp_path / "crawl.jsonl").read_bytes() == (STORED / "crawl.jsonl").read_bytes()
     assert len(flmopt.read_documents(STORED / "crawl.jsonl").corpus) == 8
+
+
+def test_version_2_with_documents_extra_text_and_interpolation_gives_the_recorded_perplexity():
+    train = flmopt.read_corpus(STORED / "train.txt")
+    dev = flmopt.read_corpus(STORED / "dev.txt", documents="file")
+    extra = train.select(np.arange(len(train)) < 20, "extra")
+    retrained = flmopt.train(flmopt.read_spec(STORED / "spec-2.json"), train, extra_text=[extra])
+    for model in (flmopt.load(STORED / "model-2.npz"), retrained):
+        assert model.perplexity(dev) == pytest.approx(33.12204, rel=1e-5)
+    interpolated = flmopt.load(STORED / "interpolated-2.npz")
+    assert interpolated.perplexity(dev) == pytest.approx(37.47332, rel=1e-5)
