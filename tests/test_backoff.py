@@ -77,7 +77,8 @@ def test_kneser_ney_on_awkward_corpora(name, order):
 @pytest.mark.parametrize("space", ["full", "srilm"])
 def test_search_on_awkward_corpora(name, space):
     corpus = flmopt.make_corpus(AWKWARD[name])
-    result = flmopt.search(corpus, corpus, space=space, order=10, generations=2, population=8)
+    dev = flmopt.make_corpus([*line.split()[::-1], "new"] for line in AWKWARD[name][:3])
+    result = flmopt.search(corpus, dev, space=space, order=10, generations=2, population=8)
     assert 1 <= result.summary["best"]["dev_ppl"] <= len(result.model.vocabulary)
     assert result.model.distribution(AWKWARD[name][0]).sum() == pytest.approx(1)
 

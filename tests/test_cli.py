@@ -114,7 +114,7 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.parametrize("inside_numba", [False, True])
 def test_ctrl_c_ends_any_command_with_status_130(files, write, monkeypatch, inside_numba):
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         try:
             raise KeyboardInterrupt
         except KeyboardInterrupt as cause:

@@ -36,6 +36,7 @@ from flmopt.lm.components.cache import SentenceCache
 from flmopt.lm.components.document_cache import DocumentCache
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
+from flmopt.lm.marks import split_mark
 from flmopt.lm.mixer import Mixer
 from flmopt.lm.mixture import RULES, tables_of
 from flmopt.lm.model_spec import ModelSpec
@@ -47,12 +48,13 @@ from flmopt.model.model import Model
 _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
 _MAX_WORK = 850  # so that the winner scores text quickly
-_DOCUMENT_WORK = 1.2  # how many times more a model that reads documents may do
+_DOCUMENT_WORK = 1.5  # how many times more a model that reads documents may do
+_DOCUMENT_PART_WORK = 300  # that each of its parts may do besides
 _EXTRA_TEXT_WORK = 2  # and a model that counts extra text
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 _EXCESS_CHARGE = 10  # how many times more the work above _MAX_WORK is charged
 _LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
-_BYTES_PER_WORD, _MOST_MEMORY = 2000, 2500 * 10**6  # with extra text
+_BYTES_PER_WORD, _MOST_MEMORY = 2000, 2000 * 10**6  # with extra text
 _POPULATION = 24
 _FIRST_CLASSES = 60  # the first members predict classes of about this many values
 _START_ROUNDS = 4  # of tuning, for a user's mixture to regain what its parameters held
@@ -151,7 +153,9 @@ class FullSpace:
         if not self._counter.count(tables, self._task.settings.max_size):
             return None
         works = [queries.memo.get(self._work, part) for part in parts]
-        if max(works) > _MAX_PART_WORK * (_EXTRA_TEXT_WORK if self._task.others else 1):
+        most = _MAX_PART_WORK * (_EXTRA_TEXT_WORK if self._task.others else 1)
+        besides = (_DOCUMENT_PART_WORK if part.reads_documents else 0 for part in parts)
+        if any(work > most + more for work, more in zip(works, besides, strict=True)):
             return None
         work = sum(works) + _LOOKUP_WORK * len(tables)
         megabytes, cap = self.evaluator.megabytes(tables, parts), self._task.settings.max_size
@@ -213,7 +217,16 @@ class FullSpace:
         targets = ranked[:5]
         random.shuffle(targets)
         products = [draw(Product, target) for target in targets[:3]]
+        products[1:] = map(self._within_sentence, products[1:])  # documents are slow to read
         return products + [draw(Graph, target) for target in [*targets[3:4], None]]
+
+    def _within_sentence(self, member: MemberGenes) -> MemberGenes:
+        def cut(part: Component) -> Component:
+            contexts = [context for context in part.contexts if not split_mark(context).half_life]
+            return part.over(self._sampler, part.child, part.given, contexts).counting(part.text)
+
+        parts = member_of(member)
+        return new_genes(tuple(cut(part) if part.reads_documents else part for part in parts))
 
     def _with_other_texts(self, genome: MixtureGenome) -> list[MixtureGenome]:
         """The ways to begin counting each other text, given the best mixture without them."""
@@ -228,6 +241,7 @@ class FullSpace:
         of_all = (factor.recipe.name for factor in self._task.derived if factor.recipe.text == ALL)
         targets: list[str | None] = [name for name in of_all if name in self._sampler.targets]
         members = [drawn(ALL, Product, target) for target in targets]
+        members[1:] = map(self._within_sentence, members[1:])
         members += [drawn(ALL, Graph, target) for target in [*targets[-1:], None]]
         genomes = [
             genome_of([*kept, *added])

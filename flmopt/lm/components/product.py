@@ -26,6 +26,7 @@ from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product_kernels import (
     CHILD_SIZE,
     FULL_LIST_COST,
+    MAX_MATCHES,
     DocumentCounts,
     Pairs,
     ProductInputs,
@@ -48,6 +49,7 @@ from flmopt.lm.trie import sort_rows
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
 _PAIRS_PER_NODE = 20  # as many pairs take the time of one node of a graph
+_UNSHARED_WORK, _LISTING_WORK, _MATCH_WORK = 40.0, 15.0, 0.35  # in nodes too
 _UNIGRAM_PSEUDOCOUNT = 0.1
 _UNIGRAM_POWER = Parameter(1.05, spread=0.2)
 _SLOPE, _BONUS = Parameter(0, spread=0.15), Parameter(0, spread=0.3)
@@ -103,7 +105,8 @@ class Product(Component):
         for context in self.contexts:
             listed = np.diff(self._pairs(queries, context).spans).reshape(-1, len(sizes))
             pairs += np.where(listed == sizes, FULL_LIST_COST * listed, listed).sum()
-        return 1 + len(self.contexts) + float(pairs) / len(sizes) / _PAIRS_PER_NODE
+        nodes = 1 + len(self.contexts) + float(pairs) / len(sizes) / _PAIRS_PER_NODE
+        return nodes + self._document_work(queries)
 
     def scorer(self, queries: Queries) -> Scorer:
         unigram = self._unigram(queries)
@@ -196,6 +199,17 @@ class Product(Component):
         values = events.columns[self.child]
         return DocumentCounts(*found, events.rows, order, values, _decay(child.half_life))
 
+    def _document_work(self, queries: Queries) -> float:
+        """A document's pairs are listed anew for each event, and no two events share their sums."""
+        work = _UNSHARED_WORK if self.reads_documents else 0.0
+        for child in map(split_mark, self.contexts):
+            if child.half_life:
+                counts = self.document_counts(queries.events, child, partial(matches, queries))
+                most = min(len(counts.decay), MAX_MATCHES)
+                walked = np.minimum(counts.stop - counts.first, most).mean()
+                work += _LISTING_WORK + float(walked) * _MATCH_WORK
+        return work
+
     def _groups(self, queries: Queries) -> Ints:
         events = queries.events
         return events.column(Parent(self.given, 0)) if self.given else queries.ids(())
@@ -243,9 +257,6 @@ def _experts(sampler: ContextSampler, small: bool) -> list[Context]:
 
 
 def _document_experts(sampler: ContextSampler, small: bool) -> list[Context]:
-    """The last few words and the whole document, and what followed the same word or class."""
-    half_lives = (30, 2000) if small else (8, 150)
-    contexts: list[Context] = [(document_mark(half_life),) for half_life in half_lives]
-    for half_life, factors in ((500, sampler.word), (2000, sampler.factor_within(MIDDLING))):
-        contexts += [(document_mark(half_life), Parent(f, 1)) for f in factors if sampler.lags]
-    return contexts
+    """The last few words and the last few sentences, and what followed the same word."""
+    contexts: list[Context] = [(document_mark(n),) for n in ((150,) if small else (8, 150))]
+    return contexts + [(document_mark(500), *word) for word in sampler.word_contexts(2)[1:]]

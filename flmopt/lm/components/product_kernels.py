@@ -10,7 +10,7 @@ from flmopt.lm.trie import Level
 CHILD_SIZE = 4  # parameters
 FULL_LIST_COST = 0.25  # of a pair in a list of a whole class, which SIMD can run through
 _DISCOUNT, _STRENGTH = 0.7, 3.0
-_MAX_MATCHES = 200  # the latest occurrences of a document context that are counted
+MAX_MATCHES = 200  # the latest occurrences of a document context that are counted
 _DOCUMENT_STRENGTH, _STRENGTH_PER_COUNT = 5.0, 0.5
 _NEAR = 30.0  # the nearness of a token that lies k places back is ln(1 + _NEAR / k)
 
@@ -275,46 +275,57 @@ def list_document_pairs(counts: DocumentCounts, unigram: Unigram) -> Pairs:
     spans, log_totals = np.zeros((len(rows), 2), np.int32), np.zeros(len(rows), np.float32)
     room = 0
     for event in range(len(rows)):
-        room += min(4 * min(stop[event] - first[event], _MAX_MATCHES), len(u))
+        room += min(4 * min(stop[event] - first[event], MAX_MATCHES), len(u))
     places, size = np.empty(room, np.int32), 0
     ratios, nearness = np.empty(room, np.float32), np.empty(room, np.float32)
-    faded, latest, seen = np.zeros(len(u)), np.empty(len(u)), np.empty(_MAX_MATCHES, np.int32)
-    before = -1
+    faded, latest, seen = np.zeros(len(u)), np.empty(len(u)), np.empty(MAX_MATCHES, np.int32)
+    before, example = -1, 0
     for event in order:
         same_matches = first[event] == first[before] and stop[event] == stop[before]
         if before >= 0 and rows[event] == rows[before] and same_matches:
             spans[event, 0], spans[event, 1] = spans[before, 0], spans[before, 1]
             log_totals[event] = log_totals[before]
             continue
-        before, distinct, total, group = event, 0, 0.0, 0
-        for match in range(stop[event] - 1, max(first[event], stop[event] - _MAX_MATCHES) - 1, -1):
-            position = positions[np.uint64(match)]
-            lag, value = rows[event] - position, values[np.uint32(position)]
-            if lag >= len(decay):
-                break
+        before, distinct, total, row = event, 0, 0.0, rows[event]
+        oldest = max(first[event], stop[event] - MAX_MATCHES)
+        oldest = _after(positions, oldest, stop[event], row - len(decay))
+        for match in range(oldest, stop[event]):  # with no branch that is hard to predict
+            position = np.uint32(positions[np.uint64(match)])
+            value = values[position]
             if value >= 0:
-                v, group = np.uint32(place[np.uint32(value)]), classes[np.uint32(value)]
-                if faded[v] == 0:
-                    seen[distinct], latest[v], distinct = v, lag, distinct + 1
-                faded[v] += decay[np.uint32(lag)]
-                total += decay[np.uint32(lag)]
+                v, lag = np.uint32(place[np.uint32(value)]), np.uint32(row - position)
+                seen[np.uint32(distinct)], latest[v], example = v, lag, value
+                distinct += faded[v] == 0
+                faded[v] += decay[lag]
+                total += decay[lag]
         if distinct == 0:
             continue
+        group = classes[np.uint32(example)]
         whole = bounds[group + 1] - bounds[group]
         padded = distinct > FULL_LIST_COST * whole + 2
         listed = whole if padded else distinct
         spans[event, 0], spans[event, 1] = size, size + listed
         log_totals[event] = log(1 + total) / 3 - 1
-        for i in range(size, size + listed):
+        strength = _DOCUMENT_STRENGTH + _STRENGTH_PER_COUNT * total
+        for i in range(np.uint64(size), np.uint64(size + listed)):
             ratios[i] = nearness[i] = 1.0
         for i in range(distinct):
             v = np.uint32(seen[i])
             at = np.uint64(size + (v - bounds[group] if padded else i))
-            ratios[at] += faded[v] / ((_DOCUMENT_STRENGTH + _STRENGTH_PER_COUNT * total) * u[v])
+            ratios[at] += faded[v] / (strength * u[v])
             places[at], nearness[at], faded[v] = v, 1 + _NEAR / latest[v], 0.0
         size += listed
     for i in range(size):
         ratios[i], nearness[i] = log(ratios[i]), log(nearness[i])
-    return Pairs(
-        spans, log_totals, places[:size].copy(), ratios[:size].copy(), nearness[:size].copy()
-    )
+    return Pairs(spans, log_totals, places[:size], ratios[:size], nearness[:size])
+
+
+@vector_kernel
+def _after(ascending: Ints, low: int, high: int, value: int) -> int:
+    """The first index from `low` to `high` whose entry is above the value."""
+    while low < high and ascending[np.uint64(low)] <= value:
+        middle = (low + high) >> 1
+        low, high = (
+            (middle + 1, high) if ascending[np.uint64(middle)] <= value else (low + 1, middle)
+        )
+    return low
