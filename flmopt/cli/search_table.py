@@ -30,8 +30,8 @@ def result_table(summary: dict[str, Any]) -> Iterator[str]:
     if len(smaller) > 1:
         yield f"Cross-validated on dev as members leave: {', '.join(smaller)}."
     yield (
-        f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner's counts "
-        f"take {best['megabytes']:.1f} MB. {_repeating(summary)} repeats the run."
+        f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner "
+        f"takes {best['megabytes']:.1f} MB. {_repeating(summary)} repeats the run."
     )
 
 
