@@ -11,14 +11,16 @@ _SOUND = (
     r"(?:noise|laugh|chuckl|giggl|breath|cough|sneez|sniff|sigh|gasp|groan|yawn|cry|cries|sob"
     r"|whistl|clap|click|smack|lipsmack|throat|mumbl|paus|silen|applau|beep|hesitat|inhal|exhal)"
     r"(?:e|es|s|ed|ing|ping|bing|ter|ce|se|ion)?"
-    r"|music|static|background|babble|unintelligible|inaudible|indistinct|crosstalk|overlap"
-    r"|foreign|filler|garbage|sil|spn|nsn|fil|spk|sta|lau|nps|ppb|ppc|ppl|ppo"
+    r"|music|babble|unintelligible|inaudible|indistinct|crosstalk"
     r"|(?:no|non)[ _-]?speech|blank[ _-]?audio"
 )
+# In one pair of round brackets these are prose, as in "pay per click (PPC)".
+_LABEL = "static|background|overlap|foreign|filler|garbage|sil|spn|nsn|fil|spk|sta|lau|nps|pp[bclo]"
 _QUALIFIER = r"(?:v|vocal(?:i[sz]ed)?|spoken|background|lip|clears?|long|short|loud|other|human)"
-_NAME = rf"(?:{_QUALIFIER}[ _-]?)?(?:{_SOUND})"
+_ASIDE = rf"(?:{_QUALIFIER}[ _-]?)?(?:{_SOUND})"
+_NAME = rf"(?:{_QUALIFIER}[ _-]?)?(?:{_SOUND}|{_LABEL})"
 _MARK = re.compile(
-    rf"\[ ?{_NAME} ?\]|</?{_NAME} ?/?>|\{{{_NAME}\}}|\((?:{_NAME})\)|\(\({_NAME}\)\)"
+    rf"\[ ?{_NAME} ?\]|</?{_NAME} ?/?>|\{{{_NAME}\}}|\({_ASIDE}\)|\(\({_NAME}\)\)"
     r"|\+\+[a-z_]{2,20}\+\+"  # Sphinx's fillers
     r"|(?<!\S)!sil(?!\S)",  # Kaldi's silence
     re.IGNORECASE,
