@@ -39,6 +39,10 @@ class Cache(Component):
     normalised = False
     child, given, contexts = WORD, None, ()
 
+    @property
+    def tables(self) -> list[Table]:
+        return [UNIGRAM]
+
     @abstractmethod
     def tallies(self, queries: Queries) -> Singles:
         """WORDS and HITS, for each bin and event."""
@@ -68,6 +72,13 @@ class Cache(Component):
         """The scores and the masses of steps."""
         return super().stepper(lookups, parameters).scores
 
+    def to_json(self, parameters: Floats) -> dict[str, Any]:
+        return {"kind": self.kind, "log_weights": parameters.tolist()}
+
+    @classmethod
+    def from_json(cls, data: Any) -> tuple["Cache", list[float]]:
+        return cls(), list(data["log_weights"])
+
     def describe(self) -> list[str]:
         return [f"With a {self.title}"]
 
@@ -84,10 +95,6 @@ class SentenceCache(Cache):
     """Four frequency bands times four distances, with rare words and short distances first."""
 
     kind, title = "sentence-cache", "cache of the sentence's earlier words"
-
-    @property
-    def tables(self) -> list[Table]:
-        return [UNIGRAM]
 
     @property
     def lookback(self) -> int:
@@ -115,13 +122,6 @@ class SentenceCache(Cache):
         bands = np.searchsorted(np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS), counts)
         by_lag = np.searchsorted(_DISTANCES, np.arange(MAX_LAG + 1))
         return (bands * (len(_DISTANCES) + 1)).astype(np.int32), by_lag.astype(np.int32)
-
-    def to_json(self, parameters: Floats) -> dict[str, Any]:
-        return {"kind": self.kind, "log_weights": parameters.tolist()}
-
-    @classmethod
-    def from_json(cls, data: Any) -> tuple["SentenceCache", list[float]]:
-        return cls(), list(data["log_weights"])
 
 
 def word_counts(queries: Queries) -> Floats:

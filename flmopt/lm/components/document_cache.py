@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Ints, Singles, kernel
 from flmopt.lm.component import register
-from flmopt.lm.components.cache import HITS, UNIGRAM, WORDS, Cache, weighted_steps, word_counts
-from flmopt.lm.counts import Table
+from flmopt.lm.components.cache import HITS, WORDS, Cache, weighted_steps, word_counts
 from flmopt.lm.document import MAX_DOCUMENT_LAG, Matches, matches, reach_of
 from flmopt.lm.events import Events, Parent
 from flmopt.lm.marks import Parents
@@ -41,10 +39,6 @@ class DocumentCache(Cache):
     """Six frequency bands times five distances, then twelve bins of followers."""
 
     kind, title = "document-cache", "cache of the document's earlier words"
-
-    @property
-    def tables(self) -> list[Table]:
-        return [UNIGRAM]
 
     @property
     def lookback(self) -> int:
@@ -87,13 +81,6 @@ class DocumentCache(Cache):
             add(tallies[WORDS], context, bins, _FOLLOWER_DISTANCES)
             add(tallies[HITS], (*context, _TARGET), bins, _FOLLOWER_DISTANCES)
         return tallies
-
-    def to_json(self, parameters: Floats) -> dict[str, Any]:
-        return {"kind": self.kind, "log_weights": parameters.tolist()}
-
-    @classmethod
-    def from_json(cls, data: Any) -> tuple["DocumentCache", list[float]]:
-        return cls(), list(data["log_weights"])
 
 
 def _bands(queries: Queries) -> Ints:
