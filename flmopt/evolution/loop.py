@@ -89,11 +89,21 @@ class Evolution(Generic[Genome]):
         pairs = zip(bred, outcomes, strict=True)
         genomes = [self.space.adopt(g, outcome) if outcome else g for g, outcome in pairs]
         generation = Generation(number, self._candidates, genomes, outcomes, [])
-        places = max(2, self.space.population // _OFFSPRING_PER_PARENT)
-        best = tools.selBest(self.parents + _individuals(generation), places)
+        best = self.survivors(self.parents + _individuals(generation))
         generation = generation._replace(survivors=[individual.number for individual in best])
         self._complete(generation)
         return generation
+
+    def survivors(self, individuals: list[Individual[Genome]]) -> list[Individual[Genome]]:
+        """The next generation's parents, the best first."""
+        places = max(2, self.space.population // _OFFSPRING_PER_PARENT)
+        return list(tools.selBest(individuals, places))
+
+    def mating_pool(self, size: int) -> list[Individual[Genome]]:
+        if (select := self.settings.selection) == "tournament":
+            return list(tools.selTournament(self.parents, size, self.settings.tournament))
+        wheel = tools.selRoulette if select == "roulette" else tools.selStochasticUniversalSampling
+        return list(wheel(self.parents, size, fit_attr="share"))
 
     def restore(self, generation: Generation[Genome]) -> None:
         """Take up the next generation from a journal."""
@@ -142,14 +152,7 @@ class Evolution(Generic[Genome]):
     def _offspring(self, count: int) -> list[Genome]:
         if self.settings.strategy == "random":
             return [self.space.draw(self.parents[0].genome) for _ in range(count)]
-        select, size = self.settings.selection, max(2, count)
-        if select == "tournament":
-            pool = tools.selTournament(self.parents, size, self.settings.tournament)
-        else:
-            wheel = (
-                tools.selRoulette if select == "roulette" else tools.selStochasticUniversalSampling
-            )
-            pool = wheel(self.parents, size, fit_attr="share")
+        pool = self.mating_pool(max(2, count))
         rate = min(self.settings.crossover_rate, _MAX_CROSSOVER)
         bred = algorithms.varOr(pool, self._toolbox, count, rate, 1 - rate)
         return [individual.genome for individual in bred]

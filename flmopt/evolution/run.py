@@ -34,6 +34,8 @@ class Budget(NamedTuple):
     generations: int | None
     seconds: float = math.inf
     first_seconds: float = math.inf  # when even the first population is cut short
+    # Sees the search after each generation, restored ones too, and says whether to breed another.
+    goes_on: Callable[[Evolution[Any]], bool] = lambda evolution: True
 
 
 @dataclass
@@ -54,7 +56,8 @@ class Run:
                 self.stop.deadline = budget.started + budget.first_seconds
                 self._record(evolution.step(self._score_first_population))
             self.stop.deadline = budget.started + budget.seconds
-            while budget.generations is None or evolution.generation < budget.generations:
+            last = math.inf if budget.generations is None else budget.generations
+            while evolution.generation < last and budget.goes_on(evolution):
                 self.stop.check()
                 if not (generation := evolution.step(self.workers.score)):
                     break
@@ -73,6 +76,7 @@ class Run:
         recorded = self.journal.generations(self.evolution.space)
         for generation in islice(recorded, None if last is None else last + 1):
             self.evolution.restore(generation)
+            self.budget.goes_on(self.evolution)
         if self.evolution.parents:
             self._report()
 
