@@ -25,7 +25,8 @@ _POPULATION = 96
 
 
 class SrilmSpace:
-    def __init__(self, task: Task, stop: Stop) -> None:
+    def __init__(self, task: Task, stop: Stop, evaluator: DevEvaluator | None = None) -> None:
+        """`evaluator` is that of an earlier space on the same data, with at least these factors."""
         self._task, settings = task, task.settings
         self._pool = parent_pool(task)
         self._starts = [
@@ -37,19 +38,22 @@ class SrilmSpace:
             raise SearchError(
                 "A mixture cannot start a search of the srilm space. Give a .flm file."
             )
-        named = [factor for spec in self._starts for factor in spec.factors]
-        factors = [settings.child, *(parent.factor for parent in self._pool), *named]
-        encoder = Encoder.fit(task.train, factors, Rules(unk=settings.unk), task.vocabulary)
-        dev = held_out_events(encoder, task.dev, settings.child)
-        self._evaluator = DevEvaluator(encoder, task.train, dev, task.memory)
+        if evaluator is None:
+            named = [factor for spec in self._starts for factor in spec.factors]
+            factors = [settings.child, *(parent.factor for parent in self._pool), *named]
+            encoder = Encoder.fit(task.train, factors, Rules(unk=settings.unk), task.vocabulary)
+            events = held_out_events(encoder, task.dev, settings.child)
+            evaluator = DevEvaluator(encoder, task.train, events, task.memory)
+        self.evaluator, dev = evaluator, evaluator.queries.events
         self.ngram_evaluator: DevEvaluator | None = None  # SRILM pads a sentence with many <s>
-        self._counter = TableCounter(self._evaluator, stop)
+        self._counter = TableCounter(self.evaluator, stop)
         self._operators = GraphOperators(dev.sizes, self._pool, settings)
-        started = (solver.dense_work(spec, self._evaluator.queries) for spec in self._starts)
+        started = (solver.dense_work(spec, self.evaluator.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
         self.population = settings.population or _POPULATION
         by_time = min(max(20_000_000 // task.train.words, 20), 80)
         self.generations = min(by_time, max(len(dev) // 30, 10))  # as many as dev can support
+        self.quick_generations = max(self.generations // 6, 1)  # beside another search
         self.mutate, self.mate = self._operators.mutate, self._operators.mate
 
     def initial(self) -> list[Spec]:
@@ -88,7 +92,7 @@ class SrilmSpace:
         return sum(1 if node.is_linear else 10 for node in genome.nodes)
 
     def evaluate(self, genome: Spec) -> Outcome | None:
-        evaluator, cap = self._evaluator, self._task.settings.max_size
+        evaluator, cap = self.evaluator, self._task.settings.max_size
         if not self._counter.count(genome.tables, cap):
             return None
         if solver.dense_work(genome, evaluator.queries) > self._dense_work:
@@ -114,4 +118,4 @@ class SrilmSpace:
         return graph_from_json(data, pieces)
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
-        return self._evaluator.model(genome, self._task.jobs), {}
+        return self.evaluator.model(genome, self._task.jobs), {}
