@@ -8,12 +8,13 @@ from flmopt.corpus.corpus import Corpus
 from flmopt.factors.derived import fit_recipes
 from flmopt.kernels import Floats, kernel
 from flmopt.lm.component import Component
-from flmopt.lm.counts import Pattern, Table
+from flmopt.lm.counts import Table
 from flmopt.lm.events import Events
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
-from flmopt.model import storage
 from flmopt.model.encoder import Encoder, held_out_events
+from flmopt.model.file_size import FileSize
+from flmopt.model.frontend import Frontend
 from flmopt.model.model import Model
 from flmopt.model.scores import perplexity
 from flmopt.threads import thread_map
@@ -34,24 +35,24 @@ class DevEvaluator:
         dev: Events,
         memory: int | None = None,
         others: Mapping[str, Corpus] | None = None,
+        frontend: Frontend | None = None,
     ) -> None:
+        """`frontend` is the one that `Model.behind` will attach, which adds to a model's size."""
         memory = memory or default_memory(corpus)
         self.encoder, self._corpus = encoder, corpus
         self.counts = encoder.counts(corpus, memory * 3 // 5, others)
         self.queries = Queries(self.counts, dev, memory * 2 // 5)
-        self._bytes: dict[Table | Pattern, int] = {}
+        self._file_size = FileSize(encoder, self.counts, corpus, frontend)
 
     def perplexity(self, spec: ModelSpec) -> float:
         return perplexity_of(spec.probabilities(self.queries))
 
     def megabytes(self, tables: Iterable[Table], components: Iterable[Component] = ()) -> float:
-        """The room that these tables, and what these components learn, take in a model's file."""
-        items = storage.stored_items(tables)
-        for item in items:
-            if item not in self._bytes:
-                self._bytes[item] = storage.stored_bytes(self.counts, item)
-        learnt = sum(storage.learnt_bytes(self.counts.learnt(x)) for x in components)
-        return (sum(map(self._bytes.__getitem__, items)) + learnt) / 1e6
+        """A close upper bound on the file of a model with these tables and components.
+
+        A backoff spec needs only its tables. A mixture also needs the parts of its members.
+        """
+        return self._file_size.bytes(tables, components) / 1e6
 
     def model(self, spec: ModelSpec, jobs: int | None) -> Model:
         return Model.take(spec, self.encoder, self.counts, self._corpus, jobs)

@@ -4,10 +4,13 @@ A recipe is fitted on training text alone. The result gives any word a value, wh
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import NULL, TRAIN, WORD, Column, Corpus
 from flmopt.corpus.extra import checked_text
@@ -17,7 +20,10 @@ from flmopt.threads import thread_map
 
 KINDS = ("prefix", "suffix", "usual", "class", "trigger")
 MAX_CLASSES = 2000
-_ENDINGS = (4, 3, 2, 1)  # an unseen word takes its value from its longest known ending
+LONGEST_ENDING = 4
+_ENDINGS = range(
+    LONGEST_ENDING, 0, -1
+)  # an unseen word takes its value from its longest known ending
 _COMMON_SHARE = 0.002  # a word that is more of the text than this triggers nothing
 _LEAST_COMMON_COUNT = 5
 _RARE_COUNT = 3
@@ -71,6 +77,27 @@ class Recipe:
         return WordFactor(self, known, _by_ending(known, counts.tolist()))
 
 
+@dataclass(frozen=True, eq=False)
+class ByWord(Mapping[str, str]):
+    """Words' values as a model's file has them. A dictionary of them would be slow to build."""
+
+    index: Mapping[str, int]  # the vocabulary, in the order of its numbers
+    labels: Sequence[str]
+    codes: NDArray[Any]  # each word's place in `labels`, or 0 if it has no value
+    others: Mapping[str, str]  # outside the vocabulary
+
+    def __getitem__(self, word: str) -> str:
+        number = self.index.get(word)
+        code = 0 if number is None else self.codes.item(number)
+        return self.labels[code] if code else self.others[word]
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(compress(self.index, self.codes.tolist()), self.others)
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.codes)) + len(self.others)
+
+
 @dataclass(frozen=True)
 class WordFactor:
     recipe: Recipe
@@ -78,7 +105,7 @@ class WordFactor:
     endings: Mapping[str, str] = field(default_factory=dict)
 
     def to_json(self) -> list[Mapping[str, str]]:
-        return [self.known, self.endings]
+        return [dict(self.known), self.endings]
 
     @classmethod
     def from_json(cls, recipe: Recipe, tables: Sequence[dict[str, str]]) -> "WordFactor":

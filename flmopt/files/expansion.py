@@ -10,6 +10,11 @@ def expansion_limit(compressed: int) -> int:
     return max(MAX_EXPANSION * compressed, FREE_EXPANSION)
 
 
+def least_compressed(size: int) -> int:
+    """The smallest file that may expand to this size."""
+    return -(-size // MAX_EXPANSION) if size > FREE_EXPANSION else 0
+
+
 def check_expansion(path: PathLike, stored: int, size: int, error: type[FlmoptError]) -> None:
     if size > expansion_limit(stored):
         raise error(

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD, Corpus, Token
 from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
-from flmopt.factors.derived import WordFactor, derive
+from flmopt.factors.derived import ByWord, WordFactor, derive
 from flmopt.kernels import Ints
 from flmopt.lm.counts import TrainingCounts
 from flmopt.lm.events import ABSENT, END_NUMBER, Events, Numbering, Rules
@@ -139,11 +140,21 @@ class Encoder:
     @cached_property
     def classes(self) -> dict[str, Ints]:
         """Each vocabulary word's value of each derived factor. `</s>` is a class by itself."""
-        classes, words = {}, self.numbering.values[WORD][1:]
-        for factor in self.derived:
-            index = self.numbering.index[factor.recipe.name]
-            numbers = [index.get(value, ABSENT) for value in factor.values(words)]
-            classes[factor.recipe.name] = np.array([0, *numbers], np.int32)
+        return {factor.recipe.name: self._classes(factor) for factor in self.derived}
+
+    def _classes(self, factor: WordFactor) -> Ints:
+        index, words = self.numbering.index[factor.recipe.name], self.numbering.values[WORD]
+
+        def numbers(values: Iterable[str]) -> Ints:
+            return np.fromiter(map(index.get, values, repeat(ABSENT)), np.int32)
+
+        known = factor.known
+        if isinstance(known, ByWord) and known.index is self.numbering.index[WORD]:
+            classes, guessed = numbers(known.labels)[known.codes], np.flatnonzero(known.codes == 0)
+            classes[guessed] = numbers(factor.values([words[i] for i in guessed.tolist()]))
+        else:
+            classes = numbers(factor.values(words))
+        classes[END_NUMBER] = END_NUMBER
         return classes
 
 

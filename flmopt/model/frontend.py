@@ -80,15 +80,20 @@ class Frontend:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Frontend":
         usual = (WordFactor.from_json(Recipe(name), x) for name, x in data["usual"].items())
-        frontend = cls(usual=tuple(usual))
-        if data["cleaning"]:
+        return cls.restore(data["cleaning"], data["tagger"], tuple(usual))
+
+    @classmethod
+    def restore(cls, cleaning: Any, tagger: Any, usual: tuple[WordFactor, ...]) -> "Frontend":
+        """`cleaning` and `tagger` are what their `to_json` gave, or None."""
+        frontend = cls(usual=usual)
+        if cleaning:
             from flmopt.corpus.clean import Cleaning
 
-            frontend = replace(frontend, cleaning=Cleaning.from_json(data["cleaning"]))
-        if data["tagger"]:
+            frontend = replace(frontend, cleaning=Cleaning.from_json(cleaning))
+        if tagger:
             from flmopt.factors.tagger import Tagger
 
-            frontend = replace(frontend, tagger=Tagger.from_json(data["tagger"]))
+            frontend = replace(frontend, tagger=Tagger.from_json(tagger))
         return frontend
 
 

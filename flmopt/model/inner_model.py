@@ -17,6 +17,7 @@ from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.tuning import Scorer, constant
 from flmopt.model import storage
+from flmopt.model.archive import under
 from flmopt.model.arpa.model import ArpaModel
 from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
@@ -81,7 +82,7 @@ class InnerModel(Component):
         raise ModelError(f"{self.name} was trained apart. Train each model, and interpolate again.")
 
     def restore(self, arrays: NamedArrays, sizes: Mapping[str, int]) -> Translated:
-        own, by_value, by_word = (storage.under(x, arrays) for x in (_MODEL, _BY_VALUE, _BY_WORD))
+        own, by_value, by_word = (under(x, arrays) for x in (_MODEL, _BY_VALUE, _BY_WORD))
         model = Model(*storage.read(own)[1]) if "header" in own else ArpaModel.restore(own)
         model.require_words("be interpolated")
         for factor, size in model.encoder.numbering.sizes.items():

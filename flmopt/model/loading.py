@@ -3,6 +3,7 @@
 import flmopt.model.inner_model  # noqa: F401  (registers a kind that a file may name)
 from flmopt.files import PathLike
 from flmopt.model import storage
+from flmopt.model.archive import is_archive, opened
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
@@ -16,9 +17,9 @@ def load(path: PathLike, unk: bool = False) -> LanguageModel:
 
     `unk` is for an ARPA file, as in `read_arpa`. A model file knows how it was trained.
     """
-    if not storage.is_archive(path) and is_arpa(path):
+    if not is_archive(path) and is_arpa(path):
         return read_arpa(path, unk)
-    with storage.opened(path) as archive:
+    with opened(path) as archive:
         if "neural" in archive:
             return read_version_1(archive)
         made_as, contents = storage.read(archive)

@@ -13,7 +13,7 @@ from flmopt.corpus.formats import EXTRA_WORDS
 from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
-from flmopt.files import PathLike
+from flmopt.files import PathLike, atomic
 from flmopt.kernels import Floats
 from flmopt.lm.counts import NamedArrays, StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
@@ -21,7 +21,7 @@ from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
 from flmopt.lm.steps import Lookups, Stepper
 from flmopt.lm.unknown_rate import UnknownRate
-from flmopt.model import storage
+from flmopt.model import archive, storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, Vocabulary
 from flmopt.model.extra_text import counted_texts
@@ -90,7 +90,14 @@ class Model(LanguageModel):
         return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
     def save(self, path: PathLike) -> None:
-        storage.write(path, self.arrays())
+        content = archive.packed(self.arrays())
+        with atomic(path) as file:
+            file.write(content)
+
+    @cached_property
+    def megabytes(self) -> float:
+        """The size of the file that `save` writes, in units of 10**6 bytes."""
+        return len(archive.packed(self.arrays())) / 1e6
 
     def arrays(self) -> NamedArrays:
         contents = storage.Contents(

@@ -18,7 +18,7 @@ from flmopt.kernels import Floats
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import Table, TrainingCounts, pair_pattern, tuples
 from flmopt.lm.events import ABSENT, Numbering, Rules
-from flmopt.model import storage
+from flmopt.model.archive import is_archive
 from flmopt.model.frontend import Frontend
 from flmopt.model.loading import load
 from flmopt.model.model import Model
@@ -88,7 +88,7 @@ class Flags:
     def model(self, spec: Spec) -> Model:
         """The model that `fngram-count` stored for a spec, under this command's rules."""
         path = path_in_text(spec.lm_file)
-        if path.is_file() and not storage.is_archive(path):
+        if path.is_file() and not is_archive(path):
             raise ModelError(
                 f"{spec.lm_file}: not a flmopt model. If SRILM wrote it, train it again with "
                 "`flmopt fngram-count`, since flmopt does not read SRILM's factored models."

@@ -10,11 +10,11 @@ from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file
 from flmopt.errors import ModelError
 from flmopt.files import Paths, write_text
+from flmopt.model.archive import is_archive
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.loading import load
 from flmopt.model.scores import Scores
 from flmopt.model.specs import read_spec
-from flmopt.model.storage import is_archive
 
 
 def score_file(

@@ -16,7 +16,7 @@ from flmopt.lm.counts import NamedArrays, StoredCounts
 from flmopt.lm.events import ABSENT, Events, Numbering, Parent, Rules
 from flmopt.lm.steps import ZEROS, Lookups, Stepper, Steps
 from flmopt.lm.trie import Level
-from flmopt.model import storage
+from flmopt.model import archive
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
@@ -74,7 +74,7 @@ class ArpaModel(LanguageModel):
     def arrays(self) -> NamedArrays:
         """For an interpolation, whose file holds its members."""
         numbering = self.encoder.numbering
-        words = storage.json_array(
+        words = archive.json_array(
             {"words": numbering.values[WORD], "rules": asdict(numbering.rules)}
         )
         arrays: dict[str, Any] = {
@@ -95,7 +95,7 @@ class ArpaModel(LanguageModel):
             {WORD: tuple(map(str, header["words"]))}, Rules.from_json(header["rules"])
         )
         spellings, orders, known = arrays["next spelling"].astype(np.int32), list[_Order](), 1
-        while own := storage.under(f"{len(orders) + 1} ", arrays):
+        while own := archive.under(f"{len(orders) + 1} ", arrays):
             starts, words, backoffs, pair_starts, targets, logprobs = map(
                 own.__getitem__, _ORDER_ARRAYS
             )
