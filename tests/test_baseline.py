@@ -66,8 +66,8 @@ def test_a_start_of_a_high_order_raises_the_baselines(letters):
 @pytest.mark.parametrize("space", ["full", "srilm"])
 def test_the_users_limits_come_before_the_baseline(letters, splits, space):
     options = {"space": space, "generations": 0, "population": 2}
-    capped = flmopt.search(*letters, order=12, max_size=0.013, **options).summary
-    assert capped["best"]["megabytes"] <= 0.013
+    capped = flmopt.search(*letters, order=12, max_size=0.006, **options).summary
+    assert capped["best"]["megabytes"] <= 0.006
     assert capped["baseline"]["dev_ppl"] < capped["best"]["dev_ppl"] < kneser_ney(letters, 3)
     tags_only = flmopt.search(*splits, factors="L", **options).model.spec
     assert {parent.factor for table in tags_only.tables for parent in table.parents} <= {"L"}

@@ -88,24 +88,35 @@ def test_a_damaged_model_is_refused_or_gives_figures(name, tmp_path):
 
 
 FORGER = """
-import numpy as np, flmopt
+import sys, numpy as np, flmopt
+from flmopt.model import storage
 from generate import random_spec, tagged_corpus
 train, dev = tagged_corpus(0, 300, 200), tagged_corpus(1, 30, 200)
 models = [flmopt.train(random_spec(seed), train) for seed in range(6)]
 for model in [flmopt.search(train, dev, generations=0, order=2).model, *models]:
     model.save("model.npz")
     arrays, rng = dict(np.load("model.npz")), np.random.default_rng(0)
+    for _ in range(40):
+        tables = arrays["tables"].copy()
+        tables[rng.integers(len(tables))] ^= np.uint64(1) << rng.integers(64, dtype=np.uint64)
+        try:
+            forged = flmopt.Model(*storage.read(arrays | {"tables": tables})[1])
+        except ValueError:  # and not the IndexError of a kernel
+            continue
+        forged.score(dev)
+for name in ("full", "srilm"):
+    arrays = dict(np.load(f"{sys.argv[1]}/{name}/model.npz"))
     for kind in ("sizes", "values", "counts"):
         forged = {k: rng.permutation(v) for k, v in arrays.items() if k.startswith(kind)}
         np.savez("forged.npz", **arrays | forged)
-        flmopt.load("forged.npz").score(dev)
+        flmopt.load("forged.npz").score(flmopt.read_corpus(f"{sys.argv[1]}/dev.txt"))
 """
 
 
 def test_forged_counts_keep_every_kernel_within_its_arrays(tmp_path):
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     environment = os.environ | checked | {"PYTHONPATH": str(STORED.parent)}
-    ended = subprocess.run([sys.executable, "-c", FORGER], cwd=tmp_path, env=environment)
+    ended = subprocess.run([sys.executable, "-c", FORGER, STORED], cwd=tmp_path, env=environment)
     assert ended.returncode == 0
 
 

@@ -18,7 +18,6 @@ from flmopt.lm.mixture import Mixture
 from flmopt.lm.neural import batches, scoring, similarity
 from flmopt.lm.neural.settings import NetworkSettings
 from flmopt.lm.tuning import NO_GRADIENT
-from flmopt.model.storage import learnt_bytes
 
 pytest.importorskip("torch")
 
@@ -108,7 +107,8 @@ def test_after_ctrl_c_the_epochs_repeat_the_run_and_resuming_ends_it(
 
 
 def test_a_size_cap_counts_the_networks(found, splits):
-    size = learnt_bytes(found[0].model.counts.learnt(networks_of(found[0].model)[0])) / 1e6
+    network = found[0].model.counts.learnt(networks_of(found[0].model)[0])
+    size = sum(array.nbytes for array in network.arrays().values()) / 1e6
     for share, expected in ((0.8, 0), (1.5, 1)):
         capped = flmopt.search(*splits[:2], max_size=share * size, **QUICK)
         assert len(networks_of(capped.model)) == expected

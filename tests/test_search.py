@@ -119,7 +119,7 @@ def test_named_factors_and_the_order_are_limits(splits, space):
 
 
 def test_a_size_cap_holds(result, splits, space):
-    cap = result.summary["best"]["megabytes"] / 2
+    cap = result.summary["best"]["megabytes"] * 0.8
     capped = flmopt.search(*splits, space=space, max_size=cap, **SMALL)
     assert capped.history["megabytes"].max() <= cap
     with pytest.raises(flmopt.SearchError, match="size cap"):

@@ -20,10 +20,8 @@ from flmopt.threads import thread_map
 
 KINDS = ("prefix", "suffix", "usual", "class", "trigger")
 MAX_CLASSES = 2000
-LONGEST_ENDING = 4
-_ENDINGS = range(
-    LONGEST_ENDING, 0, -1
-)  # an unseen word takes its value from its longest known ending
+LONGEST_ENDING = 4  # an unseen word takes its value from its longest known ending
+_ENDINGS = range(LONGEST_ENDING, 0, -1)
 _COMMON_SHARE = 0.002  # a word that is more of the text than this triggers nothing
 _LEAST_COMMON_COUNT = 5
 _RARE_COUNT = 3

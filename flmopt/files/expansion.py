@@ -10,9 +10,11 @@ def expansion_limit(compressed: int) -> int:
     return max(MAX_EXPANSION * compressed, FREE_EXPANSION)
 
 
-def least_compressed(size: int) -> int:
-    """The smallest file that may expand to this size."""
-    return -(-size // MAX_EXPANSION) if size > FREE_EXPANSION else 0
+def padding_needed(stored: int, size: int) -> int:
+    """The bytes that bring a file within the limit. They add to its expanded size too."""
+    if size <= expansion_limit(stored):
+        return 0
+    return (size - MAX_EXPANSION * stored) // (MAX_EXPANSION - 1) + 1
 
 
 def check_expansion(path: PathLike, stored: int, size: int, error: type[FlmoptError]) -> None:

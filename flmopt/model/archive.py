@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from flmopt.errors import FlmoptError, ModelError
 from flmopt.files import PathLike, parse_json
-from flmopt.files.expansion import MAX_EXPANSION, expansion_limit, least_compressed
+from flmopt.files.expansion import MAX_EXPANSION, expansion_limit, padding_needed
 from flmopt.lm.counts import NamedArrays
 
 MAX_BYTES = 16 << 30
@@ -35,10 +35,8 @@ class Size(NamedTuple):
 def packed(arrays: NamedArrays) -> memoryview:
     """The file. It is padded if it would otherwise expand past the limit."""
     file, size = _zipped(arrays)
-    if (missing := least_compressed(size.expanded) - size.stored) > 0:
-        # Padding counts as expanded data too, so a little more is needed.
-        words = missing * MAX_EXPANSION // (MAX_EXPANSION - 1) // 8 + 1
-        file, _ = _zipped({**arrays, _PADDING: np.zeros(words, np.uint64)})
+    if missing := padding_needed(*size):
+        file, _ = _zipped({**arrays, _PADDING: np.zeros(missing // 8 + 1, np.uint64)})
     return file.getbuffer()
 
 

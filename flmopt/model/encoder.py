@@ -150,7 +150,8 @@ class Encoder:
 
         known = factor.known
         if isinstance(known, ByWord) and known.index is self.numbering.index[WORD]:
-            classes, guessed = numbers(known.labels)[known.codes], np.flatnonzero(known.codes == 0)
+            classes: Ints = numbers(known.labels)[known.codes]
+            guessed = np.flatnonzero(known.codes == 0)
             classes[guessed] = numbers(factor.values([words[i] for i in guessed.tolist()]))
         else:
             classes = numbers(factor.values(words))

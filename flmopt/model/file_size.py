@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from flmopt.corpus.corpus import WORD, Corpus
-from flmopt.files.expansion import MAX_EXPANSION, least_compressed
+from flmopt.files.expansion import padding_needed
 from flmopt.lm.component import Component
 from flmopt.lm.counts import Table, TrainingCounts
 from flmopt.lm.events import MAX_NODES
@@ -66,8 +66,7 @@ class FileSize:
             *[size for size, _ in parts],
             self._factors(factors, not any(map(self._sees_tags, entries)), history),
         )
-        padded = least_compressed(expanded) * MAX_EXPANSION // (MAX_EXPANSION - 1)
-        return max(stored, padded + _FIXED)
+        return stored + padding_needed(stored, expanded)
 
     def _level_size(self, node: Node, way: int) -> Size:
         level, words = self._counts.level(node.pattern), 0

@@ -1,4 +1,4 @@
-"""Reading models of format versions 1 and 2, whose header has all text and whose arrays are plain."""
+"""Reading models of versions 1 and 2, whose header has all text and whose arrays are plain."""
 
 from collections.abc import Iterable
 from typing import Any

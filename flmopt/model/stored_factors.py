@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import END, NULL, WORD
+from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD
 from flmopt.factors.derived import LONGEST_ENDING, ByWord, Recipe, WordFactor
 from flmopt.lm.counts import NamedArrays
 from flmopt.lm.events import Numbering
@@ -120,8 +120,10 @@ def _endings(
 
 def _spelt_values(factor: WordFactor, words: tuple[str, ...]) -> tuple[str, ...]:
     values = dict.fromkeys(factor.values(words[1:]))
-    values.pop(NULL, None)
-    return (END, *sorted(values))
+    markers = (END, UNKNOWN) if UNKNOWN in values else (END,)
+    for marker in (NULL, UNKNOWN):
+        values.pop(marker, None)
+    return (*markers, *sorted(values))
 
 
 def _texts(data: Any) -> tuple[str, ...]:

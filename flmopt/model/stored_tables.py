@@ -196,13 +196,12 @@ class _Reader:
         starts, words = self.level(self._shared[table].pattern)
         counts, classes = self._once(self._counts, self._shared[table]), table.pattern[:-1]
         listed = self._levels[level_name(classes)]
-        own = listed.way == IMPLIED and self._within[classes] == table
-        room = self._room if own else partial(np.empty, dtype=np.int32)
-        pairs = listed.length if own else len(words)
-        into = Grouped(
-            *(room(len(starts)), room(pairs), room(pairs + 1)),
-            *(self._room(len(words)), self._room(len(words))),
-        )
+        into = room_to_group(starts, words)
+        if listed.way == IMPLIED and self._within[classes] == table:
+            lengths = len(starts), listed.length, listed.length + 1, len(words), len(words)
+            into = Grouped(*map(self._room, lengths))
+        else:
+            into = into._replace(words=self._room(len(words)), counts=self._room(len(words)))
         return self._group(classes, Level(starts, words), counts, into)
 
     def _group(self, pattern: Pattern, level: Level, counts: Ints, into: Grouped) -> Grouped:
