@@ -9,7 +9,8 @@ import flmopt
 from flmopt.evolution import search
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import SearchSettings, Task
-from flmopt.evolution.srilm_genome import MAX_NODES
+from flmopt.evolution.space import Outcome
+from flmopt.evolution.srilm_plan import MAX_NODES
 from flmopt.evolution.workers import space_of
 from flmopt.model.specs import spec_from_json, spec_to_json
 
@@ -158,6 +159,7 @@ def test_operators_always_give_valid_graphs(splits):
     for _ in range(1500):
         first, second = random.sample(pool, 2)
         child = space.mutate(first) if random.random() < 0.7 else space.mate(first, second)
+        child = space.adopt(child, Outcome(1, 1, 1, 1))
         assert child.graph[0].mask == 0
         assert len(child.graph) == len(child.nodes) <= MAX_NODES
         assert space.from_json(space.to_json(child, pieces, tuned=True), pieces) == child

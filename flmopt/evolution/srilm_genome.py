@@ -1,161 +1,136 @@
-"""Genetic operators on SRILM's backoff graphs.
-
-An operator edits the header or some genes, and `build` then grows the graph from the top. It gives
-each node that it meets a gene and a parent to drop, so every result reaches the empty node.
-"""
+"""Genetic operators on SRILM's backoff graphs. Each edits a plan's header or some of its genes."""
 
 import random
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import TypeVar
 
 from deap import tools
 
 from flmopt.errors import SearchError
 from flmopt.evolution.settings import SearchSettings
 from flmopt.evolution.space import chance
+from flmopt.evolution.srilm_plan import (
+    MAX_NODES,
+    MAX_PARENTS,
+    WHOLE,
+    Builder,
+    Header,
+    Plan,
+    bits,
+    chain,
+    is_above,
+)
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.backoff.structure import DISCOUNTS, GOOD_TURING, KNESER_NEY, Node
-from flmopt.lm.events import Parent, Rules
+from flmopt.lm.events import Parent
 from flmopt.lm.sampler import pick
 
-MAX_PARENTS = 10  # SRILM's memory doubles with each
-MAX_NODES = 40  # a graph branches only while every branch could still run to the empty node
-
-Parents = frozenset[Parent]
+Item = TypeVar("Item")
 
 _DISCOUNTS = {
     "kndiscount": 6,
-    "ukndiscount": 2,
+    "ukndiscount": 6,
     "cdiscount": 2,
     "wbdiscount": 1,
-    "ndiscount": 0.3,
-    GOOD_TURING: 0.5,
+    "ndiscount": 0.1,
+    GOOD_TURING: 0.3,
 }
-_CUTOFFS = {1: 10, 2: 3, 3: 1, 5: 0.5, 1_000_000: 0.5}
-_LINEAR = {"mean": 4, "wmean": 6}
+_CONSTANTS = {0.5: 0.3, 0.6: 0.3, 0.7: 0.5, 0.8: 1, 0.85: 1, 0.9: 2, 0.95: 2, 1.0: 2}
+_CUTOFFS = {1: 6, 2: 6, 3: 2, 5: 1, 1_000_000: 1}
+_LINEAR = {"mean": 1.0}  # tuning makes it a wmean
 _COMBINATIONS = {**_LINEAR, "prod": 0.5, "gmean": 0.3, "max": 0.5, "min": 0.2}
 # The two strategies that divide by a context's total are left out: at the start of a sentence
 # SRILM's totals include counts of <s> itself, so its figure would differ from ours.
 _STRATEGIES = {"bog_node_prob": 4, "counts_no_norm": 1, "counts_prod_card_norm": 1}
-_SMOOTHING_CHANGES = {"discount": 0.6, "cutoff": 0.3, "interpolate": 0.1}
 
 # The probabilities of the operators' choices.
 _EVEN = 0.5
-_ANOTHER_MUTATION = 0.25
-_CROSS_HEADERS = 0.3  # a crossover also mixes the two sets of parents
+_ANOTHER_MUTATION = 0.1
+_CROSS_HEADERS = 0.1  # a crossover also mixes the two sets of parents
 _NEW_BRANCH = 0.3  # dropping a new parent is one more branch, and not the only one
 _DROPPED_FIRST = 0.2  # a new parent is dropped first, however near it is
+_UNCUT = 0.1  # relative to others, a node without a cutoff starts or stops interpolating
 _NEAREST_HIGHEST = 0.7  # a reordered header has its nearest parent as the highest bit
-_TOGGLE_EDGE = 0.7  # a rewired node gains or loses one edge, and keeps its others
-
-
-class NodeGene(NamedTuple):
-    drops: Parents
-    options: Node  # its masks are not used
-    source: Parents | None = None
-    weights: Mapping[Parent, float] = {}  # of wmean, by the parent dropped
-
-
-class Plan(NamedTuple):
-    header: list[Parent]
-    genes: dict[Parents, NodeGene]
-
-
-@lru_cache(maxsize=256)
-def plan_of(spec: Spec) -> Plan:
-    def members(mask: int) -> Parents:
-        return frozenset(spec.members(mask))
-
-    genes = {}
-    for node in reversed(spec.graph):
-        source = None if node.count_parent is None else members(node.count_parent)
-        weights = {spec.members(node.mask ^ child)[0]: weight for child, weight in node.weights}
-        genes[members(node.mask)] = NodeGene(members(node.mask & node.drops), node, source, weights)
-    return Plan(list(spec.parents), genes)
 
 
 class GraphOperators:
     def __init__(
         self, sizes: Mapping[str, int], pool: Sequence[Parent], settings: SearchSettings
     ) -> None:
-        self._sizes, self._settings = sizes, settings
+        self._settings, self._builder = settings, Builder(sizes, settings)
         self._pool = {parent: parent.lag**-1.5 for parent in pool}
         self._combinations = _LINEAR if settings.linear else _COMBINATIONS
         named = dict.fromkeys(settings.discounts or (), 1.0)
         self._discounts = named or _DISCOUNTS
         for discount in named:
-            _with_discount(Node(0, 0), discount)  # a wrong name stops the search now, not midway
+            _gene(discount)  # a wrong name stops the search now, not midway
         cutoffs = range(1, min(settings.max_cutoff or 0, 1000) + 1)
         self._cutoffs = {cutoff: cutoff**-2.0 for cutoff in cutoffs} or _CUTOFFS
+        self.is_tag = self._builder.is_tag
+        # A new set of parents must be counted, which costs as much as many changes of options.
         self._mutations: dict[Callable[[Plan], Plan], float] = {
-            self._add_parent: 2,
-            self._remove_parent: 1,
-            self._swap_parent: 1,
-            self._reorder: 0.4,
-            self._rewire: 4,
-            self._smooth: 5,
-            self._count_from: 2,
-            self._combine: 3,
+            self._add_parent: 0.02,
+            self._add_top: 0.15,
+            self._remove_parent: 0.05,
+            self._swap_parent: 0.03,
+            self._reorder: 0.02,
+            self._add_node: 2,
+            self._add_edge: 1,
+            self._move_edge: 0.7,
+            self._remove_edge: 0.7,
+            self._discount: 3,
+            self._cutoff: 4,
+            self._interpolate: 1.5,
+            self._count_from: 2.5,
+            self._combine: 0.1,
         }
 
-    def chain(self, parents: Sequence[Parent], discount: str) -> Spec:
+    def chain(self, parents: Iterable[Parent], discount: str) -> Spec:
         """One interpolated path that drops far and fine parents first."""
-        # With the nearest parent as the highest bit, the <s> quirk touches only first words.
-        header = sorted(parents, key=self._urgency, reverse=True)[-MAX_PARENTS:]
-        gene = NodeGene(frozenset(), _with_discount(Node(0, 0, combine="mean"), discount))
-        return self.build(Plan(header, {frozenset(header): gene}))
+        return self._builder.build(chain(self._builder.header(parents), _gene(discount)))
+
+    def fan(self, parents: Iterable[Parent]) -> Spec:
+        """Parallel paths, or a chain if they would need too many nodes."""
+        header = self._builder.header(parents)
+        return self._built(self._fan(header)) or self.chain(header, next(iter(self._discounts)))
 
     def draw(self) -> Spec:
         count = random.randint(1, min(len(self._pool), MAX_PARENTS - 2)) if self._pool else 0
-        spec = self.chain(
-            sorted({pick(self._pool) for _ in range(count)}), next(iter(self._discounts))
-        )
-        for _ in range(random.randint(0, 2 * len(spec.nodes))):
+        parents = sorted({pick(self._pool) for _ in range(count)})
+        spec = self.fan(parents)
+        for _ in range(random.randint(0, len(spec.nodes))):
             spec = self.mutate(spec)
         return spec
 
     def mutate(self, spec: Spec) -> Spec:
-        plan = pick(self._mutations)(plan_of(spec))
+        spec = self._mutated(spec)
         while chance(_ANOTHER_MUTATION):
-            plan = pick(self._mutations)(plan)
-        return self._with_strays(self.build(plan))
+            spec = self._mutated(spec)
+        return self._with_strays(spec)
 
     def mate(self, first: Spec, second: Spec) -> Spec:
         """Crossover of the genes of shared nodes, and sometimes of the parents."""
-        (header, genes), (other_header, others) = plan_of(first), plan_of(second)
-        if chance(_CROSS_HEADERS):
-            header = [p for p in header if p in other_header or chance(_EVEN)]
-            header = [p for p in other_header if p not in header and chance(_EVEN)] + header
-        kept = dict(compress(genes.items(), self._inherited(len(genes))))
-        return self._with_strays(self.build(Plan(header[-MAX_PARENTS:], genes | others | kept)))
+        header, others = first.parents, second.parents
+        if header != others and chance(_CROSS_HEADERS):
+            shared = [p for p in header if p in others or chance(_EVEN)]
+            header = (*(p for p in others if p not in header and chance(_EVEN)), *shared)
+            header = header[-MAX_PARENTS:]
+        own, other = (Plan.of(spec).under(header).genes for spec in (first, second))
+        kept = dict(compress(own.items(), self._inherited(len(own))))
+        return self._with_strays(self._built(Plan(header, own | other | kept)) or first)
 
-    def build(self, plan: Plan) -> Spec:
-        """The spec of a plan, in a normal form: options without effect have their defaults."""
-        top = frozenset(plan.header)
-        grown: dict[Parents, NodeGene] = {}
-        queue = {top: next(iter(plan.genes.values()))}  # each node, and a gene to fall back on
-        while queue:
-            node = next(iter(queue))
-            gene = plan.genes.get(node) or queue[node]._replace(drops=frozenset())
-            del queue[node]
-            drops = sorted(gene.drops & node, key=self._urgency, reverse=True)
-            if len(grown) + (len(queue) + len(drops)) * len(node) > MAX_NODES:
-                drops = [drop for drop in drops if node - {drop} in queue] or drops[:1]
-            if node and not drops:
-                known = [p for p in node if node - {p} in plan.genes or node - {p} in queue]
-                drops = [max(known or node, key=self._urgency)]
-            grown[node] = gene._replace(drops=frozenset(drops))
-            for drop in drops:
-                queue.setdefault(node - {drop}, gene)
-        bits = {parent: 1 << bit for bit, parent in enumerate(plan.header)}
-        masks = {node: sum(map(bits.__getitem__, node)) for node in grown}
-        nodes = [_node(node, gene, bits, masks) for node, gene in grown.items()]
-        nodes.sort(key=lambda node: (-node.mask.bit_count(), -node.mask))
-        rules = Rules(unk=self._settings.unk)
-        return Spec(self._settings.child, tuple(plan.header), tuple(nodes), rules)
+    def _fan(self, header: Header) -> Plan:
+        is_free = not self._settings.discounts and 2 in self._cutoffs
+        return self._builder.fan(header, _gene(next(iter(self._discounts))), varied=is_free)
+
+    def _built(self, plan: Plan) -> Spec | None:
+        spec = self._builder.build(plan)
+        return spec if len(spec.nodes) <= MAX_NODES else None
+
+    def _mutated(self, spec: Spec) -> Spec:
+        return self._built(pick(self._mutations)(Plan.of(spec))) or spec
 
     def _inherited(self, genes: int) -> list[bool]:
         """Which genes, from the top down, come from the first parent."""
@@ -170,75 +145,117 @@ class GraphOperators:
     def _with_strays(self, spec: Spec) -> Spec:
         rate = self._settings.mutation_rate
         for _ in range(sum(chance(rate) for _ in spec.nodes) if rate else 0):
-            spec = self.build(pick(self._mutations)(plan_of(spec)))
+            spec = self._mutated(spec)
         return spec
-
-    def _urgency(self, parent: Parent) -> tuple[int, int, str]:
-        return parent.lag, self._sizes[parent.factor], parent.factor
 
     def _unused(self, plan: Plan) -> Parent | None:
         unused = {parent: w for parent, w in self._pool.items() if parent not in plan.header}
         return pick(unused) if unused else None
 
+    def _widened(self, plan: Plan) -> Plan | None:
+        """The plan under a header that has a new parent as its lowest bit."""
+        new = self._unused(plan) if len(plan.header) < MAX_PARENTS else None
+        return plan.under((new, *plan.header)) if new else None
+
+    def _add_top(self, plan: Plan) -> Plan:
+        """A new top node with one more parent, and the branch that a fan would have for it."""
+        if not (wide := self._widened(plan)):
+            return plan
+        return Plan(wide.header, self._fan(wide.header).genes | wide.genes)
+
     def _add_parent(self, plan: Plan) -> Plan:
         """Each node gets a twin with the new parent, which drops it when its turn comes."""
-        if len(plan.header) >= MAX_PARENTS or not (new := self._unused(plan)):
+        if not (wide := self._widened(plan)):
             return plan
+        new, *others = map(self._builder.urgency, wide.header)
+        sooner = sum(2 << bit for bit, urgency in enumerate(others) if urgency > new)
         parallel, first, twins = chance(_NEW_BRANCH), chance(_DROPPED_FIRST), {}
-        for node, gene in plan.genes.items():
-            due = first or all(self._urgency(new) > self._urgency(p) for p in gene.drops)
-            drops = gene.drops if not due else (gene.drops if parallel else frozenset()) | {new}
-            source = gene.source | {new} if gene.source else None
-            twins[node | {new}] = gene._replace(drops=drops, source=source)
-        return Plan([new, *plan.header], twins | plan.genes)
+        for mask, gene in wide.genes.items():
+            due = first or not gene.drops & sooner
+            twins[mask | 1] = gene._replace(
+                mask=mask | 1,
+                drops=gene.drops if not due else gene.drops | 1 if parallel else 1,
+                count_parent=gene.count_parent and gene.count_parent | 1,
+                weights=tuple((child | 1, weight) for child, weight in gene.weights),
+            )
+        return Plan(wide.header, twins | wide.genes)
 
     def _remove_parent(self, plan: Plan) -> Plan:
-        return _rename(plan, random.choice(plan.header), None) if plan.header else plan
+        old = random.choice(plan.header) if plan.header else None
+        return plan.under(tuple(parent for parent in plan.header if parent != old))
 
     def _swap_parent(self, plan: Plan) -> Plan:
-        new = self._unused(plan)
-        return _rename(plan, random.choice(plan.header), new) if plan.header and new else plan
+        if not plan.header or not (new := self._unused(plan)):
+            return plan
+        old = random.choice(plan.header)
+        return Plan(tuple(new if parent == old else parent for parent in plan.header), plan.genes)
 
     def _reorder(self, plan: Plan) -> Plan:
         """The header's order decides ties, the default count parents and the <s> quirk."""
-        header = sorted(plan.header, key=self._urgency, reverse=chance(_NEAREST_HIGHEST))
-        return Plan(header, plan.genes)
+        header = self._builder.header(plan.header)
+        return plan.under(header if chance(_NEAREST_HIGHEST) else header[::-1])
 
-    def _rewire(self, plan: Plan) -> Plan:
-        def change(node: Parents, gene: NodeGene) -> NodeGene:
-            drop = {random.choice(sorted(node))}
-            return gene._replace(drops=gene.drops ^ drop if chance(_TOGGLE_EDGE) else node & drop)
+    def _add_node(self, plan: Plan) -> Plan:
+        return _with_edge(plan, known=False)
 
-        return _edit(plan, change, lambda node, _: len(node) > 1)
+    def _add_edge(self, plan: Plan) -> Plan:
+        return _with_edge(plan, known=True)
 
-    def _smooth(self, plan: Plan) -> Plan:
-        def change(_: Parents, gene: NodeGene) -> NodeGene:
-            options, changed = gene.options, pick(_SMOOTHING_CHANGES)
-            if changed == "discount":
-                constant, gtmax = random.randint(10, 20) / 20, random.choice([3, 5, 7])
-                options = options._replace(constant=constant, gtmax=gtmax)
-                return gene._replace(options=_with_discount(options, pick(self._discounts)))
-            if changed == "cutoff":
-                return gene._replace(options=options._replace(gtmin=pick(self._cutoffs)))
-            return gene._replace(options=options._replace(interpolate=not options.interpolate))
+    def _move_edge(self, plan: Plan) -> Plan:
+        if not (edges := _new_edges(plan, known=chance(_EVEN))):
+            return plan
+        gene, bit = random.choice(edges)
+        old = random.choice(gene.children)
+        weights = tuple((gene.mask ^ bit if c == old else c, w) for c, w in gene.weights)
+        return _with(plan, gene._replace(drops=gene.drops & old | bit, weights=weights))
 
-        return _edit(plan, change, lambda *_: True)
+    def _remove_edge(self, plan: Plan) -> Plan:
+        """A light edge is the likeliest to go."""
+        edges = {
+            (gene, child): 1 / max(dict(gene.weights).get(child, WHOLE / 2), 1)
+            for gene in _forks(plan)
+            for child in gene.children
+        }
+        if not edges:
+            return plan
+        gene, child = pick(edges)
+        return _with(plan, gene._replace(drops=gene.drops & child))
+
+    def _discount(self, plan: Plan) -> Plan:
+        gene = _any_gene(plan)._replace(constant=pick(_CONSTANTS), gtmax=random.choice([3, 5, 7]))
+        others = _without(self._discounts, gene.discount) if gene.discount != "cdiscount" else {}
+        changed = _with_discount(gene, pick(others or self._discounts))
+        return _with(plan, changed._replace(interpolate=gene.interpolate or gene.gtmin == 1))
+
+    def _cutoff(self, plan: Plan) -> Plan:
+        gene = _any_gene(plan)
+        cutoff = pick(_without(self._cutoffs, gene.gtmin) or self._cutoffs)
+        interpolate = cutoff == 1 or chance(_EVEN)
+        return _with(plan, gene._replace(gtmin=cutoff, interpolate=interpolate))
+
+    def _interpolate(self, plan: Plan) -> Plan:
+        """Pure backoff seldom pays without a cutoff."""
+        gene = pick({gene: 1 if gene.gtmin > 1 else _UNCUT for gene in plan.genes.values()})
+        return _with(plan, gene._replace(interpolate=not gene.interpolate))
 
     def _count_from(self, plan: Plan) -> Plan:
-        def change(node: Parents, gene: NodeGene) -> NodeGene:
-            above = {other: 3.0 ** -len(other) for other in plan.genes if other > node}
-            return gene._replace(source=pick(above) if above else None)
-
-        return _edit(plan, change, lambda _, gene: gene.options.discount in KNESER_NEY)
+        genes = [gene for gene in plan.genes.values() if gene.discount in KNESER_NEY]
+        gene = random.choice(genes) if genes else _any_gene(plan)
+        above = {
+            mask: 1.5 ** -mask.bit_count()
+            for mask in plan.genes
+            if is_above(mask, gene.mask) and mask != gene.count_parent
+        }
+        return _with(plan, gene._replace(count_parent=pick(above))) if above else plan
 
     def _combine(self, plan: Plan) -> Plan:
-        def change(_: Parents, gene: NodeGene) -> NodeGene:
-            rule, strategy = pick(self._combinations), pick(_STRATEGIES)
-            weights = {drop: float(random.randint(1, 9)) for drop in sorted(gene.drops)}
-            options = gene.options._replace(combine=rule, strategy=strategy)
-            return gene._replace(options=options, weights=weights)
+        gene = random.choice(_forks(plan) or [_any_gene(plan)])
+        rule, strategy = pick(self._combinations), pick(_STRATEGIES)
+        return _with(plan, gene._replace(combine=rule, strategy=strategy))
 
-        return _edit(plan, change, lambda _, gene: len(gene.drops) > 1)
+
+def _gene(discount: str) -> Node:
+    return _with_discount(Node(0, 0, combine="mean"), discount)
 
 
 def _with_discount(options: Node, discount: str) -> Node:
@@ -250,54 +267,37 @@ def _with_discount(options: Node, discount: str) -> Node:
     return options._replace(discount=name, constant=float(constant), interpolate=True)
 
 
-def _edit(
-    plan: Plan,
-    change: Callable[[Parents, NodeGene], NodeGene],
-    fits: Callable[[Parents, NodeGene], bool],
-) -> Plan:
-    """Change the gene of one of the nodes that fit."""
-    if not (nodes := [item for item in plan.genes.items() if fits(*item)]):
+def _without(weights: Mapping[Item, float], item: Item) -> dict[Item, float]:
+    return {other: weight for other, weight in weights.items() if other != item}
+
+
+def _any_gene(plan: Plan) -> Node:
+    return random.choice(list(plan.genes.values()))
+
+
+def _forks(plan: Plan) -> list[Node]:
+    return [gene for gene in plan.genes.values() if len(gene.children) > 1]
+
+
+def _new_edges(plan: Plan, known: bool) -> list[tuple[Node, int]]:
+    """Genes, each with a parent that it might drop to reach a node of the plan, or a new one."""
+    return [
+        (gene, bit)
+        for mask, gene in plan.genes.items()
+        for bit in bits(mask & ~gene.drops)
+        if (mask ^ bit in plan.genes) == known
+    ]
+
+
+def _with_edge(plan: Plan, known: bool) -> Plan:
+    """The plan with one more edge. A mean gives the new child a small weight."""
+    if not (edges := _new_edges(plan, known)):
         return plan
-    node, gene = random.choice(nodes)
-    return Plan(plan.header, plan.genes | {node: change(node, gene)})
+    gene, bit = random.choice(edges)
+    if gene.combine == "mean":
+        gene = gene._replace(combine="wmean", weights=tuple((c, 1.0) for c in gene.children))
+    return _with(plan, gene._replace(drops=gene.drops | bit))
 
 
-def _rename(plan: Plan, old: Parent, new: Parent | None) -> Plan:
-    def swap(parents: Parents) -> Parents:
-        return parents - {old} | ({new} if new else set()) if old in parents else parents
-
-    genes = {
-        swap(node): gene._replace(drops=swap(gene.drops), source=gene.source and swap(gene.source))
-        for node, gene in plan.genes.items()
-    }
-    header = [new if parent == old else parent for parent in plan.header]
-    return Plan([parent for parent in header if parent], genes)
-
-
-def _node(
-    node: Parents, gene: NodeGene, bits: Mapping[Parent, int], masks: Mapping[Parents, int]
-) -> Node:
-    options, mask, drops = gene.options, masks[node], sorted(gene.drops, key=bits.__getitem__)
-    default, discount = Node(0, 0), options.discount
-    source = None
-    if discount in KNESER_NEY:  # always named, so that equal models are equal specs
-        above = (masks[other] for other in masks if len(other) == len(node) + 1 and other > node)
-        named = gene.source if gene.source and gene.source > node else None
-        source = masks[named] if named in masks and named else max(above, default=None)
-    weights = [gene.weights.get(drop, 5.0) for drop in drops]
-    rule = options.combine if len(drops) > 1 else "mean"
-    if rule == "wmean" and len(set(weights)) == 1:
-        rule = "mean"
-    return Node(
-        mask,
-        sum(map(bits.__getitem__, drops)),
-        discount,
-        options.constant if discount == "cdiscount" else default.constant,
-        options.gtmin,
-        options.gtmax if discount == GOOD_TURING else default.gtmax,
-        options.interpolate and discount not in (GOOD_TURING, "ndiscount"),
-        source,
-        rule,
-        options.strategy if rule in ("max", "min") else default.strategy,
-        tuple((mask ^ bits[d], w) for d, w in zip(drops, weights, strict=True) if rule == "wmean"),
-    )
+def _with(plan: Plan, gene: Node) -> Plan:
+    return Plan(plan.header, plan.genes | {gene.mask: gene})

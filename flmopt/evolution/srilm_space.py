@@ -1,6 +1,9 @@
 """The space of single models that SRILM can train from the same files."""
 
+import hashlib
 from dataclasses import replace
+from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 from flmopt.errors import SearchError
@@ -9,19 +12,34 @@ from flmopt.evolution.factor_pool import parent_pool
 from flmopt.evolution.genome_json import graph_from_json, graph_to_json
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import Task
-from flmopt.evolution.space import Outcome, TableCounter
+from flmopt.evolution.space import Outcome, TableCounter, chance
 from flmopt.evolution.srilm_genome import GraphOperators
+from flmopt.evolution.srilm_plan import WHOLE
 from flmopt.evolution.stop import Stop
 from flmopt.lm.backoff import solver
 from flmopt.lm.backoff.flm import format_flm
 from flmopt.lm.backoff.spec import Spec
-from flmopt.lm.events import Rules
+from flmopt.lm.backoff.structure import Node
+from flmopt.lm.backoff.weights import tuned_weights
+from flmopt.lm.events import Parent, Rules
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
 
 _DENSE_WORK = 10**8  # steps that a candidate may spend on sums over the vocabulary
-_NODE_CHARGE = 1e-4  # the share of perplexity that one node must save
-_POPULATION = 96
+_NODE_CHARGE = 1.0  # what one node must add to the natural log probability of dev
+_POPULATION = 32
+# A budget is generations times the work of a candidate, which is counted in dev events.
+_WORK, _QUICK_WORK = 5_000_000, 1_100_000
+_WORDS_PER_EVENT = 20  # so many training words cost as much as one dev event
+_EVENTS_PER_GENERATION = 30  # a small dev text supports few choices
+_TUNED_MUTANTS, _TUNED_CROSSES = 0.01, 0.1  # the shares of offspring whose weights are tuned
+_FIRST_DRAWS = 2  # more would cost much counting, and seldom beat a fan
+_FIRST_WORDS = 3, 4  # in a fan
+_FIRST_TAGS = 4  # of which the first population tries every pair
+
+
+class _Untuned(Spec):
+    """A candidate whose weights are tuned when it is scored."""
 
 
 class SrilmSpace:
@@ -51,27 +69,33 @@ class SrilmSpace:
         started = (solver.dense_work(spec, self.evaluator.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
         self.population = settings.population or _POPULATION
-        by_time = min(max(20_000_000 // task.train.words, 20), 80)
-        self.generations = min(by_time, max(len(dev) // 30, 10))  # as many as dev can support
-        self.quick_generations = max(self.generations // 6, 1)  # beside another search
-        self.mutate, self.mate = self._operators.mutate, self._operators.mate
+        work = len(dev) + task.train.words // _WORDS_PER_EVENT  # of scoring one candidate
+        supported = max(len(dev) // _EVENTS_PER_GENERATION, 10)
+        self.generations = min(max(_WORK // work, 60), 200, supported)
+        self.quick_generations = min(max(_QUICK_WORK // work, 10), self.generations // 3)
 
     def initial(self) -> list[Spec]:
-        """The user's specs, n-grams of each order, and random graphs.
+        """The user's specs, n-grams of each order, fans of parallel paths, and random graphs.
 
         Witten-Bell never needs a fallback, so some candidate is valid on any corpus.
         """
         settings, operators = self._task.settings, self._operators
         words = [parent for parent in self._pool if parent.factor == settings.child]
-        headers = [
-            [p for p in self._pool if p.lag < 3],
-            *(words[:n] for n in range(len(words) + 1)),
-        ]
+        headers = [words[:n] for n in range(len(words) + 1)]
         first, *others = settings.discounts or ("kndiscount", "wbdiscount")
         discounts = first, *others, settings.default_discount or first
         chains = [operators.chain(h, d) for d in dict.fromkeys(discounts) for h in headers]
-        drawn = [operators.draw() for _ in range(self.population - len(chains))]
-        return self._starts + chains + drawn
+        fans = [_untuned(operators.fan(header)) for header in self._fan_headers(words)]
+        wanted = (settings.population or 0) - len(chains) - len(fans)
+        drawn = [self.draw() for _ in range(max(wanted, _FIRST_DRAWS))]
+        return self._starts + chains + fans + drawn
+
+    def _fan_headers(self, words: list[Parent]) -> list[list[Parent]]:
+        """The words, with some other factors of the nearest token."""
+        nearest = [p for p in self._pool if p.lag == self._pool[0].lag and p not in words]
+        tags = sorted(nearest, key=self._operators.is_tag, reverse=True)[:_FIRST_TAGS]
+        choices = [*combinations(tags, 2), tags[:3]]
+        return [[*words[:n], *choice] for choice in choices for n in _FIRST_WORDS]
 
     def essential(self) -> list[Spec]:
         settings = self._task.settings
@@ -79,17 +103,31 @@ class SrilmSpace:
         discount = settings.discounts[0] if settings.discounts else "kndiscount"
         return [*self._starts, self._operators.chain(words[:2], discount)]
 
-    def draw(self, best: Spec) -> Spec:
-        return self._operators.draw()
+    def draw(self, best: Spec | None = None) -> Spec:
+        return _untuned(self._operators.draw())
+
+    def mutate(self, genome: Spec) -> Spec:
+        mutant = self._operators.mutate(genome)
+        is_due = mutant.parents != genome.parents or chance(_TUNED_MUTANTS)
+        return _untuned(mutant) if is_due else mutant
+
+    def mate(self, first: Spec, second: Spec) -> Spec:
+        cross = self._operators.mate(first, second)
+        return _untuned(cross) if chance(_TUNED_CROSSES) else cross
 
     def key(self, genome: Spec) -> bytes:
-        return solver.digest(genome)
+        """Weights are left out, since scoring may tune them."""
+        if genome in self._starts:
+            return solver.digest(genome)
+        nodes = b"".join(map(_node_key, genome.graph))
+        return hashlib.sha256(_header_key(genome.parents) + nodes).digest()
 
     def describe(self, genome: Spec) -> str:
         return "; ".join(" ".join(line.split()) for line in format_flm(genome).splitlines()[1:])
 
     def effort(self, genome: Spec) -> int:
-        return sum(1 if node.is_linear else 10 for node in genome.nodes)
+        passes = 3 if isinstance(genome, _Untuned) else 1
+        return passes * sum(1 if node.is_linear else 10 for node in genome.nodes)
 
     def evaluate(self, genome: Spec) -> Outcome | None:
         evaluator, cap = self.evaluator, self._task.settings.max_size
@@ -101,15 +139,28 @@ class SrilmSpace:
         if (cap and megabytes > cap) or solver.fallbacks(genome, evaluator.queries):
             return None
         ppl, nodes = evaluator.perplexity(genome), len(genome.graph)
+        tuned = self._tuned(genome) if isinstance(genome, _Untuned) else b""
+        if tuned and (tuned_ppl := evaluator.perplexity(_weighted(genome, tuned))) < ppl:
+            ppl = tuned_ppl
+        else:
+            tuned = b""
         return Outcome(
             ppl,
-            self._task.settings.charged(ppl, megabytes) * (1 + _NODE_CHARGE * nodes),
+            self._task.settings.charged(ppl, megabytes)
+            * (1 + _NODE_CHARGE * nodes / len(evaluator.queries.events)),
             nodes,
             megabytes,
+            tuned,
         )
 
+    def _tuned(self, genome: Spec) -> bytes:
+        """A byte for each weight of each mean."""
+        shares = tuned_weights(genome, self.evaluator.queries)
+        forks = [node for node in genome.nodes if node.mask in shares]
+        return bytes(max(round(WHOLE * shares[x.mask][c]), 1) for x in forks for c in x.children)
+
     def adopt(self, genome: Spec, outcome: Outcome) -> Spec:
-        return genome
+        return _weighted(genome, outcome.tuned) if isinstance(genome, _Untuned) else genome
 
     def to_json(self, genome: Spec, pieces: Pieces, tuned: bool) -> Any:
         return graph_to_json(genome, pieces)
@@ -119,3 +170,26 @@ class SrilmSpace:
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
         return self.evaluator.model(genome, self._task.jobs), {}
+
+
+def _untuned(spec: Spec) -> Spec:
+    return _Untuned(spec.child, spec.parents, spec.nodes, spec.rules)
+
+
+def _weighted(spec: Spec, tuned: bytes) -> Spec:
+    weights, nodes = iter(tuned), list(spec.nodes)
+    for place, node in enumerate(nodes):
+        if tuned and node.is_mean and len(node.children) > 1:
+            own = tuple((child, float(next(weights))) for child in node.children)
+            nodes[place] = node._replace(combine="wmean", weights=own)
+    return Spec(spec.child, spec.parents, tuple(nodes), spec.rules)
+
+
+@lru_cache(maxsize=256)
+def _header_key(parents: tuple[Parent, ...]) -> bytes:
+    return repr(parents).encode()
+
+
+@lru_cache(maxsize=1 << 14)
+def _node_key(node: Node) -> bytes:
+    return repr(tuple(node._replace(combine="mean", weights=()) if node.is_mean else node)).encode()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, kernel
+from flmopt.kernels import Floats, Ints, Singles, kernel
 from flmopt.lm.backoff.structure import GOOD_TURING, UNSMOOTHED, Node
 
 EPSILON = 3e-6  # SRILM's smallest mass worth keeping
@@ -94,7 +94,7 @@ def _shares(
 
 
 @kernel
-def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> Floats:
+def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> tuple[Floats, Singles]:
     """Turn g, at the reached pairs and then at the events, into the node's probabilities.
 
     `sums` has g's sum over all values, at each event or once for all. Returns each event's factor
@@ -104,6 +104,8 @@ def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> Flo
     form, amounts, interpolate, gtmin = discount
     size, is_empty_node, starts, counts, example, contexts, pairs = node
     factors, last, varies = np.empty(len(example)), len(amounts) - 1, len(sums) > 1
+    ws = np.empty(len(example))
+    slope = np.empty(len(contexts), np.float32)
     for context in range(len(example)):
         first, stop = np.uint32(starts[context]), np.uint32(starts[context + 1])
         total = distinct = hits = 0
@@ -132,6 +134,7 @@ def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> Flo
         else:  # SRILM loses what is left here; the hits share it in proportion
             unit, weight, other = unit / (1 - left), weight / (1 - left), 1.0
         factors[context] = other
+        ws[context] = weight
         for pair in range(first, stop):
             count = counts[pair]
             amount = amounts[np.uint32(min(count, last))]
@@ -143,4 +146,5 @@ def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> Flo
     for i, context in enumerate(contexts):
         backoff[i] = factors[np.uint32(context)] if context >= 0 else 1 / sums[i if varies else 0]
         p[i] = g[np.uint32(pairs[i])] if pairs[i] >= 0 else backoff[i] * p[i]
-    return backoff
+        slope[i] = ws[context] if pairs[i] >= 0 and counts[pairs[i]] >= gtmin else backoff[i]
+    return backoff, slope

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints
+from flmopt.kernels import Floats, Ints, Singles
 from flmopt.lm.backoff import combine, discount
 from flmopt.lm.backoff.combine import ContextRows, Edge, Scored, SeenPairs, Subgraph
 from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure, discount_table
@@ -25,6 +25,7 @@ _table_name = lru_cache(maxsize=1 << 14)(repr)
 class _Solution(NamedTuple):
     p: Floats  # at the reached pairs, and then at the events
     backoff: Floats  # at each event, the factor on g for values that its context has not seen
+    slope: Singles  # at each event, the factor on g for its own value
 
 
 def probabilities(spec: Structure, queries: Queries) -> Floats:
@@ -141,7 +142,7 @@ class _Solver:
         )
         estimate = discount.estimate(node, self.queries.histogram(discount_table(node, self.table)))
         backoff = discount.smooth(estimate, counts, sums, g)  # which turns g into p
-        return _Solution(g, backoff)
+        return _Solution(g, *backoff)
 
     def _backoff_function(self, points: int) -> Floats:
         """g at the reached pairs, and then at the events."""

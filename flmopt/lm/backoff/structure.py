@@ -63,6 +63,10 @@ class Node(NamedTuple):
     def is_linear(self) -> bool:
         return self.combine in LINEAR or (self.mask & self.drops).bit_count() < 2
 
+    @property
+    def is_mean(self) -> bool:
+        return self.combine in ("mean", "wmean") or len(self.children) < 2
+
 
 @dataclass(frozen=True)
 class Structure:
