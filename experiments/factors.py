@@ -32,7 +32,7 @@ def all_cs(folder):
 
 def comi_lingua(folder):
     source = DATA / "comi-lingua/sentences.csv"
-    run("split", source, "--column", "Sentences", "--keep-case", "-o", folder)
+    run("split", source, "--column", "Sentences", "-o", folder)
     return tagged([folder / f"{split}.txt" for split in SPLITS], folder, "--pretokenized")
 
 

@@ -32,9 +32,15 @@ from flmopt.files import protect_inputs
 @corpus_option("--test", required=True, help="The text that the rows are reported on.")
 @click.option("-o", "--output", type=Path, metavar="DIR", required=True, help="The tables' folder.")
 @click.option("--factors", help="The factors to study. By default those of P,L,C that are there.")
+@click.option(
+    "--space",
+    type=click.Choice(["full", "srilm"]),
+    default="full",
+    help="With srilm, each row is a .flm file that SRILM can train.",
+)
 @click.option("--model", "models", type=INPUT, multiple=True, help="List this model too.")
 @click.option("--evaluations", type=int, help="For each search. By default, from the data's size.")
-@click.option("--seeds", default=3, help="Searches for each row.")
+@click.option("--seeds", default=3, help="Searches for each row. A verdict needs two or more.")
 @click.option("--seed", default=0, help="The first seed.")
 @click.option(
     "--search/--no-search", "default_search", default=True, help="Add the default search."

@@ -4,7 +4,8 @@ import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -14,34 +15,39 @@ from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.corpus.mismatch import require_words
 from flmopt.corpus.overlap import check_overlap
 from flmopt.errors import CorpusError, SearchError
+from flmopt.evaluation.islands import Archipelago, Factors, Graphs, Island, Scope
+from flmopt.evaluation.srilm_graphs import SrilmGraphs
+from flmopt.evaluation.tuned_graphs import TunedGraphs
 from flmopt.evolution import factor_pool
+from flmopt.evolution.cross_validation import in_two_halves
 from flmopt.evolution.evaluator import DevEvaluator
-from flmopt.evolution.full_space import FullSpace
-from flmopt.evolution.loop import Evolution
-from flmopt.evolution.mixture_genome import MixtureGenome
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.search import find_best
 from flmopt.evolution.settings import SearchSettings, Task
-from flmopt.evolution.space import Outcome
-from flmopt.evolution.stop import Stop, Stopped, stop_on_ctrl_c
-from flmopt.evolution.workers import workers
-from flmopt.factors.derived import fit_recipes
+from flmopt.evolution.stop import Stop, stop_on_ctrl_c
 from flmopt.lm.backoff.spec import ngram
+from flmopt.lm.counts import Counts
+from flmopt.lm.events import Events, Rules
+from flmopt.lm.mixture import RULES
 from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.queries import Queries
 from flmopt.model.base import LanguageModel
 from flmopt.model.comparable import require_comparable
-from flmopt.model.encoder import held_out_events
+from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
+from flmopt.model.model import train as train_model
 from flmopt.model.scores import Scores
+from flmopt.threads import thread_map
 
 NAMES = {"P": "POS", "L": "LID", "C": "CSL"}
 NGRAMS, FACTORS, ORDERS, SEARCH, OTHERS = "ngram", "factors", "order", "search", "model"  # groups
 ORDER = 5
 MAX_FACTORS = 5
 _DEFAULT = "Default search"
-_MAX_MUTATIONS = 4  # for one offspring, once the parents' near neighbours are all known
-
-Factors = tuple[str, ...]
+_MOST_EVALUATIONS = {"full": 150, "srilm": 600}
+# The caches' bytes: of counts, of dev's statistics for the searches, and of those for the rows.
+_BYTES_PER_WORD, _MOST_COUNTS_MEMORY = 800, 700 * 10**6
+_DEV_MEMORY, _SCORING_MEMORY = 400 * 10**6, 50 * 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +79,7 @@ def study_factors(
     test: Corpus,
     *,
     factors: str | Iterable[str] | None = None,
+    space: str = "full",
     models: Mapping[str, LanguageModel] | None = None,
     vocabulary: Sequence[str] | None = None,
     evaluations: int | None = None,
@@ -85,8 +92,8 @@ def study_factors(
 ) -> Ablation:
     """Measure what each of `factors` adds to the words: by default P, L and C, where present.
 
-    `models` become extra rows. Ctrl-C ends the study early, with the rows that are complete.
-    `frontend` made the texts, and goes to the winner of the default search.
+    With the `space` srilm, each row is a graph that SRILM can train. `models` become extra rows.
+    Ctrl-C ends all searches early. `frontend` made the texts, for the default search's winner.
     """
     started, chosen = time.monotonic(), _factors(train, factors)
     require_words(train)
@@ -95,25 +102,27 @@ def study_factors(
     for corpus in (dev, test) if default_search else ():  # it would fail only at the end
         corpus.require(factor_pool.supplied_factors(task))
     with stop_on_ctrl_c() as stop:
-        study = _Study(task, test, chosen, range(seed, seed + seeds), evaluations, stop)
-        rows = [study.ngram(order) for order in range(2, ORDER + 1)]
+        own = replace(task, settings=SearchSettings((WORD, *chosen), space=space))
+        study = _Study(own, test, chosen, range(seed, seed + seeds), evaluations, stop)
+        rows = list(study.ngrams)
         extras = [_extra(name, model, rows[0], dev, test) for name, model in (models or {}).items()]
+        cut_short = _collect(study.rows(), rows, progress)
         summary, found = study.summary(), None
         summary["overlap"] = {name: own.summary() for name, own in overlaps.items()}
-        summary["interrupted"] = _collect(study.rows(), rows, progress) or stop.interrupted
+        summary["interrupted"] = cut_short or stop.interrupted
     del study
     gc.collect()  # its caches, which cycles hold, would stay beside those of the search
     if default_search and not summary["interrupted"]:
         summary["interrupted"] = True
         with suppress(KeyboardInterrupt):
-            found = find_best(
-                train, dev, test, vocabulary=vocabulary, seed=seed, jobs=jobs, frontend=frontend
-            )
+            options: dict[str, Any] = {"vocabulary": vocabulary, "seed": seed, "jobs": jobs}
+            found = find_best(train, dev, test, space="full", frontend=frontend, **options)
             summary["interrupted"] = found.summary["interrupted"]
     if found:
         name = f"{_DEFAULT}, interrupted" if summary["interrupted"] else _DEFAULT
         scores = found.scores["dev"].best, found.scores["test"].best
-        rows.append(Row(SEARCH, name, *scores, evaluations=len(found.history)))
+        by_seed = (scores[1].ppl,)
+        rows.append(Row(SEARCH, name, *scores, evaluations=len(found.history), by_seed=by_seed))
     summary["seconds"] = round(time.monotonic() - started, 2)
     return Ablation(rows + extras, train, dev, test, summary, found)
 
@@ -124,15 +133,15 @@ def _collect(coming: Iterator[Row], rows: list[Row], progress: Callable[[Row], N
         for row in coming:
             rows.append(row)
             progress(row)
-    except (KeyboardInterrupt, Stopped):
+    except KeyboardInterrupt:
         if rows[-1].group == NGRAMS:
-            raise KeyboardInterrupt from None
+            raise
         return True
     return False
 
 
 class _Study:
-    """Its rows share one evaluator, and so their counts."""
+    """Its rows share their counts."""
 
     def __init__(
         self,
@@ -145,103 +154,82 @@ class _Study:
     ) -> None:
         if not seeds or any(n is not None and n < 1 for n in (evaluations, task.jobs)):
             raise SearchError("Evaluations, seeds and jobs must be 1 or more.")
-        task = replace(task, settings=SearchSettings((WORD, *factors), single_graph=True))
-        recipes = factor_pool.recipes(task)
-        self._task = replace(task, derived=fit_recipes(recipes, task.train, task.jobs))
-        self._evaluator = FullSpace(self._task, stop).evaluator
-        held_out_events(self._evaluator.encoder, test)
-        self._test, self._factors, self._seeds, self._stop = test, factors, seeds, stop
-        self._evaluations = evaluations or _budget(task.train, task.dev)
+        self._task, self._factors, self._seeds, self._stop = task, factors, seeds, stop
+        self._evaluations = evaluations or _budget(task)
+        rules = Rules() if task.settings.space == "srilm" else RULES
+        encoder = Encoder.fit(task.train, factors, rules, task.vocabulary)
+        held_out = [held_out_events(encoder, text) for text in (task.dev, test)]
+        self._graphs, counts = _graphs_of(task, encoder, held_out[0], stop)
+        self._dev, self._test = (Queries(counts, events, _SCORING_MEMORY) for events in held_out)
+        self.ngrams = [_ngram(order, task, test) for order in range(2, ORDER + 1)]
 
     def summary(self) -> dict[str, Any]:
+        test = self.ngrams[0].test.corpus
         return {
             "factors": list(self._factors),
+            "space": self._task.settings.space,
             "evaluations": self._evaluations,
             "seeds": list(self._seeds),
-            "digests": self._task.identity()["digests"] | {"test": self._test.digest},
+            "digests": self._task.identity()["digests"] | {"test": test.digest},
         }
 
-    def ngram(self, order: int) -> Row:
-        model = self._evaluator.model(ngram(order), self._task.jobs)
-        scores = model.score(self._task.dev), model.score(self._test)
-        return Row(NGRAMS, f"Kneser-Ney {order}-gram", *scores, order=order)
-
     def rows(self) -> Iterator[Row]:
-        """A search starts from the winners of the same seed over its subsets.
+        """Each set of the factors, and then all of them at each order."""
+        factors, sizes = self._factors, range(len(self._factors) + 1)
+        sets = [Scope(subset, ORDER) for size in sizes for subset in combinations(factors, size)]
+        orders = [Scope(factors, order) for order in range(2, ORDER + 2)]
+        by_scope = {scope: self._islands(scope) for scope in dict.fromkeys(sets + orders)}
+        islands = [island for own in by_scope.values() for island in own]
+        Archipelago(islands, self._stop, self._task.jobs).evolve(self._evaluations)
+        if self._stop.interrupted:
+            self._evaluations = max(island.evaluations for island in islands)
+        finished = thread_map(self._row, by_scope.values(), self._task.jobs)
+        rows = dict(zip(by_scope, finished, strict=True))
+        yield from (rows[scope] for scope in sets)
+        for row in (rows[scope] for scope in orders):
+            yield replace(row, group=ORDERS, name=f"{row.name}, order {row.order}")
 
-        Each order starts from the all-factor winner, cut to that order, and from the winner of the
-        order below. So order 5 too is searched again, and has had no more tries than order 6.
-        """
-        factors, winners = self._factors, dict[Factors, list[MixtureGenome]]()
-        for size in range(len(factors) + 1):
-            for subset in combinations(factors, size):
-                starts = [genomes for own, genomes in winners.items() if set(own) < set(subset)]
-                row, winners[subset] = self._row(FACTORS, subset, ORDER, starts[::-1])
-                yield row
-        below = winners[factors]
-        for order in range(2, ORDER + 2):
-            row, below = self._row(ORDERS, factors, order, [winners[factors], below])
-            yield replace(row, name=f"{row.name}, order {order}")
+    def _islands(self, scope: Scope) -> list[Island[Any]]:
+        graphs = self._graphs(scope)
+        return [Island(scope, seed, graphs) for seed in self._seeds]
 
-    def _row(
-        self, group: str, factors: Factors, order: int, starts: list[list[MixtureGenome]]
-    ) -> tuple[Row, list[MixtureGenome]]:
-        """The row of the seed with the best fitness on dev, and each seed's winner."""
-        genomes, finished = [], []
-        for index, seed in enumerate(self._seeds):
-            settings = SearchSettings((WORD, *factors), order, seed=seed, single_graph=True)
-            task = replace(self._task, settings=settings)
-            own_starts = [by_seed[index] for by_seed in starts]
-            space = _SeededSpace(task, self._stop, self._evaluator, own_starts)
-            evolution = _evolve(task, space, self._evaluations, self._stop)
-            genomes.append(evolution.parents[0].genome)
-            model = space.finish(genomes[-1])[0]
-            finished.append((evolution.best.fitness, model, len(evolution.history)))
-        tests = [model.score(self._test) for _, model, _ in finished]
-        best = int(np.argmin([fitness for fitness, _, _ in finished]))
-        _, model, count = finished[best]
-        figures = model.score(self._task.dev), tests[best], model.spec, factors, order, count
-        name = " + ".join(["Words", *(NAMES.get(factor, factor) for factor in factors)])
-        return Row(group, name, *figures, tuple(s.ppl for s in tests)), genomes
+    def _row(self, islands: list[Island[Any]]) -> Row:
+        """The row of the seed with the best fitness on dev."""
+        specs = [island.graphs.finish(island.parents[0].genome) for island in islands]
+        tests = [_scores(spec, self._test, self.ngrams[0].test) for spec in specs]
+        best = int(np.argmin([island.parents[0].fitness for island in islands]))
+        dev = _scores(specs[best], self._dev, self.ngrams[0].dev)
+        scope, by_seed = islands[best].scope, tuple(scores.ppl for scores in tests)
+        name = " + ".join(["Words", *(NAMES.get(factor, factor) for factor in scope.factors)])
+        figures = dev, tests[best], specs[best], *scope, islands[best].evaluations, by_seed
+        return Row(FACTORS, name, *figures)
 
 
-class _SeededSpace(FullSpace):
-    """Starts from genomes, which keep the parameters that they have for each half of dev."""
-
-    def __init__(
-        self, task: Task, stop: Stop, evaluator: DevEvaluator, starts: list[MixtureGenome]
-    ) -> None:
-        super().__init__(task, stop, evaluator)
-        self._starts, self.mutations = starts, 1
-
-    def mutate(self, genome: MixtureGenome) -> MixtureGenome:
-        for _ in range(self.mutations):
-            genome = super().mutate(genome)
-        return genome
-
-    def initial(self) -> list[MixtureGenome]:
-        genomes: list[MixtureGenome] = []
-        for ((gene,),) in self._starts:
-            cut = ([p for p in c if p.lag in self._sampler.lags] for c in gene.part.contexts)
-            genomes.append(((self._operators.with_contexts(gene, cut),),))
-        return genomes + super().initial()
+def _graphs_of(
+    task: Task, encoder: Encoder, dev: Events, stop: Stop
+) -> tuple[Callable[[Scope], Graphs[Any]], Counts]:
+    """What makes each scope's space, and the counts that all of them share."""
+    if task.settings.space == "srilm":
+        evaluator = DevEvaluator(encoder, task.train, dev)
+        return partial(SrilmGraphs, evaluator=evaluator, task=task, stop=stop), evaluator.counts
+    counts = encoder.counts(
+        task.train, min(_BYTES_PER_WORD * task.train.words, _MOST_COUNTS_MEMORY)
+    )
+    return partial(TunedGraphs, queries=Queries(counts, in_two_halves(dev), _DEV_MEMORY)), counts
 
 
-def _evolve(
-    task: Task, space: _SeededSpace, evaluations: int, stop: Stop
-) -> Evolution[MixtureGenome]:
-    """Score exactly this many graphs, unless even long leaps find no new ones."""
-    evolution = Evolution(space, task.settings)
-    with workers(task, space, None, stop) as pool:
+def _ngram(order: int, task: Task, test: Corpus) -> Row:
+    model = train_model(ngram(order), task.train, task.vocabulary)
+    scores = model.score(task.dev), model.score(test)
+    return Row(NGRAMS, f"Kneser-Ney {order}-gram", *scores, order=order)
 
-        def within_budget(genomes: list[MixtureGenome]) -> list[Outcome | None]:
-            outcomes = pool.score(genomes[: evaluations - len(evolution.history)])
-            return outcomes + [None] * (len(genomes) - len(outcomes))
 
-        while len(evolution.history) < evaluations and space.mutations <= _MAX_MUTATIONS:
-            if not evolution.step(within_budget):
-                space.mutations *= 2
-    return evolution
+def _scores(spec: ModelSpec, queries: Queries, like: Scores) -> Scores:
+    """What the spec's model would score, without building it. `like` is of the same text."""
+    logprobs = np.full_like(like.logprobs, np.nan)
+    with np.errstate(divide="ignore"):  # an unsmoothed model has zeros
+        logprobs[queries.events.rows] = np.log10(spec.probabilities(queries))
+    return replace(like, logprobs=logprobs, signature=like.signature | asdict(spec.rules))
 
 
 def _factors(train: Corpus, named: str | Iterable[str] | None) -> Factors:
@@ -263,6 +251,7 @@ def _extra(name: str, model: LanguageModel, like: Row, dev: Corpus, test: Corpus
     return Row(OTHERS, name, *scores)
 
 
-def _budget(train: Corpus, dev: Corpus) -> int:
+def _budget(task: Task) -> int:
     """Graphs for each search: fewer for a large text, and where dev can support few choices."""
-    return round(max(48, min(1.4e8 / train.words, dev.words / 8, 600)))
+    share = min(230_000 / task.train.words, task.dev.words / 4800, 1)
+    return round(_MOST_EVALUATIONS[task.settings.space] * max(share, 0.2))

@@ -5,34 +5,42 @@ from collections.abc import Iterator
 from typing import Any
 
 from flmopt.evaluation.ablation import FACTORS, ORDER, ORDERS, OTHERS, SEARCH, Ablation, Row
-from flmopt.evaluation.compare import Pages, paired_change, resampled
+from flmopt.evaluation.compare import Change, Pages, paired_change, resampled
 from flmopt.lm.contexts import context_name
 from flmopt.report.dependence import dependence
+from flmopt.report.render import verdict
 from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-ablation", 1
+_NOT_COMPARED = dict.fromkeys(["change", "seed_spread", "verdict"])
 
 
 def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
-    """A `change` is that of test perplexity, then its interval. A row's is from the words alone."""
+    """A row is compared with that of the words alone."""
     words = next(row for row in ablation.rows if row.group == FACTORS)
 
-    def change(base: Row, other: Row) -> list[float | None]:
+    def compared(base: Row, other: Row) -> dict[str, Any]:
+        """A `change` is that of test perplexity, then its interval."""
         figures = paired_change(base.test, other.test, pages)
         if ablation.summary["overlap"]["test"]["copied"]:  # then no interval holds
-            return [figures[0], None, None]
-        return [figure if math.isfinite(figure) else None for figure in figures]
+            figures = figures[0], math.nan, math.nan
+        spread = seed_spread(base, other)
+        return {
+            "change": [figure if math.isfinite(figure) else None for figure in figures],
+            "seed_spread": spread,
+            "verdict": verdict_among_seeds(figures, spread),
+        }
 
     return {
         "format": FORMAT,
         "format_version": VERSION,
         "version": __version__,
         "rows": [
-            {**_figures(row), "change": None if row is words else change(words, row)}
+            _figures(row) | (_NOT_COMPARED if row is words else compared(words, row))
             for row in ablation.rows
         ],
         "comparisons": [
-            {"model": other.name, "against": base.name, "change": change(base, other)}
+            {"model": other.name, "against": base.name, **compared(base, other)}
             for base, other in _pairs(ablation.rows)
         ],
         "dependence": dependence(ablation.train, ablation.dev, ablation.summary["factors"]),
@@ -44,8 +52,28 @@ def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
     }
 
 
+def seed_spread(base: Row, other: Row) -> float | None:
+    """The sum of the rows' ranges of test perplexity among seeds, as a share of the base's.
+
+    A row that was not searched has no range. That of a search with one seed is not known.
+    """
+    seeds = [row.by_seed for row in (base, other) if row.by_seed]
+    if any(len(own) == 1 for own in seeds):
+        return None
+    spread = sum(max(own) - min(own) for own in seeds) / base.test.ppl
+    return spread if math.isfinite(spread) else None
+
+
+def verdict_among_seeds(change: Change, spread: float | None) -> str:
+    """A difference is real only if its interval excludes zero and it exceeds the seeds' spread."""
+    by_interval = verdict(change)
+    if spread is None or by_interval == "cannot tell":
+        return "cannot tell"
+    return by_interval if abs(change[0]) > spread else "within noise"
+
+
 def _figures(row: Row) -> dict[str, Any]:
-    contexts = row.spec.components[1].contexts if row.spec else ()
+    contexts = row.spec.components[-1].contexts if row.spec else ()
     return {
         "group": row.group,
         "name": row.name,

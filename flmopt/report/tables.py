@@ -11,7 +11,7 @@ import pandas as pd
 
 from flmopt.corpus.overlap import overlap_warnings
 from flmopt.errors import SearchError
-from flmopt.evaluation.ablation import FACTORS, NAMES, Ablation, Row
+from flmopt.evaluation.ablation import FACTORS, NAMES, SEARCH, Ablation, Row
 from flmopt.evaluation.compare import Pages
 from flmopt.files import PathLike, together, write_json, write_text
 from flmopt.files.folder import claim as claim_folder
@@ -21,7 +21,7 @@ from flmopt.report.drawing import draw
 from flmopt.report.findings import findings
 from flmopt.report.layout import lay_out
 from flmopt.report.page import write_report
-from flmopt.report.render import MISSING, interval, number, percent, render, spreadsheet, verdict
+from flmopt.report.render import MISSING, interval, number, percent, render, spreadsheet
 
 _GRAPHS, _SEARCH = "graphs", "search"
 _DETERMINED = 0.98  # of dev tokens
@@ -57,8 +57,9 @@ def write_tables(
     folder, graphs = _unused(Path(output)), {}
     for row in ablation.rows:
         if row.spec:
-            write_spec(row.spec, folder / _spec_file(row))
-            graphs[row.name] = _spec_file(row), draw(row.spec)
+            name = _spec_file(row, ".flm" if row.spec.flm else ".json")
+            write_spec(row.spec, folder / name)
+            graphs[row.name] = name, draw(row.spec)
     if ablation.search:
         ablation.search.write(folder / _SEARCH)
         write_report(ablation.search, folder / _SEARCH / "report.html", pages=pages)
@@ -81,9 +82,9 @@ def tables_of(found: dict[str, Any]) -> list[PrintedTable]:
     return [table for table in tables if all(table.blocks)]
 
 
-def _spec_file(row: Row) -> str:
+def _spec_file(row: Row, suffix: str) -> str:
     order = "" if row.group == FACTORS else f"-order-{row.order}"
-    return f"{_GRAPHS}/{'+'.join(['W', *row.factors])}{order}.json"
+    return f"{_GRAPHS}/{'+'.join(['W', *row.factors])}{order}{suffix}"
 
 
 def _perplexities(found: dict[str, Any]) -> PrintedTable:
@@ -93,6 +94,7 @@ def _perplexities(found: dict[str, Any]) -> PrintedTable:
             *(row["name"], number(row["dev_ppl"]), number(row["test_ppl"])),
             *(percent(change and change[0]), interval(change)),
             f"{number(min(seeds))} to {number(max(seeds))}" if len(seeds) > 1 else MISSING,
+            row["verdict"] or MISSING,
             f"{len(graph)} nodes from {graph[0]}" if len(graph) > 1 else MISSING,
         ]
 
@@ -102,23 +104,49 @@ def _perplexities(found: dict[str, Any]) -> PrintedTable:
         f"searched as the factors' were. Intervals are from a paired bootstrap over "
         f"{found['resampled']}. All rows skip the same {found['oovs']['test']:,} test OOVs "
         f"({found['oov_percent']['test']:.1f}% of the words).",
-        f"Each graph is the best on dev of {len(found['seeds'])} seeded searches of up to "
-        f"{found['evaluations']:,} evaluations. Dev figures of searched rows are optimistic. "
-        "Tags are used as given: if their tagger saw later words, the gains are optimistic too.",
+        _searches(found),
+        _verdicts(found),
     ]
-    notes += ["The study was interrupted, so rows are missing."] * found["interrupted"]
-    head = ["Model", "Dev", "Test", "Change", "95% interval", "Test by seed", "Best graph"]
+    if found["interrupted"]:
+        notes.append("The study was interrupted, so searches were cut short or rows are missing.")
+    head = ["Model", "Dev", "Test", "Change", "95% interval", "Test by seed", "Verdict"]
     groups = groupby(found["rows"], lambda row: row["group"])
     leaks = found["overlap"]["test"]["copied"]
     title = "Perplexity, on a test text that is not new" if leaks else "Perplexity"
-    return PrintedTable(title, head, "lrrrrrl", [list(map(cells, g)) for _, g in groups], notes)
+    blocks = [list(map(cells, rows)) for _, rows in groups]
+    return PrintedTable(title, [*head, "Best graph"], "lrrrrrll", blocks, notes)
+
+
+def _searches(found: dict[str, Any]) -> str:
+    kind = "that SRILM can train" if found["space"] == "srilm" else "with tuned smoothing"
+    seeds = f"{len(found['seeds'])} seeds" if len(found["seeds"]) > 1 else "one seed"
+    return (
+        f"Each searched row is one backoff graph {kind}, the best on dev of {seeds}. Each search "
+        f"bred up to {found['evaluations']:,} graphs, and also tried the best of its neighbouring "
+        "rows. Dev figures of searched rows are optimistic. Tags are used as given: if their "
+        "tagger saw later words, the gains are optimistic too."
+    )
+
+
+def _verdicts(found: dict[str, Any]) -> str:
+    if len(found["seeds"]) == 1:
+        return "One seed cannot tell a difference from the luck of a search. Use --seeds 3."
+    note = (
+        "A row is better or worse only if the interval excludes zero and the change exceeds the "
+        "spread between seeds, which is the sum of the two rows' ranges."
+    )
+    if any(row["group"] == SEARCH for row in found["rows"]):
+        note += " The default search ran with one seed, so it has no verdict."
+    return note
 
 
 def _comparisons(found: dict[str, Any]) -> PrintedTable:
     rows = [
-        [row["model"], row["against"], percent(change[0]), interval(change), verdict(change)]
+        [
+            *(row["model"], row["against"], percent(row["change"][0]), interval(row["change"])),
+            *(number(row["seed_spread"], ".1%"), row["verdict"]),
+        ]
         for row in found["comparisons"]
-        for change in [row["change"]]
     ]
     sets = [row for row in found["rows"] if row["group"] == FACTORS and row["factors"]]
     notes = []
@@ -128,8 +156,8 @@ def _comparisons(found: dict[str, Any]) -> PrintedTable:
             f"If the single factors' gains added up, all together would give {percent(apart)}. "
             f"They give {percent(sets[-1]['change'][0])}."
         )
-    head = ["Model", "Against", "Change", "95% interval", "Verdict"]
-    return PrintedTable("Comparisons on test", head, "llrrl", [rows], notes)
+    head = ["Model", "Against", "Change", "95% interval", "Seed spread", "Verdict"]
+    return PrintedTable("Comparisons on test", head, "llrrrl", [rows], notes)
 
 
 def _dependence(found: dict[str, Any]) -> PrintedTable:

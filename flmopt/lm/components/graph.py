@@ -10,7 +10,7 @@ import random
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -169,14 +169,18 @@ class Graph(Component):
         chosen = {normal_form(split_mark(tuple(context)).parents) for context in contexts}
         chosen = chosen - {TRIGGER_CONTEXT} | {()}
         lags = sorted({parent.lag for context in chosen for parent in context})
-        ladders = {lag: sorted({_at(c, lag) for c in chosen}, key=sampler.fineness) for lag in lags}
-        chosen.add(tuple(parent for ladder in ladders.values() for parent in ladder[-1]))  # one top
-        ranks = {c: [ladders[lag].index(_at(c, lag)) for lag in lags] for c in chosen}
-        nodes = sorted(chosen, key=lambda context: (sum(ranks[context]), context))
+        forms = {context: _forms(context, lags) for context in chosen}
+        ladders = [
+            sorted(set(own), key=sampler.fineness) for own in zip(*forms.values(), strict=True)
+        ]
+        finest = [ladder[-1] for ladder in ladders]
+        forms[sum(finest, ())] = finest  # one top
+        ranks = {c: list(map(list.index, ladders, own)) for c, own in forms.items()}
+        nodes = sorted(forms, key=lambda context: (sum(ranks[context]), context))
         grid = np.array([ranks[node] for node in nodes]).reshape(len(nodes), -1)
         above = np.tril((grid[:, None] >= grid).all(axis=2), -1)
         direct = above & ~(above @ above)
-        children = tuple(tuple(np.flatnonzero(row).tolist()) for row in direct)
+        children = tuple(tuple(compress(range(len(nodes)), row)) for row in direct.tolist())
         return cls(child, given, tuple(nodes), children)
 
     @property
@@ -215,5 +219,9 @@ def _lattice(sampler: ContextSampler, small: bool) -> list[Context]:
     return contexts[-_MAX_DRAWN_NODES:]
 
 
-def _at(context: Context, lag: int) -> Context:
-    return tuple(parent for parent in context if parent.lag == lag)
+def _forms(context: Context, lags: Iterable[int]) -> list[Context]:
+    """What a context has of each token."""
+    forms: dict[int, Context] = dict.fromkeys(lags, ())
+    for parent in context:
+        forms[parent.lag] += (parent,)
+    return list(forms.values())
