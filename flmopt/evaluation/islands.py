@@ -97,7 +97,7 @@ class Island(Generic[Genome]):
         """New candidates. Their randomness follows from the island and the generation alone."""
         genomes: list[Genome] = []
         with _seeded(f"{self.seed}/{self.scope.factors}/{self.scope.order}/{generation}"):
-            count = min(budget - self.evaluations, _OFFSPRING)
+            count = min(budget - self.evaluations, _OFFSPRING) if self.parents else budget
             candidates = self._offspring(count) if self.parents else self.graphs.initial()
             for genome in candidates:
                 if (key := self.graphs.key(genome)) not in self._seen:
