@@ -208,13 +208,15 @@ class Grouped(NamedTuple):
 
 
 @kernel
-def group(starts: Ints, words: Ints, counts: Ints, class_of: Ints, into: Grouped) -> int:
+def group(
+    starts: Ints, words: Ints, counts: Ints, class_of: Ints, limit: int, into: Grouped
+) -> int:
     """Sort the words of each context by class. Returns how many (context, class) pairs there are.
 
-    That is -1 if `into` has no room for them.
+    That is -1 if `into` has no room for them. The classes lie below `limit`.
     """
     class_starts, classes, word_starts, new_words, new_counts = into
-    sizes = np.zeros(class_of.max() + 1, np.int32)
+    sizes = np.zeros(limit, np.int32)
     places, present = np.zeros_like(sizes), np.zeros(len(sizes) // 64 + 1, np.int64)
     class_starts[0] = found = 0
     for context in range(len(starts) - 1):

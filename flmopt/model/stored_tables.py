@@ -207,7 +207,7 @@ class _Reader:
     def _group(self, pattern: Pattern, level: Level, counts: Ints, into: Grouped) -> Grouped:
         class_of = self._encoder.classes[pattern[-1].factor]
         check(pattern[-1].lag == 0 and class_of.min() >= 0)
-        pairs = packing.group(*level, counts, class_of, into)
+        pairs = packing.group(*level, counts, class_of, value_limit(pattern, self._encoder), into)
         check(pairs >= 0)
         return into._replace(
             classes=into.classes[:pairs], word_starts=into.word_starts[: pairs + 1]

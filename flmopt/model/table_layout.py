@@ -100,7 +100,8 @@ class Layout:
         if node.implied is None:
             starts, words = self._counts.level(words_of(node.pattern))
             class_of = self._encoder.classes[node.pattern[-1].factor]
-            pairs = packing.group(starts, words, words, class_of, room_to_group(starts, words))
+            limit, room = value_limit(node.pattern, self._encoder), room_to_group(starts, words)
+            pairs = packing.group(starts, words, words, class_of, limit, room)
             node.implied = pairs == len(self._counts.level(node.pattern).values)
         return node.implied
 
