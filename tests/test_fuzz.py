@@ -60,13 +60,18 @@ def test_a_damaged_text_file(outcome, name):
         assert result.exit_code == 0 or "Error: " in result.stderr
 
 
-@pytest.mark.parametrize("name", ["full/model", "srilm/model", "raw-model", "mixed"])
+JSON_ARRAYS = "header", "neural", "factor ", "derived ", "guess ", "cleaning", "tagger"
+
+
+@pytest.mark.parametrize(
+    "name", ["full/model", "srilm/model", "raw-model", "mixed", "model-3", "raw-model-3"]
+)
 def test_a_damaged_model_is_refused_or_gives_figures(name, tmp_path):
     if name == "mixed":
         pytest.importorskip("torch")
     rng, arrays = random.Random(name), dict(np.load(STORED / f"{name}.npz"))
-    text = flmopt.read_corpus(STORED / ("raw.txt" if name == "raw-model" else "dev.txt"))
-    headers, refused = [key for key in ("header", "neural") if key in arrays], 0
+    text = flmopt.read_corpus(STORED / ("raw.txt" if name.startswith("raw") else "dev.txt"))
+    headers, refused = [key for key in arrays if key.startswith(JSON_ARRAYS)], 0
     for _ in range(3 * ROUNDS):
         key = rng.choice(headers if rng.random() < 0.5 else list(arrays))
         if key in headers:

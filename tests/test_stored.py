@@ -111,3 +111,16 @@ def test_version_2_with_documents_extra_text_and_interpolation_gives_the_recorde
         assert model.perplexity(dev) == pytest.approx(33.12204, rel=1e-5)
     interpolated = flmopt.load(STORED / "interpolated-2.npz")
     assert interpolated.perplexity(dev) == pytest.approx(37.47332, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "documents", "ppl"),
+    [
+        ("model-3", "dev", "file", 33.12204),
+        ("interpolated-3", "dev", "file", 37.47332),
+        ("raw-model-3", "raw", "auto", 91.4713),
+    ],
+)
+def test_version_3_gives_the_recorded_perplexity(name, text, documents, ppl):
+    corpus = flmopt.read_corpus(STORED / f"{text}.txt", documents=documents)
+    assert flmopt.load(STORED / f"{name}.npz").perplexity(corpus) == pytest.approx(ppl, rel=1e-5)

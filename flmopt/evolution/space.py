@@ -90,7 +90,7 @@ class TableCounter:
                 counted = filter(self._counted.__contains__, tables)
                 if cap and self._evaluator.megabytes(counted) > cap:
                     return False
-                self._evaluator.megabytes([table])
+                self._evaluator.counts.counts(table)
                 self._counted.add(table)
         return True
 

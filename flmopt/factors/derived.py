@@ -114,7 +114,8 @@ class WordFactor:
     def values(self, words: Iterable[str]) -> list[str]:
         kind, argument = self.recipe.kind, self.recipe.argument
         if kind == "trigger":
-            return [self.known.get(word, word) for word in words]
+            words = list(words)
+            return list(map(self.known.get, words, words))
         if kind in ("prefix", "suffix"):
             part = slice(int(argument)) if kind == "prefix" else slice(-int(argument), None)
             return ["=" + word[part] for word in words]  # "=" keeps it apart from the markers

@@ -151,7 +151,7 @@ class Encoder:
         known = factor.known
         if isinstance(known, ByWord) and known.index is self.numbering.index[WORD]:
             classes: Ints = numbers(known.labels)[known.codes]
-            guessed = np.flatnonzero(known.codes == 0)
+            guessed = 1 + np.flatnonzero(known.codes[1:] == 0)
             classes[guessed] = numbers(factor.values([words[i] for i in guessed.tolist()]))
         else:
             classes = numbers(factor.values(words))

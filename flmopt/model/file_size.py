@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.files.expansion import padding_needed
@@ -35,6 +35,7 @@ _FACTOR = 60  # a recipe with its hints
 _PARAMETER = 10  # 17 digits, deflated
 _COMPONENT = 250  # its fields, and its member's weights
 _HEADER_EXPANSION = 10
+_RECENT_LEVELS = 16  # that are kept, since the counts build some anew each time
 
 
 class FileSize:
@@ -48,6 +49,7 @@ class FileSize:
     ) -> None:
         self._encoder, self._counts, self._text, self._frontend = encoder, counts, text, frontend
         self._layout, self._writer = Layout(counts, encoder), FactorWriter(encoder)
+        self._trie = lru_cache(_RECENT_LEVELS)(counts.level)
         self._tags = frozenset(encoder.supplied) - {WORD}
         self._level, self._sizes_words = cache(self._level_size), cache(self._words_of_sizes)
         self._table, self._component = cache(self._table_size), cache(self._component_size)
@@ -69,20 +71,20 @@ class FileSize:
         return stored + padding_needed(stored, expanded)
 
     def _level_size(self, node: Node, way: int) -> Size:
-        level, words = self._counts.level(node.pattern), 0
+        level, words = self._trie(node.pattern), 0
         if way != IMPLIED:
-            offered = choices(self._counts.level, node.pattern, way, self._encoder)
+            offered = choices(self._trie, node.pattern, way, self._encoder)
             words = self._sizes_words(node) + words_for(packing.values_bits(level.starts, offered))
         return _listed(level_name(node.pattern), words, level_numbers(level))
 
     def _words_of_sizes(self, node: Node) -> int:
-        starts = self._counts.level(node.pattern).starts
+        starts = self._trie(node.pattern).starts
         return words_for(packing.numbers_bits(starts[1:] - starts[:-1]))
 
     def _table_size(self, entry: Entry) -> Size:
         counts = self._counts.counts(entry.table)
         if entry.shared:
-            numbers = len(counts) + level_numbers(self._counts.level(entry.table.pattern))
+            numbers = len(counts) + level_numbers(self._trie(entry.table.pattern))
             return _listed("", 0, numbers)
         words = words_for(packing.numbers_bits(counts))
         return _listed(counts_name(entry.table), words, len(counts))

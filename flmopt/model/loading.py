@@ -7,9 +7,6 @@ from flmopt.model.archive import is_archive, opened
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
-from flmopt.model.neural import MixedModel, NeuralModel, read_version_1
-
-_CLASSES = {each.made_as: each for each in (Model, NeuralModel, MixedModel)}
 
 
 def load(path: PathLike, unk: bool = False) -> LanguageModel:
@@ -21,6 +18,17 @@ def load(path: PathLike, unk: bool = False) -> LanguageModel:
         return read_arpa(path, unk)
     with opened(path) as archive:
         if "neural" in archive:
+            from flmopt.model.neural import read_version_1
+
             return read_version_1(archive)
         made_as, contents = storage.read(archive)
-        return _CLASSES[made_as](*contents)
+        return _class_of(made_as)(*contents)
+
+
+def _class_of(made_as: str) -> type[Model]:
+    """Only a network pays for the imports of its module."""
+    if made_as == Model.made_as:
+        return Model
+    from flmopt.model.neural import MixedModel, NeuralModel
+
+    return {each.made_as: each for each in (NeuralModel, MixedModel)}[made_as]

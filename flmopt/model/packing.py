@@ -10,11 +10,12 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numpy.typing import NDArray
 
-from flmopt.kernels import Ints, kernel
+from flmopt.kernels import ZERO, Ints, kernel
 
 Words = NDArray[np.uint64]
 
 SPARE = 2
+_STRIDE = 64
 _ZERO_SYMBOL = 4  # a zero is rare, so it takes the place between the numbers 4 and 5
 
 
@@ -65,25 +66,38 @@ def _symbol(number: int) -> int:
 
 
 @kernel
+def _not_ones(numbers: Ints, first: int) -> int:
+    """A bit for each of the next 64 numbers, set unless it is 1. This saves a branch for each."""
+    mask = 0
+    for i in range(min(_STRIDE, len(numbers) - first)):
+        mask |= (numbers[np.uint64(first + i)] != 1) << i
+    return mask
+
+
+@kernel
 def numbers_bits(numbers: Ints) -> int:
     """The length of `pack_numbers`' code."""
     bits, last = 0, -1
-    for i in range(len(numbers)):
-        other = -np.int64(numbers[i] != 1)  # a mask, since a branch could not be predicted
-        bits += other & 2 * (_bit_length(i - last) + _bit_length(_symbol(numbers[i])) - 1)  # type: ignore[assignment]
-        last += other & (i - last)  # type: ignore[assignment]
+    for first in range(0, len(numbers), _STRIDE):
+        others = _not_ones(numbers, first)
+        while others:
+            i, others = first + trailing_zeros(others), others & (others - 1)
+            bits += 2 * (_bit_length(i - last) + _bit_length(_symbol(numbers[np.uint64(i)])) - 1)
+            last = i
     return bits + 2 * _bit_length(len(numbers) - last) - 1
 
 
 @kernel
 def pack_numbers(numbers: Ints, words: Words) -> None:
     """Most numbers are 1. Each other one is coded by its distance from the last, and its symbol."""
-    at, last = np.int64(0), -1
-    for i in range(len(numbers)):
-        if numbers[i] != 1:
-            at = _put_gamma(words, _put_gamma(words, at, i - last), _symbol(numbers[i]))  # type: ignore[arg-type, assignment]
+    at, last = ZERO, -1
+    for first in range(0, len(numbers), _STRIDE):
+        others = _not_ones(numbers, first)
+        while others:
+            i, others = first + trailing_zeros(others), others & (others - 1)
+            at = _put_gamma(words, _put_gamma(words, at, i - last), _symbol(numbers[i]))
             last = i
-    _put_gamma(words, at, len(numbers) - last)  # type: ignore[arg-type]
+    _put_gamma(words, at, len(numbers) - last)
 
 
 @kernel
@@ -152,7 +166,7 @@ def pack_values(starts: Ints, values: Ints, choices: Choices, limit: int, words:
                     _put(words, at, skipped)
                 elif bits:
                     _put(words, at + j * low, skipped & ((1 << low) - 1))
-                    _put(words, at + chosen * low + (skipped >> low) + j, np.int64(1))  # type: ignore[arg-type]
+                    _put(words, at + chosen * low + (skipped >> low) + j, ZERO + 1)
             at += bits
     return True
 

@@ -1,6 +1,7 @@
 """A model's factors and frontend in its file. Each word is written once, in the vocabulary."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -106,16 +107,36 @@ def _read_word_factor(
     labels, codes = ("", *_texts(rest["labels"])), archive[_CODES + prefix + recipe.name]
     check(codes.dtype.kind == "u" and codes.shape == (1 + LONGEST_ENDING, len(words)))
     check(codes.max() < len(labels))
-    known = ByWord(numbering.index[WORD], labels, codes[0].copy(), plain.known)
-    return WordFactor(recipe, known, {**plain.endings, **_endings(words, labels, codes)})
+    known = ByWord(numbering.index[WORD], labels, codes[0], plain.known)
+    return WordFactor(recipe, known, _Endings(words, labels, codes[1:], plain.endings))
 
 
-def _endings(
-    words: tuple[str, ...], labels: tuple[str, ...], codes: NDArray[Any]
-) -> Mapping[str, str]:
-    sizes, places = np.nonzero(codes[1:])
-    coded = zip((~sizes).tolist(), places.tolist(), codes[1:][sizes, places].tolist(), strict=True)
-    return {words[place][start:]: labels[code] for start, place, code in coded}
+@dataclass(frozen=True, eq=False)
+class _Endings(Mapping[str, str]):
+    """They are spelt out when the first unknown word needs them."""
+
+    words: tuple[str, ...]
+    labels: tuple[str, ...]
+    codes: NDArray[Any]  # row n - 1 is for the last n letters of each word
+    others: Mapping[str, str]
+
+    def __getitem__(self, ending: str) -> str:
+        return self._spelt[ending]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spelt)
+
+    def __len__(self) -> int:
+        return len(self._spelt)
+
+    @cached_property
+    def _spelt(self) -> dict[str, str]:
+        spelt, words, labels = dict(self.others), self.words, self.labels
+        for size, codes in enumerate(self.codes, 1):
+            places = np.flatnonzero(codes)
+            coded = zip(places.tolist(), codes[places].tolist(), strict=True)
+            spelt |= {words[place][-size:]: labels[code] for place, code in coded}
+        return spelt
 
 
 def _spelt_values(factor: WordFactor, words: tuple[str, ...]) -> tuple[str, ...]:

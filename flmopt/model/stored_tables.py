@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
@@ -76,7 +77,8 @@ def read_tables(
 ) -> tuple[dict[Pattern, Level], dict[Table, Ints]]:
     """Kernels do not check their indices, so every bound is checked here."""
     reader = _Reader(directory, arrays, tables, encoder)
-    counts = dict(zip(tables, _map(reader.counts, tables), strict=True))
+    _map(lambda family: list(map(reader.counts, family)), reader.families(tables))
+    counts = {table: reader.counts(table) for table in tables}
     patterns = {pattern for table in tables for pattern in prefixes(table.pattern)}
     return {pattern: reader.level(pattern) for pattern in sorted(patterns)}, counts
 
@@ -163,10 +165,23 @@ class _Reader:
         self._once = Memo(sys.maxsize).get
         self.level: Callable[[Pattern], Level] = partial(self._once, self._level)
 
+    def families(self, tables: Sequence[Table]) -> list[list[Table]]:
+        """The tables whose contexts start alike, the largest family first.
+
+        A family shares most levels, so threads that each take one seldom wait for each other.
+        """
+        families, pairs = defaultdict[Pattern, list[Table]](list), Counter[Pattern]()
+        for table in tables:
+            start = tuple(parent for parent in table.pattern[:2] if parent.lag)
+            families[start].append(table)
+            pairs[start] += self._levels[level_name(self._shared.get(table, table).pattern)].length
+        return [families[start] for start, _ in pairs.most_common()]
+
     def counts(self, table: Table) -> Ints:
         if table in self._shared:
-            self.level(table.pattern)
-            return self._once(self._grouped, table).counts
+            counts = self._once(self._grouped, table).counts
+            check(len(counts) == len(self.level(table.pattern).values))
+            return counts
         return self._once(self._counts, table)
 
     def _room(self, length: int) -> Ints:
