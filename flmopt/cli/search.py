@@ -57,8 +57,7 @@ _OPTIONS = [
     click.option(
         "--space",
         type=click.Choice(["full", "srilm"]),
-        default="full",
-        help="srilm has only the models that SRILM can train.",
+        help="Run one search alone: for the best model, or for the best graph.",
     ),
     click.option(
         "--strategy",
@@ -66,15 +65,13 @@ _OPTIONS = [
         default="ga",
         help="random is the control.",
     ),
-    click.option("--generations", type=int, help="By default, from the size of the data."),
+    click.option("--generations", type=int, help="By default, until they no longer pay."),
     click.option("--time", type=float, metavar="SECONDS", help="Search for about this long."),
     click.option("--population", type=int, help="New candidates in each generation."),
     click.option("--first-models", type=int, help="Score only this many of the first population."),
     click.option("--seed", default=0, help="The same seed, the same result."),
     click.option("--start", "starts", type=INPUT, multiple=True, help="Start from this spec too."),
-    click.option(
-        "--max-size", type=float, metavar="MB", help="Cap the size of the model's counts."
-    ),
+    click.option("--max-size", type=float, metavar="MB", help="Cap the size of model.npz."),
     click.option("--size-penalty", default=0.0, help="The % that twice the size must save."),
     click.option("--single-graph", is_flag=True, help="One tuned backoff graph, not a mixture."),
     click.option(
@@ -173,7 +170,8 @@ def _carry_out(
     if as_json:
         echo_json(result.summary)
     else:
-        click.echo(flmopt.describe(result.model.spec) + "\n")
+        if result.task.settings.space == "srilm" or result.task.settings.single_graph:
+            click.echo(flmopt.describe(result.model.spec) + "\n")
         click.echo("\n".join(result_table(result.summary)))
     click.echo(f"Wrote {options['output']}. Open report.html there.", err=True)
     if result.summary["interrupted"]:

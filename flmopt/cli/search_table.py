@@ -1,38 +1,71 @@
 """The table that a search prints at its end."""
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+_WIDTH = 80
 
 
 def result_table(summary: dict[str, Any]) -> Iterator[str]:
     from flmopt.corpus.overlap import overlap_warnings
-    from flmopt.evolution.result import baseline_name, compared_figures, figure_notes
 
-    best = summary["best"]
     if warnings := overlap_warnings(summary["overlap"]):
-        yield from (*warnings, "")
-    labels = baseline_name(summary), "Best model", "Change", "OOVs (skipped)"
-    columns = [("Perplexity", *labels, "OOV rate")]
-    for split in summary["overlap"]:
-        theirs, ours = compared_figures(summary, split)
-        leaks = split == "test" and summary["overlap"][split]["copied"]
-        change = "overlap" if leaks else f"{ours / theirs - 1:+.1%}"
-        oovs = f"{best[f'{split}_oovs']:,}", f"{best[f'{split}_oov_percent']:.1f}%"
-        columns.append((split, f"{theirs:.2f}", f"{ours:.2f}", change, *oovs))
-    width = max(20, len(labels[0]))
-    for label, *cells in zip(*columns, strict=True):
-        yield f"{label:{width}}" + "".join(f"{cell:>10}" for cell in cells)
+        yield from (*_wrapped(warnings), "")
+    yield from _aligned(list(_rows(summary)))
     yield ""
+    yield from _wrapped(_notes(summary))
+
+
+def _rows(summary: dict[str, Any]) -> Iterator[list[str]]:
+    from flmopt.evolution.result import baseline_name, compared_figures
+
+    best, splits = summary["best"], list(summary["overlap"])
+    theirs, ours = zip(*(compared_figures(summary, split) for split in splits), strict=True)
+    leaks = "test" in splits and summary["overlap"]["test"]["copied"]
+
+    def row(label: str, figures: Sequence[float], size: float | None, file: str) -> list[str]:
+        cells = [f"{figure:.2f}" for figure in figures] + [""] * (len(splits) - len(figures))
+        change = "overlap" if leaks else f"{figures[-1] / theirs[-1] - 1:+.1%}"
+        compared = figures is not theirs and len(figures) == len(splits)
+        return [label, *cells, change if compared else "", f"{size:.1f}" if size else "", file]
+
+    yield ["Perplexity", *splits, "change", "MB", "file"]
+    name = baseline_name(summary)
+    yield row("Baseline" if summary["baseline"]["with"] else name, theirs, None, "baseline.npz")
+    if (graph := summary["graph"]) and summary["settings"]["space"] == "full":
+        yield row("Best backoff graph", [graph[f"{x}_ppl"] for x in splits], None, "graph.flm")
+    yield row("Best model", ours, best["megabytes"], "model.npz")
+    for point in reversed(summary["front"]):
+        if (size := point["megabytes"]) < best["megabytes"]:
+            yield row("Smaller model", [point["cross_validated_dev_ppl"]], size, point["spec"])
+    yield ["OOVs (skipped)", *(f"{best[f'{x}_oovs']:,}" for x in splits), "", "", ""]
+    yield ["OOV rate", *(f"{best[f'{x}_oov_percent']:.1f}%" for x in splits), "", "", ""]
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    for label, *figures, file in rows:
+        yield f"{label:20}{''.join(f'{cell:>10}' for cell in figures)}  {file}".rstrip()
+
+
+def _notes(summary: dict[str, Any]) -> Iterator[str]:
+    from flmopt.evolution.result import baseline_name, figure_notes
+
+    if summary["baseline"]["with"]:
+        yield f"The baseline is a {baseline_name(summary)}."
+    if (graph := summary["graph"]) and graph["parents"]:
+        parents = ", ".join(graph["parents"])
+        yield f"The graph has {graph['nodes']} nodes over {parents}. graph.svg draws it."
     yield from figure_notes(summary)
-    if supplied := best["supplied_factors"]:
+    if supplied := summary["best"]["supplied_factors"]:
         yield f"Tags from the corpus, which may have seen later words: {', '.join(supplied)}."
-    smaller = [f"{r['dev_ppl']:.1f} at {r['megabytes']:.1f} MB" for r in best.get("by_size", [])]
-    if len(smaller) > 1:
-        yield f"Cross-validated on dev as members leave: {', '.join(smaller)}."
-    yield (
-        f"{summary['evaluations']:,} models in {summary['seconds']:.0f} s; the winner "
-        f"takes {best['megabytes']:.1f} MB. {_repeating(summary)} repeats the run."
-    )
+    yield f"The run took {summary['seconds']:.0f} s. To repeat the best model:"
+    yield _repeating(summary)
+
+
+def _wrapped(sentences: Iterable[str]) -> Iterator[str]:
+    for sentence in sentences:
+        yield from textwrap.wrap(sentence, _WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 def _repeating(summary: dict[str, Any]) -> str:

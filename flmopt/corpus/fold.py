@@ -54,7 +54,7 @@ def _drawn_with_kin(features: csr_array, sizes: NDArray[np.int32], events: int) 
 
 def _kin(features: csr_array, sizes: NDArray[np.int32], asked: Mask) -> csr_array:
     """A row for each sentence that is asked about, with a one for each of its kin."""
-    shared = features[asked] @ features.T
+    shared: csr_array = features[asked] @ features.T
     least = np.maximum(_LEAST_SHARED, _SHARED_PER_WORD * sizes[asked])
     shared.data = (shared.data >= np.repeat(least, np.diff(shared.indptr))).astype(np.int32)
     return shared

@@ -8,33 +8,27 @@ import numpy as np
 from flmopt.evolution.mixture_genome import INHERITED, NEW, TUNED, Gene, MixtureGenome, member_of
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
-from flmopt.lm.events import Events
 from flmopt.lm.mixer import Mixer
 from flmopt.lm.mixture import Mixture
 from flmopt.lm.queries import Queries
 from flmopt.lm.tuning import Prior, Schedule, Scorer, by_half, cross_fit, fit
 
-_MAX_EVENTS = 24_000
-_BLOCKS = 10
 _SEEN, _HELD_OUT = range(2)
 _SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
 _MIXER = Schedule(16, 1500, 0.3)
-_JOINT = Schedule(32, 1500, 0.15)
-
-
-def in_two_halves(dev: Events) -> Events:
-    """A sample of the events, each half shuffled. Neighbours, often alike, share a half."""
-    generator = np.random.default_rng(0)
-    half = np.arange(len(dev)) * _BLOCKS // len(dev) % 2
-    order = np.argsort(half + generator.random(len(dev)))
-    stride = -(-len(dev) // _MAX_EVENTS)
-    return dev.take(order[::stride])
+BRIEF, USUAL, THOROUGH = (Schedule(steps, 1500, 0.15) for steps in (12, 32, 56))  # joint tuning
 
 
 class CrossValidation:
     def __init__(self, queries: Queries, mixer: Mixer) -> None:
         self._queries, self._mixer = queries, mixer
         self._alone = np.zeros(len(queries.events))
+
+    def mixer_of(self, genome: MixtureGenome) -> Mixer:
+        """The mixer reads only the contexts that members have, so it costs a small model little."""
+        read = {context for member in genome for gene in member for context in gene.part.contexts}
+        contexts = tuple(c for c in self._mixer.contexts if c in read and len(genome) > 1)
+        return replace(self._mixer, contexts=contexts)
 
     def tune(self, genome: MixtureGenome) -> MixtureGenome:
         """Tune each changed part to add most to the others, taken with equal weights."""
@@ -55,22 +49,29 @@ class CrossValidation:
     def judge(self, genome: MixtureGenome) -> tuple[Floats, Floats]:
         """The genome's held-out probabilities, and the two rows of its mixer's parameters."""
         p = np.stack(list(map(self._product, genome)), axis=1)
-        mixing, prior = self._mixer.on(self._queries), self._mixer.prior(len(genome))
+        mixer = self.mixer_of(genome)
+        mixing, prior = mixer.on(self._queries), mixer.prior(len(genome))
         starts = np.tile(prior.mean, (2, 1))
         rows = cross_fit(mixing.scorer(p[_SEEN]), prior, starts, self._alone, _MIXER)
         return by_half(mixing.scorer(p[_HELD_OUT]), rows[::-1], len(self._alone)), rows
 
+    def averaged(self, genome: MixtureGenome) -> Mixture:
+        """The genome with the mean of the two halves' parameters."""
+        rows = [*(gene.parameters for member in genome for gene in member), self.judge(genome)[1]]
+        parameters = tuple(np.concatenate(rows, axis=1).mean(axis=0).tolist())
+        return Mixture(tuple(map(member_of, genome)), self.mixer_of(genome), (), parameters)
+
     def mixture(
-        self, genome: MixtureGenome, recipes: Sequence[Recipe], jobs: int | None
+        self,
+        genome: MixtureGenome,
+        recipes: Sequence[Recipe],
+        jobs: int | None,
+        schedule: Schedule = USUAL,
     ) -> Mixture:
         """The genome with all its parameters tuned together, on both halves."""
-        rows = [*(gene.parameters for member in genome for gene in member), self.judge(genome)[1]]
-        draft = Mixture(tuple(map(member_of, genome)), self._mixer, (), ())
-        prior, span = Prior.join(draft.priors), (0, len(self._alone))
-        start = np.concatenate(rows, axis=1).mean(axis=0)
-        tuned = fit(
-            draft.joint_scorer(self._queries, jobs), prior, start, self._alone, span, _JOINT
-        )
+        draft, span = self.averaged(genome), (0, len(self._alone))
+        scorer, start = draft.joint_scorer(self._queries, jobs), np.array(draft.parameters)
+        tuned = fit(scorer, Prior.join(draft.priors), start, self._alone, span, schedule)
         used = tuple(recipe for recipe in recipes if recipe.name in draft.factors)
         return replace(draft, recipes=used, parameters=tuple(tuned.round(4).tolist()))
 

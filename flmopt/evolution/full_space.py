@@ -4,18 +4,22 @@ import hashlib
 import io
 import math
 import random
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from flmopt.corpus.corpus import ALL, TRAIN, WORD
-from flmopt.evolution.cross_validation import CrossValidation, in_two_halves
-from flmopt.evolution.evaluator import DevEvaluator, default_memory, perplexity_of
+from flmopt.corpus.hashed import Mask
+from flmopt.evolution.cross_validation import THOROUGH, USUAL, CrossValidation
+from flmopt.evolution.evaluator import DevEvaluator, perplexity_of
 from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses, uses_documents
 from flmopt.evolution.genome_json import (
     mixture_genome_from_json,
     mixture_genome_to_json,
     structure_digest,
 )
+from flmopt.evolution.held_out import evaluator_of
 from flmopt.evolution.mixture_genome import (
     INHERITED,
     TUNED,
@@ -29,32 +33,39 @@ from flmopt.evolution.mixture_genome import (
 )
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import Task
-from flmopt.evolution.space import Outcome, TableCounter
-from flmopt.evolution.stop import Stop
+from flmopt.evolution.space import Outcome, TableCounter, chance
+from flmopt.evolution.stop import Stop, Stopped
+from flmopt.evolution.thinning import Thinning
 from flmopt.lm.component import Component, draw_member, drawn_kinds
 from flmopt.lm.components.cache import SentenceCache
 from flmopt.lm.components.document_cache import DocumentCache
 from flmopt.lm.components.graph import Graph
 from flmopt.lm.components.product import Product
+from flmopt.lm.contexts import Context, table_of
+from flmopt.lm.counts import Table
 from flmopt.lm.marks import split_mark
 from flmopt.lm.mixer import Mixer
-from flmopt.lm.mixture import RULES, tables_of
+from flmopt.lm.mixture import Mixture, tables_of
 from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
-from flmopt.model.encoder import Encoder, held_out_events
+from flmopt.lm.tuning import Schedule
 from flmopt.model.model import Model
 
 # Work is counted in the time that one node of a graph takes on one event.
 _LOOKUP_WORK = 6  # of finding an event in one table
 _MAX_PART_WORK = 120  # so that no candidate stalls a generation
-_MAX_WORK = 850  # so that the winner scores text quickly
+_MAX_WORK = 1000  # so that the winner scores text quickly
 _DOCUMENT_WORK = 1.5  # how many times more a model that reads documents may do
 _DOCUMENT_PART_WORK = 300  # that each of its parts may do besides
 _EXTRA_TEXT_WORK = 2  # and a model that counts extra text
 _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 _EXCESS_CHARGE = 10  # how many times more the work above _MAX_WORK is charged
-_LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
-_BYTES_PER_WORD, _MOST_MEMORY = 2000, 2000 * 10**6  # with extra text
+_CAP_CHARGE = 0.02  # for filling a size cap, so that a context must earn the room that it takes
+_THINNING_CHANCE = 0.5
+_LEAST_MEGABYTES = 0.002  # that a context is taken to cost
+_CHECK_MEMORY = 100 * 10**6
+_FIRST_MIXTURES = 2
 _POPULATION = 24
 _FIRST_CLASSES = 60  # the first members predict classes of about this many values
 _START_ROUNDS = 4  # of tuning, for a user's mixture to regain what its parameters held
@@ -62,25 +73,25 @@ _MAX_DRAWN_CONTEXTS = 24
 
 
 class FullSpace:
+    """`evaluator` judges the candidates. `whole` has all the training text, and dev alone."""
+
     def __init__(self, task: Task, stop: Stop, evaluator: DevEvaluator | None = None) -> None:
-        """`evaluator` is that of an earlier space on the same data, with at least these factors."""
+        """A given `evaluator` is that of an earlier space on the same data and factors, or more."""
         self._task, settings = task, task.settings
-        factors = supplied_factors(task) + [recipe.name for recipe in recipes(task)]
+        self._check: Queries | None = None
+        self._is_dev: Mask | slice = slice(None)
         if evaluator is None:
-            named = factors + [factor for spec in task.starts for factor in spec.factors]
-            encoder = Encoder.fit(
-                task.train, named, replace(RULES, unk=settings.unk), task.vocabulary, task.derived
-            )
-            halves = in_two_halves(held_out_events(encoder, task.dev))
-            memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
-            if task.others and not task.memory:
-                memory = max(memory, min(_MOST_MEMORY, _BYTES_PER_WORD * task.others[ALL].words))
-            evaluator = DevEvaluator(encoder, task.train, halves, memory, task.others)
+            evaluator, sample = evaluator_of(task, task.fold)
+            self._is_dev = sample.is_dev
+            if sample.check is not None:
+                self._check = Queries(evaluator.counts, sample.check, _CHECK_MEMORY)
         self.evaluator, dev = evaluator, evaluator.queries.events
+        factors = supplied_factors(task) + [recipe.name for recipe in recipes(task)]
         self._sampler = ContextSampler(
             dev.sizes, factors, settings.order, uses_documents(task), [TRAIN, *task.others]
         )
         self._operators = MixtureOperators(self._sampler, settings.single_graph)
+        self._thinning = Thinning(self._operators, self.megabytes, self._context_megabytes)
         wanted = {SentenceCache(): uses(task, SENTENCE), DocumentCache(): uses_documents(task)}
         caches = tuple(cache for cache, used in wanted.items() if used)
         words = tuple(self._sampler.word_contexts(3)[1:])
@@ -88,44 +99,55 @@ class FullSpace:
         self._validation = CrossValidation(self.evaluator.queries, self._mixer)
         self._max_work = _MAX_WORK * (_DOCUMENT_WORK if uses_documents(task) else 1)
         self._max_work *= _EXTRA_TEXT_WORK if task.others else 1
+        self._growth = task.train.words / task.fold.rest.words if task.fold else 1.0
         self.population = settings.population or _POPULATION
         self.generations = _budget(task.others.get(ALL, task.train).words, len(dev))
-        self.ngram_evaluator: DevEvaluator | None = evaluator
         self._counter = TableCounter(evaluator, stop)
 
+    @cached_property
+    def whole(self) -> DevEvaluator:
+        return evaluator_of(self._task, None)[0] if self._task.fold else self.evaluator
+
+    @property
+    def ngram_evaluator(self) -> DevEvaluator | None:
+        return self.whole
+
     def initial(self) -> list[MixtureGenome]:
-        """The user's specs, and random mixtures of all sizes, so that some fit any cap."""
+        """The user's specs, n-grams, and random mixtures, which are thinned to fit any cap."""
         settings = self._task.settings
         genomes = [self._tuned_afresh(self._genome_from(spec)) for spec in self._task.starts]
         if self._task.others:
             return genomes + self._with_other_texts(genomes[0])
-        for _ in range(2):
+        for _ in range(_FIRST_MIXTURES):
             members = self._first_members()
             size = 1 if settings.single_graph else len(members)
-            genomes += [genome_of(members[:n]) for n in (size, size // 2 + 1, 1)]
-            genomes.append((members[-1],))
+            genomes += [genome_of(members[:size]), (members[0],), (members[-1],)]
         others = [kind for kind in drawn_kinds() if kind not in (Graph, Product)]
         for kind in () if settings.single_graph else others:
             genomes.append((members[-1], self._operators.new_member(kind)))
+        if settings.max_size:
+            with suppress(Stopped):
+                genomes += (self._within_cap() for _ in range(self.population))
         return genomes + [self._ngram(order) for order in (settings.order, 3, 2, 1)]
 
     def essential(self) -> list[MixtureGenome]:
         return [*map(self._genome_from, self._task.starts), self._ngram(3)]
 
     def draw(self, best: MixtureGenome) -> MixtureGenome:
-        """Offer a random member to the best mixture.
+        """Offer a random member to the best mixture, or under a cap draw a mixture that fits.
 
-        The first population's members are of few shapes, and large. So for a single graph, and
-        under a size cap, the member's contexts are varied and their number is random too.
+        New members are of few shapes, so a single graph's contexts and their number are varied.
         """
-        settings = self._task.settings
-        if not (settings.single_graph or settings.max_size):
-            return self._operators.offer(best)
-        member = tuple(self._scrambled(gene.part) for gene in self._operators.new_member())
-        most = 0 if settings.single_graph else len(best)
-        return genome_of([*random.sample(best, random.randint(0, most)), new_genes(member)])
+        if self._task.settings.single_graph:
+            return (
+                new_genes(tuple(self._scrambled(g.part) for g in self._operators.new_member())),
+            )
+        return self._within_cap() if self._task.settings.max_size else self._operators.offer(best)
 
     def mutate(self, genome: MixtureGenome) -> MixtureGenome:
+        """Under a cap, a mutation may make room for itself."""
+        if self._task.settings.max_size and chance(_THINNING_CHANCE):
+            genome = self._thinning.thinned(genome)
         return self._operators.mutate(genome)
 
     def mate(self, first: MixtureGenome, second: MixtureGenome) -> MixtureGenome:
@@ -149,8 +171,11 @@ class FullSpace:
 
     def evaluate(self, genome: MixtureGenome) -> Outcome | None:
         parts, queries = [gene.part for member in genome for gene in member], self.evaluator.queries
-        tables = tables_of(list(map(member_of, genome)), self._mixer)
-        if not self._counter.count(tables, self._task.settings.max_size):
+        tables, cap = self._tables(genome), self._task.settings.max_size
+        if not self._counter.count(tables, cap):
+            return None
+        megabytes = self._growth * self.evaluator.megabytes(tables, parts)
+        if cap and megabytes > cap:
             return None
         works = [queries.memo.get(self._work, part) for part in parts]
         most = _MAX_PART_WORK * (_EXTRA_TEXT_WORK if self._task.others else 1)
@@ -158,17 +183,37 @@ class FullSpace:
         if any(work > most + more for work, more in zip(works, besides, strict=True)):
             return None
         work = sum(works) + _LOOKUP_WORK * len(tables)
-        megabytes, cap = self.evaluator.megabytes(tables, parts), self._task.settings.max_size
-        if cap and megabytes > cap:
-            return None
         after = self._validation.tune(genome)
-        ppl = perplexity_of(self._validation.judge(after)[0])
-        fitness = self._task.settings.charged(ppl, megabytes)
+        p = self._validation.judge(after)[0]
+        fitness = self._task.settings.charged(perplexity_of(p), megabytes)
         fitness *= 1 + _CHARGE * (work + _EXCESS_CHARGE * max(0, work - self._max_work))
+        fitness *= 1 + (_CAP_CHARGE * megabytes / cap if cap else 0)
         pairs = zip(sum(genome, ()), sum(after, ()), strict=True)
         tuned = b"".join(new.data for old, new in pairs if old.state != TUNED)
         nodes = sum(len(part.contexts) for part in parts)
-        return Outcome(ppl, fitness, nodes, megabytes, tuned)
+        return Outcome(perplexity_of(p[self._is_dev]), fitness, nodes, megabytes, tuned)
+
+    def megabytes(self, genome: MixtureGenome) -> float:
+        """The size of the genome's file, when it has counted all the training text."""
+        self._counter.count(tables := self._tables(genome), None)
+        parts = [gene.part for member in genome for gene in member]
+        return self._growth * self.evaluator.megabytes(tables, parts)
+
+    def checked(self, genome: MixtureGenome, outcome: Outcome) -> float:
+        """The genome's fitness on the events that chose nothing, if there are any."""
+        if self._check is None:
+            return outcome.fitness
+        charges = outcome.fitness / perplexity_of(self._validation.judge(genome)[0])
+        return charges * perplexity_of(self._validation.averaged(genome).probabilities(self._check))
+
+    def on_dev(self, genome: MixtureGenome, outcome: Outcome) -> Outcome:
+        """The outcome with all the training text counted, cross-validated on dev alone."""
+        if not self._task.fold:
+            return outcome
+        p = CrossValidation(self.whole.queries, self._mixer).judge(genome)[0]
+        parts = [gene.part for member in genome for gene in member]
+        megabytes = self.whole.megabytes(self._tables(genome), parts)
+        return outcome._replace(dev_ppl=perplexity_of(p), megabytes=megabytes)
 
     def adopt(self, genome: MixtureGenome, outcome: Outcome) -> MixtureGenome:
         data = io.BytesIO(outcome.tuned)
@@ -184,41 +229,50 @@ class FullSpace:
         return mixture_genome_from_json(data, pieces)
 
     def finish(self, genome: MixtureGenome) -> tuple[Model, dict[str, Any]]:
+        spec = self.spec_of(genome, THOROUGH if len(genome) > 1 else USUAL, self._task.jobs)
+        return self.whole.model(spec, self._task.jobs), {}
+
+    def spec_of(self, genome: MixtureGenome, schedule: Schedule, jobs: int | None) -> Mixture:
         derived = [factor.recipe for factor in self._task.derived]
-        mixture = self._validation.mixture(genome, derived, self._task.jobs)
-        mixture = replace(mixture, rules=self.evaluator.encoder.numbering.rules)
-        return self.evaluator.model(mixture, self._task.jobs), {"by_size": self._by_size(genome)}
+        mixture = self._validation.mixture(genome, derived, jobs, schedule)
+        return replace(mixture, rules=self.evaluator.encoder.numbering.rules)
+
+    def _tables(self, genome: MixtureGenome) -> tuple[Table, ...]:
+        return tables_of(list(map(member_of, genome)), self._validation.mixer_of(genome))
 
     def _work(self, part: Component) -> float:
         return part.work(self.evaluator.queries)
 
-    def _by_size(self, genome: MixtureGenome) -> list[dict[str, float]]:
-        """What a smaller model costs: members leave one by one, the least missed first."""
-        rows, choices = [], [genome]
-        while choices[0]:
-            scored = [(outcome, g) for g in choices if (outcome := self.evaluate(g))]
-            best, genome = min(scored, key=lambda pair: pair[0].dev_ppl)
-            rows.append(
-                {"members": len(genome), "megabytes": best.megabytes, "dev_ppl": best.dev_ppl}
-            )
-            choices = [genome[:i] + genome[i + 1 :] for i in range(len(genome))]
-        return rows
+    def _context_megabytes(self, part: Component, context: Context) -> float:
+        """What the context adds to a component that has no other."""
+        child = split_mark(context)
+        tables = [table_of(c, part.child, part.given) for c in ((), child.parents)]
+        tables = [table.of_text(child.text or part.text) for table in tables]
+        added = self.evaluator.megabytes(tables) - self.evaluator.megabytes(tables[:1])
+        return _LEAST_MEGABYTES + (0 if child.half_life else added)
+
+    def _within_cap(self) -> MixtureGenome:
+        members, settings = self._first_members(), self._task.settings
+        assert settings.max_size
+        genome = genome_of(members[:1] if settings.single_graph else members)
+        return self._thinning.shrunk(genome, settings.max_size)
 
     def _ngram(self, order: int) -> MixtureGenome:
         contexts = self._sampler.word_contexts(order)
         return (new_genes((Graph.over(self._sampler, WORD, None, contexts),)),)
 
     def _first_members(self) -> list[MemberGenes]:
-        """Three products and a graph that each predict another class, and a graph of the word."""
+        """Three products and two graphs that each predict another class, and a graph of words."""
         sizes, draw = self._sampler.sizes, self._operators.new_member
         ranked = sorted(
             self._sampler.targets, key=lambda target: abs(math.log(sizes[target] / _FIRST_CLASSES))
         )
-        targets = ranked[:5]
-        random.shuffle(targets)
-        products = [draw(Product, target) for target in targets[:3]]
+        targets = random.sample(ranked[:4], len(ranked[:4]))[:3]
+        products = [draw(Product, target) for target in targets]
         products[1:] = map(self._within_sentence, products[1:])  # documents are slow to read
-        return products + [draw(Graph, target) for target in [*targets[3:4], None]]
+        others = [target for target in ranked[:7] if target not in targets]
+        graphs = [draw(Graph, target) for target in random.sample(others, len(others))[:2]]
+        return [*products, *graphs, draw(Graph, None)]
 
     def _within_sentence(self, member: MemberGenes) -> MemberGenes:
         def cut(part: Component) -> Component:
@@ -275,6 +329,6 @@ class FullSpace:
 
 
 def _budget(train_words: int, dev_events: int) -> int:
-    """Generations for about a minute on two cores, and fewer where dev can support few choices."""
+    """The most generations: about a minute on two cores, and fewer where there are few events."""
     by_time = 1.6e7 / (train_words / 3 + 13 * dev_events)
     return max(3, round(min(max(by_time, 30), dev_events / 60, 100)))

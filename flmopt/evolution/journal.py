@@ -36,6 +36,7 @@ log = logging.getLogger("flmopt")
 class Journal:
     def __init__(self, folder: Path, identity: dict[str, Any], name: str = JOURNAL) -> None:
         self.path = folder / name
+        self.digests = identity["digests"]
         self.earlier_winners: list[ModelSpec] = []  # of a run with a version 1 journal
         self._earlier_generations = 0
         self._header = {"format": FORMAT, "version": VERSION, "flmopt": __version__, **identity}

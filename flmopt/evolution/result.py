@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import pandas as pd
 from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.overlap import Overlap
 from flmopt.evolution.baseline import Baseline
+from flmopt.evolution.front import Point
 from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
@@ -21,6 +23,7 @@ from flmopt.model.specs import write_spec
 from flmopt.version import __version__
 
 FORMAT, VERSION = "flmopt-result", 1
+_FRONT_FILE = "front/{}.json"
 
 
 class Compared(NamedTuple):
@@ -32,6 +35,8 @@ class Compared(NamedTuple):
 class SearchResult:
     model: Model
     baseline: Model
+    graph: Model | None = field(repr=False)  # the best backoff graph that SRILM can train
+    front: list[Point] = field(repr=False)  # of size against perplexity, the smallest first
     history: pd.DataFrame = field(repr=False)  # one row for each candidate
     summary: dict[str, Any] = field(repr=False)  # the content of result.json
     task: Task = field(repr=False)
@@ -47,8 +52,19 @@ class SearchResult:
         write_spec(self.model.spec, folder / "best.json")
         if flm := self._flm():
             write_text(folder / "best.flm", [flm])
+        if self.graph:
+            write_spec(self.graph.spec, folder / "graph.flm")
+        for point, row in zip(self.front, self.summary["front"], strict=True):
+            write_spec(point.spec, folder / row["spec"])
         write_text(folder / "history.csv", [self.history.to_csv(index=False, lineterminator="\n")])
         write_json(folder / "result.json", self.summary)
+
+    def remove_outdated(self, folder: Path) -> None:
+        """A resumed run may have a shorter front than the result that it replaces."""
+        for number in count(len(self.front) + 1):
+            if not (path := folder / _FRONT_FILE.format(number)).exists():
+                return
+            path.unlink()
 
     def _flm(self) -> str | None:
         """SRILM trains the baseline too, with a flag that the file can only name."""
@@ -89,6 +105,26 @@ def summarise(
     }
 
 
+def winner_point(summary: Mapping[str, Any], model: Model) -> Point:
+    best = summary["best"]
+    return Point(
+        best["megabytes"], best["dev_ppl"], compared_figures(summary, "dev")[1], model.spec
+    )
+
+
+def front_summary(front: list[Point]) -> dict[str, Any]:
+    rows = (x._asdict() | {"spec": _FRONT_FILE.format(n)} for n, x in enumerate(front, 1))
+    return {"front": list(rows)}
+
+
+def graph_summary(graph: Model | None, texts: Mapping[str, Corpus]) -> dict[str, Any]:
+    if graph is None or not isinstance(spec := graph.spec, Spec):
+        return {"graph": None}
+    figures = _figures({name: graph.score(text) for name, text in texts.items()})
+    parents = [f"{factor}{lag}" for factor, lag in sorted(spec.parents, key=lambda p: p.lag)]
+    return {"graph": figures | {"parents": parents, "nodes": len(spec.graph)}}
+
+
 def compared_figures(summary: Mapping[str, Any], split: str) -> tuple[float, float]:
     """The baseline's and the winner's perplexity, as they may stand side by side."""
     if split == "dev" and (judged := summary["best"]["cross_validated"]):
@@ -113,6 +149,8 @@ def figure_notes(summary: Mapping[str, Any]) -> list[str]:
         notes = ["The best model's dev figure is cross-validated. Dev also chose the model."]
     else:
         notes = ["Dev chose the best model, so its dev figure is optimistic."]
+    if summary["graph"] and summary["settings"]["space"] == "full":
+        notes.append("Dev chose the graph, so its dev figure is optimistic.")
     if judged and not math.isclose(judged["baseline_dev_ppl"], summary["baseline"]["dev_ppl"]):
         notes.append(f"Both dev figures are of the same sample of {judged['events']:,} events.")
     others = {

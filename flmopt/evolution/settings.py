@@ -5,13 +5,14 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.errors import SearchError
 from flmopt.factors.derived import WordFactor
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.neural.settings import require_torch
+from flmopt.model.frontend import Frontend
 from flmopt.model.specs import identity_of
 
 MAX_ORDER = 20
@@ -102,6 +103,14 @@ class SearchSettings:
             require_torch()
 
 
+class Fold(NamedTuple):
+    """A part of the training text that judges candidates beside dev."""
+
+    rest: Corpus  # what the candidates count
+    text: Corpus
+    derived: Sequence[WordFactor] = ()  # fitted on the rest
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """All that a worker needs to score candidates. The test text is no part of it."""
@@ -115,6 +124,8 @@ class Task:
     jobs: int | None = None
     derived: Sequence[WordFactor] = ()
     others: Mapping[str, Corpus] = field(default_factory=dict)  # extra texts, and all as one
+    frontend: Frontend | None = None  # which the model's file will hold too
+    fold: Fold | None = None
 
     def identity(self, test: Corpus | None = None) -> dict[str, Any]:
         """What must be equal for two searches to be the same."""

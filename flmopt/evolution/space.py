@@ -28,7 +28,11 @@ class Space(Protocol[Genome]):
 
     population: int
     generations: int  # the default budget, from the size of the data alone
-    ngram_evaluator: DevEvaluator | None  # its own, if that counts as the baseline does
+
+    @property
+    def ngram_evaluator(self) -> DevEvaluator | None:
+        """Its own, if that counts as the baseline does."""
+        ...
 
     def initial(self) -> list[Genome]: ...
 

@@ -1,9 +1,13 @@
 """The end of a search: its best candidate as a model, unless the baseline is better on dev."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from flmopt.errors import SearchError
 from flmopt.evolution.baseline import Baseline
 from flmopt.evolution.full_space import FullSpace
+from flmopt.evolution.networks import Candidate
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome, Space
 from flmopt.model.model import Model
@@ -18,9 +22,10 @@ class Winner(NamedTuple):
 
 
 def choose_winner(
-    task: Task, space: Space[Any], genome: Any, outcome: Outcome, baseline: Baseline
+    task: Task, space: Space[Any], fittest: Sequence[Candidate], baseline: Baseline
 ) -> Winner:
     """The fittest genome is judged by the figure that the search gave it, and by its final one."""
+    genome, outcome = _first_within_cap(task, space, fittest)
     fallback, charged = baseline.fallback, task.settings.charged
     if fallback is None:
         return _finished(space, genome, outcome, baseline)
@@ -43,6 +48,17 @@ def choose_winner(
     return Winner(fallback.model, outcome, extras)
 
 
+def _first_within_cap(task: Task, space: Space[Any], fittest: Sequence[Candidate]) -> Candidate:
+    """A search that leaves a fold out can only estimate the size of a model of the whole text."""
+    if not isinstance(space, FullSpace):
+        return fittest[0]
+    for genome, estimated in fittest:
+        outcome = space.on_dev(genome, estimated)
+        if outcome.megabytes <= (task.settings.max_size or math.inf):
+            return Candidate(genome, outcome)
+    raise SearchError("No model of the whole training text is within the cap. Raise --max-size.")
+
+
 def _finished(space: Space[Any], genome: Any, outcome: Outcome, baseline: Baseline) -> Winner:
     model, extras = space.finish(genome)
     return Winner(model, outcome, extras | _cross_validated(space, outcome, baseline))
@@ -50,11 +66,11 @@ def _finished(space: Space[Any], genome: Any, outcome: Outcome, baseline: Baseli
 
 def _as_judged(space: Space[Any], model: Model) -> float | None:
     """The full space judges on a sample of a large dev text, so its rivals need the same events."""
-    return space.evaluator.perplexity(model.spec) if isinstance(space, FullSpace) else None
+    return space.whole.perplexity(model.spec) if isinstance(space, FullSpace) else None
 
 
 def _cross_validated(space: Space[Any], outcome: Outcome, baseline: Baseline) -> dict[str, Any]:
     if not isinstance(space, FullSpace):
         return {}
     figures = {"dev_ppl": outcome.dev_ppl, "baseline_dev_ppl": _as_judged(space, baseline.model)}
-    return {"cross_validated": {**figures, "events": len(space.evaluator.queries.events)}}
+    return {"cross_validated": {**figures, "events": len(space.whole.queries.events)}}

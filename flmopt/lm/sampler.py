@@ -114,6 +114,15 @@ class ContextSampler:
         small = [tag for tag in self.tags if self.sizes[tag] <= COARSE[1]]
         return sorted(random.sample(small, min(2, len(small))))
 
+    def some_tag(self) -> list[str]:
+        """A random factor of the corpus, if it has one."""
+        return random.sample(self.tags, min(1, len(self.tags)))
+
+    def ending(self) -> list[str]:
+        """A random suffix that has many values, if there is one."""
+        suffixes = [f for f in self.factors if f.startswith("suffix.") and self.sizes[f] > FINE[0]]
+        return random.sample(suffixes, min(1, len(suffixes)))
+
     def fineness(self, parents: Context) -> tuple[bool, int, Context]:
         """A key that sorts the forms of one token from coarse to fine."""
         size = math.prod(self.sizes[parent.factor] for parent in parents)

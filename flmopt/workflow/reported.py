@@ -29,8 +29,11 @@ def search(
     """
 
     def report(result: SearchResult, folder: Path) -> None:
+        from flmopt.report.drawing import draw
         from flmopt.report.page import write_report
 
+        if result.graph:
+            draw(result.graph.spec).save(folder / "graph.svg")
         write_report(result, folder / "report.html", command=command, pages=pages)
 
     return find_best(train, dev, test, output=output, writers=[*writers, report], **options)

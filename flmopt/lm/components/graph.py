@@ -154,8 +154,11 @@ class Graph(Component):
 
     @classmethod
     def draw(cls, sampler: ContextSampler, child: str, given: str | None) -> "Graph":
-        half_a_member = (child, given) != (WORD, None)
-        return cls.over(sampler, child, given, _lattice(sampler, small=half_a_member))
+        if given:  # the class has taken most of what the farther tokens say
+            forms = sampler.factor_within(MIDDLING), sampler.factor_within(FINE)
+            near = [(Parent(f, lag),) for form in forms for f in form for lag in sampler.lags[:1]]
+            return cls.over(sampler, child, given, [*near, *sampler.word_contexts(3)])
+        return cls.over(sampler, child, given, _lattice(sampler, small=child != WORD))
 
     @classmethod
     def over(

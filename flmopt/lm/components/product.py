@@ -237,17 +237,16 @@ def _experts(sampler: ContextSampler, small: bool) -> list[Context]:
     """Contexts that each know something else. Each is written as the factors at lag 1, 2 and 3."""
     word, coarse = sampler.word, sampler.factor_within(COARSE)
     middle, fine = sampler.factor_within(MIDDLING), sampler.factor_within(FINE)
-    tags = sampler.small_tags()
-    wanted = [[word], [[], word], [word, word], [middle], [coarse, coarse], [fine]]
-    wanted += [[[tag]] for tag in sampler.tags[:3]]
+    tags, tag = sampler.small_tags(), sampler.some_tag()
+    wanted = [[word], [[], word], [word, word], [middle], [fine], [coarse, coarse]]
+    wanted += [[sampler.ending()], [tag], [tags, tags]]
     if not small:
-        wanted += [[[], middle], [[], [], word], [middle, middle], [word, coarse], [tags, tags]]
-        wanted += [[coarse, coarse, coarse], [[], [], coarse]]
+        wanted += [[[], middle], [[], [], word], [middle, middle], [coarse, coarse, coarse]]
     contexts = [
         tuple(Parent(f, lag) for lag, form in zip(sampler.lags, forms, strict=False) for f in form)
         for forms in wanted
     ]
-    contexts += [sampler.vary(random.choice(contexts), triggers=True) for _ in range(2)]
+    contexts.append(sampler.vary(random.choice(contexts), triggers=True))
     if len(sampler.texts) > 1:
         ngrams = sampler.word_contexts(2 if small else 3)  # they pull other text towards train
         contexts += [(text_mark(TRAIN), *context) for context in ngrams]
