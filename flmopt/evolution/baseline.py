@@ -47,7 +47,7 @@ def train_baseline(task: Task, shared: DevEvaluator | None) -> Baseline:
     specs = [replace(ngram(order, child=child), rules=rules) for order in _orders(task)]
     encoder = Encoder.fit(task.train, [child], rules, task.vocabulary)
     dev = held_out_events(encoder, task.dev, child)
-    evaluator = shared or DevEvaluator(encoder, task.train, dev, task.memory)
+    evaluator = shared or DevEvaluator(encoder, task.train, dev, task.memory, None, task.frontend)
     queries = Queries(evaluator.counts, dev, task.memory or _QUERY_BYTES)
     figures = thread_map(lambda x: perplexity_of(x.probabilities(queries)), specs, task.jobs)
     dev_ppl = dict(zip(specs, figures, strict=True))
@@ -55,7 +55,7 @@ def train_baseline(task: Task, shared: DevEvaluator | None) -> Baseline:
     megabytes = {spec: evaluator.megabytes(spec.tables) for spec in specs}
     if shared and (task.others or uses_documents(task)):
         model = shared.model(_strengthened(task, plain.spec, shared), task.jobs)
-        size = shared.megabytes(model.spec.tables)
+        size = model.behind(task.frontend).megabytes if task.frontend else model.megabytes
         if _may_win(task, plain.spec, size) and not settings.single_graph:
             return Baseline(model, Fallback(model, model.perplexity(task.dev), size), plain)
     if not (allowed := [spec for spec in specs if _may_win(task, spec, megabytes[spec])]):

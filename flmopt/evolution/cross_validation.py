@@ -16,7 +16,7 @@ from flmopt.lm.tuning import Prior, Schedule, Scorer, by_half, cross_fit, fit
 _SEEN, _HELD_OUT = range(2)
 _SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
 _MIXER = Schedule(16, 1500, 0.3)
-BRIEF, USUAL, THOROUGH = (Schedule(steps, 1500, 0.15) for steps in (12, 32, 56))  # joint tuning
+BRIEF, USUAL, THOROUGH = (Schedule(steps, 1500, 0.15) for steps in (8, 32, 44))  # joint tuning
 
 
 class CrossValidation:

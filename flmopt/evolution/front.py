@@ -22,12 +22,12 @@ from flmopt.lm.queries import Queries
 from flmopt.model.encoder import held_out_events
 from flmopt.threads import thread_map
 
-MAX_GENERATIONS = 4
-_RUNGS = 12  # sizes in the first population
-_SMALLEST_SHARE = 1 / 16  # of the winner's size
-_SURVIVORS = 16
+MAX_GENERATIONS = 3
+_RUNGS = 7  # sizes in the first population
+_SMALLEST_SHARE = 1 / 5  # of the winner's size
+_SURVIVORS = 10
 _THINNING_CHANCE = 0.3
-_POINTS = 6  # besides the winner
+_POINTS = 4  # besides the winner
 _QUERY_BYTES = 200 * 10**6
 
 Member = Individual[MixtureGenome]

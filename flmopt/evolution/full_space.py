@@ -65,7 +65,6 @@ _CAP_CHARGE = 0.02  # for filling a size cap, so that a context must earn the ro
 _THINNING_CHANCE = 0.5
 _LEAST_MEGABYTES = 0.002  # that a context is taken to cost
 _CHECK_MEMORY = 100 * 10**6
-_FIRST_MIXTURES = 2
 _POPULATION = 24
 _FIRST_CLASSES = 60  # the first members predict classes of about this many values
 _START_ROUNDS = 4  # of tuning, for a user's mixture to regain what its parameters held
@@ -118,7 +117,7 @@ class FullSpace:
         genomes = [self._tuned_afresh(self._genome_from(spec)) for spec in self._task.starts]
         if self._task.others:
             return genomes + self._with_other_texts(genomes[0])
-        for _ in range(_FIRST_MIXTURES):
+        for _ in range(2 if settings.single_graph else 1):
             members = self._first_members()
             size = 1 if settings.single_graph else len(members)
             genomes += [genome_of(members[:size]), (members[0],), (members[-1],)]

@@ -72,7 +72,7 @@ def evaluator_of(task: Task, fold: Fold | None) -> tuple[DevEvaluator, Sample]:
         memory = max(memory, min(_MOST_MEMORY, _BYTES_PER_WORD * task.others[ALL].words))
     if task.fold:
         memory = round(memory * (1 if fold else _WHOLE_MEMORY_SHARE))
-    return DevEvaluator(encoder, train, sample.judged, memory, task.others), sample
+    return DevEvaluator(encoder, train, sample.judged, memory, task.others, task.frontend), sample
 
 
 def _sample_of(encoder: Encoder, dev: Corpus, fold: Corpus | None) -> Sample:

@@ -2,9 +2,11 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from flmopt.corpus.corpus import WORD
 from flmopt.evolution.mixture_genome import (
     NEW,
     TUNED,
@@ -18,10 +20,11 @@ from flmopt.lm.contexts import Context
 
 _GUESS_SPREAD = 0.7  # of the logarithm of a context's worth, so that any context may leave
 _FAR_WORTH = 0.45  # of a context, for each token that it reaches beyond the previous one
-_MEMBER_POWERS = (0.3, 0.9)  # the share of members that stay is such a power of the share of size
+_MEMBER_POWERS = (0.1, 0.7)  # the share of members that stay is such a power of the share of size
 _STEP_SHARE = 0.15  # of a genome's contexts, which leave before its size is measured again
 
-Place = tuple[int, int, Context]  # a member, one of its parts, and one of that part's contexts
+# A context, and whether it predicts words. Members share its table, so it must leave them all.
+Place = tuple[Context, bool]
 
 
 class Thinning:
@@ -56,24 +59,25 @@ class Thinning:
         )
 
     def _least_useful(self, genome: MixtureGenome) -> list[Place]:
-        useful = {}
-        for m, member in enumerate(genome):
-            for p, gene in enumerate(member):
-                for context in filter(None, gene.part.contexts if gene.part.drawn else ()):
-                    worth = _FAR_WORTH ** max(parent.lag for parent in context)
-                    worth *= random.lognormvariate(0, _GUESS_SPREAD)
-                    useful[m, p, context] = worth / self._context_megabytes(gene.part, context)
-        return sorted(useful, key=useful.__getitem__)
+        sizes = defaultdict(list)
+        for part in (gene.part for member in genome for gene in member if gene.part.drawn):
+            for context in filter(None, part.contexts):
+                sizes[context, part.child == WORD].append(self._context_megabytes(part, context))
+
+        def usefulness(place: Place) -> float:
+            (context, of_words), own = place, sizes[place]
+            worth = math.sqrt(len(own)) * _FAR_WORTH ** max(parent.lag for parent in context)
+            return worth * random.lognormvariate(0, _GUESS_SPREAD) / (max if of_words else sum)(own)
+
+        return sorted(sizes, key=usefulness)
 
     def _without(self, genome: MixtureGenome, places: Iterable[Place]) -> MixtureGenome:
         leaving = set(places)
 
-        def rest(m: int, p: int, gene: Gene) -> Gene:
-            kept = [context for context in gene.part.contexts if (m, p, context) not in leaving]
-            changed = len(kept) < len(gene.part.contexts)
+        def rest(gene: Gene) -> Gene:
+            part = gene.part
+            kept = [c for c in part.contexts if (c, part.child == WORD) not in leaving]
+            changed = part.drawn and len(kept) < len(part.contexts)
             return self._operators.with_contexts(gene, kept) if changed else gene
 
-        return genome_of(
-            tuple(rest(m, p, gene) for p, gene in enumerate(member))
-            for m, member in enumerate(genome)
-        )
+        return genome_of(tuple(map(rest, member)) for member in genome)
