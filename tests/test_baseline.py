@@ -5,7 +5,7 @@ import random
 import pytest
 
 import flmopt
-from flmopt.evolution import search
+from flmopt.evolution import clock
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_a_low_order_is_the_baselines_too(letters, order):
 def test_a_short_time_ends_with_the_baseline_which_srilm_can_train(
     letters, tmp_path, monkeypatch, cli
 ):
-    monkeypatch.setattr(search, "_LEAST_FIRST_SECONDS", 0)
+    monkeypatch.setattr(clock, "_LEAST_FIRST_SECONDS", 0)
     found = flmopt.search(*letters, space="srilm", time=1e-6, output=tmp_path / "run")
     best = found.summary["best"]
     assert best["from_baseline"]

@@ -6,7 +6,7 @@ import pytest
 from generate import TRIGRAM, tagged_corpus
 
 import flmopt
-from flmopt.evolution import search
+from flmopt.evolution import clock
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import Outcome
@@ -83,7 +83,7 @@ def test_a_timed_run_records_the_generations_that_repeat_it(splits, space):
 
 
 def test_a_time_too_short_for_the_text_narrows_the_search(splits, space, tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "_LEAST_FIRST_SECONDS", 0)
+    monkeypatch.setattr(clock, "_LEAST_FIRST_SECONDS", 0)
     timed = flmopt.search(*splits, space=space, time=1e-6, output=tmp_path)
     settings = timed.summary["settings"]
     assert len(timed.history) == settings["first_models"] == 1

@@ -63,6 +63,7 @@ _CHARGE = 2e-5  # the share of perplexity that one unit of work must save
 _EXCESS_CHARGE = 10  # how many times more the work above _MAX_WORK is charged
 _CAP_CHARGE = 0.02  # for filling a size cap, so that a context must earn the room that it takes
 _THINNING_CHANCE = 0.5
+_THINNED = 8  # mixtures in the first population under a cap
 _LEAST_MEGABYTES = 0.002  # that a context is taken to cost
 _CHECK_MEMORY = 100 * 10**6
 _POPULATION = 24
@@ -124,24 +125,27 @@ class FullSpace:
         others = [kind for kind in drawn_kinds() if kind not in (Graph, Product)]
         for kind in () if settings.single_graph else others:
             genomes.append((members[-1], self._operators.new_member(kind)))
-        if settings.max_size:
+        if cap := settings.max_size:
             with suppress(Stopped):
-                genomes += (self._within_cap() for _ in range(self.population))
+                large = genome_of(members[:size])
+                genomes += [self._thinning.shrunk(large, cap) for _ in range(_THINNED)]
         return genomes + [self._ngram(order) for order in (settings.order, 3, 2, 1)]
 
     def essential(self) -> list[MixtureGenome]:
         return [*map(self._genome_from, self._task.starts), self._ngram(3)]
 
     def draw(self, best: MixtureGenome) -> MixtureGenome:
-        """Offer a random member to the best mixture, or under a cap draw a mixture that fits.
+        """Offer a random member to the best mixture.
 
-        New members are of few shapes, so a single graph's contexts and their number are varied.
+        The first population's members are of few shapes, and large. So for a single graph, and
+        under a size cap, the member's contexts are varied and their number is random too.
         """
-        if self._task.settings.single_graph:
-            return (
-                new_genes(tuple(self._scrambled(g.part) for g in self._operators.new_member())),
-            )
-        return self._within_cap() if self._task.settings.max_size else self._operators.offer(best)
+        settings = self._task.settings
+        if not (settings.single_graph or settings.max_size):
+            return self._operators.offer(best)
+        member = tuple(self._scrambled(gene.part) for gene in self._operators.new_member())
+        most = 0 if settings.single_graph else len(best)
+        return genome_of([*random.sample(best, random.randint(0, most)), new_genes(member)])
 
     def mutate(self, genome: MixtureGenome) -> MixtureGenome:
         """Under a cap, a mutation may make room for itself."""
@@ -249,12 +253,6 @@ class FullSpace:
         tables = [table.of_text(child.text or part.text) for table in tables]
         added = self.evaluator.megabytes(tables) - self.evaluator.megabytes(tables[:1])
         return _LEAST_MEGABYTES + (0 if child.half_life else added)
-
-    def _within_cap(self) -> MixtureGenome:
-        members, settings = self._first_members(), self._task.settings
-        assert settings.max_size
-        genome = genome_of(members[:1] if settings.single_graph else members)
-        return self._thinning.shrunk(genome, settings.max_size)
 
     def _ngram(self, order: int) -> MixtureGenome:
         contexts = self._sampler.word_contexts(order)

@@ -29,7 +29,7 @@ _CHECK_SHARE = 1 / 3  # of a fold
 _BLOCKS = 10
 _COMPARED_RUNS = (1, 2, 3, 5)  # words
 _MAX_DIFFERENCE = 0.04  # between the shares of dev's and the fold's runs that the rest has
-_LEAST_MEMORY = 500 * 10**6  # tuning needs room beside the caches
+_LEAST_MEMORY = 700 * 10**6  # tuning needs room beside the caches
 _BYTES_PER_WORD, _MOST_MEMORY = 2000, 2000 * 10**6  # with extra text
 _WHOLE_MEMORY_SHARE = 0.5  # beside a search on a fold, only the finished models need counts
 

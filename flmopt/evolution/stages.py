@@ -151,7 +151,7 @@ class Stages(NamedTuple):
             return None
         log.info("Searching for the best backoff graph.")
         space = SrilmSpace(own := _graph_task(task), self.stop)
-        if not (budget := self._side_budget(task, 1.0, getattr(space, "quick_generations", 15))):
+        if not (budget := self._side_budget(task, 1.0, space.quick_generations)):
             return None
         evolution = Evolution(space, own.settings)
         beside = _beside(journal, "journal-graph", own.settings)

@@ -2,10 +2,8 @@
 
 import math
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.overlap import overlap_warnings
@@ -17,12 +15,11 @@ from flmopt.evolution.settings import SearchSettings
 from flmopt.files import PathLike, write_text
 from flmopt.lm import wording
 from flmopt.report import breakdown
+from flmopt.report.charts import front_chart, progress_chart
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
 from flmopt.report.reliance import reliances
 from flmopt.report.render import render
-
-_WIDTH, _HEIGHT = 640, 220  # of the progress chart's plot, in pixels
 
 
 def write_report(
@@ -54,7 +51,9 @@ def write_report(
         unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
         caches=[cache.title for cache in model.spec.caches],
         drawing=draw(model, task.dev),
-        chart=_chart(result.history, totals[-1].base),
+        chart=progress_chart(result.history, totals[-1].base),
+        front=front_chart(result.summary["front"]),
+        graph=result.graph and draw(result.graph.spec),
         command=command,
         call=_call(result),
         signature=scores[split].best.signature,
@@ -94,36 +93,3 @@ def _call(result: SearchResult) -> str:
     arguments += [f"{name}={value!r}" for name, value in options.items()]
     arguments += [f"{name}={name}" for name in ("vocabulary", "starts") if getattr(task, name)]
     return f"flmopt.search({', '.join(arguments)})"
-
-
-def _chart(history: pd.DataFrame, baseline: float) -> dict[str, Any]:
-    """The lowest dev perplexity so far and each generation's median, in the plot's pixels."""
-    by_generation = history.groupby("generation")["dev_ppl"]
-    best, last = by_generation.min().cummin(), max(int(history["generation"].max()), 1)
-    ticks = _ticks(best.min() * 0.995, max(best.max(), by_generation.median().median()) * 1.005)
-
-    def x(generation: float) -> float:
-        return round(_WIDTH * generation / last, 1)
-
-    def y(ppl: float) -> float:
-        return round(_HEIGHT * max(ticks[-1] - ppl, 0) / (ticks[-1] - ticks[0]), 1)
-
-    def points(series: "pd.Series[float]") -> list[tuple[float, float]]:
-        return [(x(at), y(ppl)) for at, ppl in zip(series.index, series, strict=True) if y(ppl)]
-
-    return {
-        "width": _WIDTH,
-        "height": _HEIGHT,
-        "best": points(best),
-        "median": points(by_generation.median()),
-        "baseline": y(baseline) if baseline > ticks[0] else 0,
-        "rows": {f"{tick:g}": y(tick) for tick in ticks},
-        "columns": {f"{t:g}": x(t) for t in _ticks(0, last) if t <= last and t == int(t)},
-    }
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    """About five round numbers that enclose a range."""
-    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = next(unit * k for k in (1, 2, 5, 10) if unit * k * 6 >= high - low)
-    return [step * k for k in range(math.floor(low / step), math.ceil(high / step) + 1)]

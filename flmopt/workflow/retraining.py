@@ -22,7 +22,7 @@ from flmopt.model.model import Model, train
 Extra = tuple[Sequence[Corpus | PathLike], int]  # the extra texts, and how many words of them count
 
 MODEL, RESULT = "model.npz", "result.json"
-_SPECS = ("best.json", "best.flm")
+_SPECS = ("best.json", "best.flm", "graph.flm")
 _MOST_NEW_TAGS = 0.05  # the share of tokens whose tag the run has never seen
 
 log = logging.getLogger("flmopt")
@@ -72,9 +72,9 @@ def train_files(
             extra_text=extra[0],
             extra_words=extra[1],
         )
-    if source.name not in _SPECS or not source.with_name(MODEL).is_file():
+    if (run := _run_of(source)) is None:
         return train(spec, read_file(text, reading), vocabulary, *extra)
-    winner = winner_of(source.parent)
+    winner = winner_of(run)
     corpus = _read(text, reading, winner)
     if _foreign(corpus, winner):
         return train(spec, corpus, vocabulary, *extra)
@@ -86,6 +86,16 @@ def winner_of(run: PathLike) -> Model:
     if not (path.is_file() and isinstance(model := load(path), Model)):
         raise ModelError(f"{run}: has no {MODEL}. Give the folder of a finished run, or a spec.")
     return model
+
+
+def _run_of(spec_file: Path) -> Path | None:
+    """The folder of the run that wrote this spec, if it still lies there."""
+    folder = spec_file.absolute().parent
+    if folder.name == "front":
+        folder = folder.parent
+    elif spec_file.name not in _SPECS:
+        return None
+    return folder if (folder / MODEL).is_file() else None
 
 
 def _read(text: Paths, reading: Reading, winner: Model) -> Corpus:
