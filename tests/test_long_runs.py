@@ -10,7 +10,7 @@ import time
 import pytest
 
 import flmopt
-from flmopt.evolution import search
+from flmopt.evolution import derived_factors, stages
 from flmopt.evolution.full_space import FullSpace
 from flmopt.evolution.settings import Task
 from flmopt.factors import derived
@@ -66,7 +66,7 @@ def test_a_stopped_search_resumes_to_the_same_end(cli, files, tmp_path, stop):
 @pytest.mark.parametrize(
     ("owner", "name", "call"),
     [
-        (search, "train_baseline", 1),
+        (stages, "train_baseline", 1),
         (derived, "cluster", 1),
         (FullSpace, "evaluate", 3),
         (FullSpace, "evaluate", 20),
@@ -88,7 +88,7 @@ def test_ctrl_c_at_any_stage_gives_a_model(splits, tmp_path, ctrl_c, owner, name
 def test_ctrl_c_before_the_journal_is_read_leaves_the_result(splits, tmp_path, ctrl_c):
     flmopt.search(*splits, output=tmp_path, generations=1)
     before = outputs(tmp_path)
-    ctrl_c(search, "fit_recipes", 1)
+    ctrl_c(derived_factors, "fit_recipes", 1)
     with pytest.raises(KeyboardInterrupt):
         flmopt.search(*splits, output=tmp_path, resume=True)
     assert outputs(tmp_path) == before

@@ -291,6 +291,7 @@ class FullSpace:
             return [((gene.inherit(gene.part.counting(text)),),) for text in self._task.others]
         of_all = (factor.recipe.name for factor in self._task.derived if factor.recipe.text == ALL)
         targets: list[str | None] = [name for name in of_all if name in self._sampler.targets]
+        targets = targets or [member[0].part.child for member in genome[:1] if len(member) > 1]
         members = [drawn(ALL, Product, target) for target in targets]
         members[1:] = map(self._within_sentence, members[1:])
         members += [drawn(ALL, Graph, target) for target in [*targets[-1:], None]]
