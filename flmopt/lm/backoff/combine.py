@@ -124,6 +124,16 @@ def fold_linked(edge: Edge, combined: Scored, child: Scored, link: Ints) -> None
 
 
 @vector_kernel
+def add_linked(g: Floats, is_first: bool, weight: float, p: Floats, link: Ints) -> None:
+    """`fold_linked` for ADD, where a search spends much of its time."""
+    at_events, own = g[len(link) :], p[len(p) - (len(g) - len(link)) :]
+    for i in range(len(link)):
+        g[i] = weight * p[np.uint32(link[i])] + (0.0 if is_first else g[i])
+    for i in range(len(own)):
+        at_events[i] = weight * own[i] + (0.0 if is_first else at_events[i])
+
+
+@vector_kernel
 def dense_sums(size: int, graph: Subgraph, seen: SeenPairs, contexts: ContextRows) -> Floats:
     """The sum of the last node's backoff function over all `size` values, in each context.
 

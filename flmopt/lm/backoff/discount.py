@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, Singles, kernel
+from flmopt.kernels import Floats, Ints, kernel, vector_kernel
 from flmopt.lm.backoff.structure import GOOD_TURING, UNSMOOTHED, Node
 
 EPSILON = 3e-6  # SRILM's smallest mass worth keeping
@@ -21,13 +21,28 @@ class Discount(NamedTuple):
 class NodeCounts(NamedTuple):
     """The seen contexts of a node that the events reach, each with all its seen pairs."""
 
-    size: int  # the number of values that the child can take
-    is_empty_node: bool
     starts: Ints  # context i has the pairs `starts[i]:starts[i + 1]`
     counts: Ints  # for each pair
     example: Ints  # an event for each context
     contexts: Ints  # for each event, or -1
     pairs: Ints  # for each event, or -1
+
+
+class Hits(NamedTuple):
+    """All that smoothing needs of a node's own counts, so that it serves for any children.
+
+    Points are the reached pairs and then the events. Contexts that have hits are numbered from 1,
+    and all others are context 0.
+    """
+
+    form: int
+    interpolate: bool
+    slots: Ints  # for each point, twice its context, and one more if it is a hit
+    points: Ints  # those that are hits
+    kept: Floats  # their discounted counts
+    starts: Ints  # context i has the pairs `points[starts[i]:starts[i + 1]]`
+    example: Ints  # an event for each context
+    sums: Floats  # for each context: its total, its distinct values, and what is taken and kept
 
 
 def estimate(node: Node, count_of_counts: Ints) -> Discount:
@@ -94,57 +109,89 @@ def _shares(
 
 
 @kernel
-def smooth(discount: Discount, node: NodeCounts, sums: Floats, g: Floats) -> tuple[Floats, Singles]:
-    """Turn g, at the reached pairs and then at the events, into the node's probabilities.
-
-    `sums` has g's sum over all values, at each event or once for all. Returns each event's factor
-    on g for the values that its context has not seen. The loops over pairs multiply by `hit`,
-    since the processor could not predict a branch on it.
-    """
+def find_hits(discount: Discount, node: NodeCounts) -> Hits:
+    """The loops add `hit` to their indices, since the processor could not predict a branch."""
     form, amounts, interpolate, gtmin = discount
-    size, is_empty_node, starts, counts, example, contexts, pairs = node
-    factors, last, varies = np.empty(len(example)), len(amounts) - 1, len(sums) > 1
-    ws = np.empty(len(example))
-    slope = np.empty(len(contexts), np.float32)
+    starts, counts, example, contexts, pairs = node
+    size, last = len(counts) + len(pairs), len(amounts) - 1
+    slots, points, kept = np.empty(size, np.int32), np.empty(size + 1, np.int32), np.empty(size + 1)
+    bounds, examples = np.zeros(len(starts) + 1, np.int32), np.zeros(len(starts), np.int32)
+    numbers, sums = np.zeros(len(starts), np.int32), np.zeros((len(starts), 4))
+    hits, own = 0, 1
     for context in range(len(example)):
         first, stop = np.uint32(starts[context]), np.uint32(starts[context + 1])
-        total = distinct = hits = 0
-        taken = kept = hit_g = 0.0
+        total = distinct = 0
+        taken = all_kept = 0.0
         for pair in range(first, stop):
             count = counts[pair]
             amount = amounts[np.uint32(min(count, last))]
             hit = (count >= gtmin) & (count > amount)
-            total += count
-            distinct += count > 0
+            total, distinct = total + count, distinct + (count > 0)
+            taken, all_kept = taken + amount, all_kept + hit * (count - amount)
+            slots[pair] = 2 * own + hit
+            points[np.uint32(hits)], kept[np.uint32(hits)] = pair, count - amount
             hits += hit
-            taken += amount
-            kept += hit * (count - amount)
-            hit_g += hit * g[pair]
-        unit = weight = 0.0
-        while hits:  # as in SRILM, the total grows until the hits leave some mass
-            unit, weight = _shares(form, interpolate, float(total), distinct, taken)
-            if not kept * unit + weight * hit_g > 1 - EPSILON or form == _KEEP_ALL:
+        if hits == bounds[own]:
+            for pair in range(first, stop):
+                slots[pair] = 0
+            continue
+        sums[own, 0], sums[own, 1], sums[own, 2], sums[own, 3] = total, distinct, taken, all_kept
+        numbers[context + 1], examples[own], bounds[own + 1] = own, example[context], hits
+        own += 1
+    for event in range(len(pairs)):
+        point, pair = np.uint32(len(counts) + event), pairs[event]
+        count = counts[np.uint32(pair)] if pair >= 0 else 0
+        amount = amounts[np.uint32(min(count, last))]
+        hit = (count >= gtmin) & (count > amount)
+        slots[point] = 2 * numbers[np.uint32(contexts[event] + 1)] + hit
+        points[np.uint32(hits)], kept[np.uint32(hits)] = point, count - amount
+        hits += hit
+    by_hit = points[:hits].copy(), kept[:hits].copy()
+    by_context = bounds[: own + 1].copy(), examples[:own].copy(), sums[:own].copy()
+    return Hits(form, interpolate, slots, *by_hit, *by_context)
+
+
+@kernel
+def smooth(hits: Hits, size: int, is_empty_node: bool, sums: Floats, g: Floats) -> Floats:
+    """Turn g, at the reached pairs and then at the events, into the node's probabilities.
+
+    `sums` has g's sum over all `size` values, at each event or once for all. Returns each slot's
+    factor on g. Where the sum varies, the caller must still divide by it in context 0.
+    """
+    form, interpolate, slots, points, kept, starts, example, by_context = hits
+    factors, units, varies = np.ones(2 * len(example)), np.zeros(2 * len(example)), len(sums) > 1
+    factors[0] = 1 if varies else 1 / sums[0]
+    at_hits = _sums_at_hits(g, points, starts)
+    for context in range(1, len(example)):
+        total, distinct = by_context[context, 0], int(by_context[context, 1])
+        taken, all_kept, hit_g = by_context[context, 2], by_context[context, 3], at_hits[context]
+        while True:  # as in SRILM, the total grows until the hits leave some mass
+            unit, weight = _shares(form, interpolate, total, distinct, taken)
+            if not all_kept * unit + weight * hit_g > 1 - EPSILON or form == _KEEP_ALL:
                 break
             total += 1
-        left, whole = 1 - kept * unit - weight * hit_g, sums[example[context] if varies else 0]
-        if hits < size and whole - hit_g > 1e-12 * whole:
+        left, whole = 1 - all_kept * unit - weight * hit_g, sums[example[context] if varies else 0]
+        if starts[context + 1] - starts[context] < size and whole - hit_g > 1e-12 * whole:
             other = (left if left > 1e-12 else 0.0) / (whole - hit_g)
         elif is_empty_node:  # every value is a hit, and takes an equal part of what is left
             weight, other = weight + left, 0.0
         else:  # SRILM loses what is left here; the hits share it in proportion
             unit, weight, other = unit / (1 - left), weight / (1 - left), 1.0
-        factors[context] = other
-        ws[context] = weight
-        for pair in range(first, stop):
-            count = counts[pair]
-            amount = amounts[np.uint32(min(count, last))]
-            hit = (count >= gtmin) & (count > amount)
-            g[pair] = (
-                hit * ((count - amount) * unit + weight * g[pair]) + (1 - hit) * other * g[pair]
-            )
-    backoff, p = np.empty(len(contexts)), g[len(counts) :]
-    for i, context in enumerate(contexts):
-        backoff[i] = factors[np.uint32(context)] if context >= 0 else 1 / sums[i if varies else 0]
-        p[i] = g[np.uint32(pairs[i])] if pairs[i] >= 0 else backoff[i] * p[i]
-        slope[i] = ws[context] if pairs[i] >= 0 and counts[pairs[i]] >= gtmin else backoff[i]
-    return backoff, slope
+        factors[2 * context], factors[2 * context + 1], units[2 * context + 1] = other, weight, unit
+    for i in range(len(g)):
+        g[i] *= factors[np.uint32(slots[i])]
+    for i in range(len(points)):
+        point = np.uint32(points[i])
+        g[point] += kept[i] * units[np.uint32(slots[point])]
+    return factors
+
+
+@vector_kernel
+def _sums_at_hits(g: Floats, points: Ints, starts: Ints) -> Floats:
+    sums = np.empty(len(starts) - 1)
+    for context in range(len(sums)):
+        total = 0.0
+        for i in range(np.uint32(starts[context]), np.uint32(starts[context + 1])):
+            total += g[np.uint32(points[i])]
+        sums[context] = total
+    return sums

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, Singles
+from flmopt.kernels import Floats, Ints
 from flmopt.lm.backoff import combine, discount
 from flmopt.lm.backoff.combine import ContextRows, Edge, Scored, SeenPairs, Subgraph
 from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure, discount_table
@@ -24,8 +24,8 @@ _table_name = lru_cache(maxsize=1 << 14)(repr)
 
 class _Solution(NamedTuple):
     p: Floats  # at the reached pairs, and then at the events
-    backoff: Floats  # at each event, the factor on g for values that its context has not seen
-    slope: Singles  # at each event, the factor on g for its own value
+    factors: Floats  # on g, for each slot of the node's hits
+    sums: Floats  # of g over all values, at each event or once for all
 
 
 def probabilities(spec: Structure, queries: Queries) -> Floats:
@@ -118,31 +118,53 @@ class _Solver:
 
     @property
     def at_events(self) -> Floats:
-        return self.solution.p[len(self.solution.p) - len(self.solution.backoff) :]
+        return self.solution.p[len(self.solution.p) - len(self.queries.events) :]
 
     @property
     def size(self) -> int:
         return self.queries.events.sizes[self.table.pattern[-1].factor]
 
-    def _solve(self, _: bytes) -> _Solution:
+    @property
+    def hits(self) -> discount.Hits:
+        node = self.node
+        options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate
+        return self.queries.memo.get(self._find_hits, (self.table, options, node.kn_counts))
+
+    @property
+    def slope(self) -> Floats:
+        """At each event, the factor on g for its own value."""
+        return self._factors(self.hits.slots[len(self.counts) :])
+
+    @property
+    def backoff(self) -> Floats:
+        """At each event, the factor on g for the values that its context has not seen."""
+        return self._factors(self.hits.slots[len(self.counts) :] & ~1)
+
+    def _factors(self, slots: Ints) -> Floats:
+        _, factors, sums = self.solution
+        return np.where(slots, factors[slots], 1 / sums) if len(sums) > 1 else factors.take(slots)
+
+    def _find_hits(self, _: object) -> discount.Hits:
         node, seen = self.node, self.seen
-        g = self._backoff_function(len(seen.values) + len(seen.pair))
+        estimate = discount.estimate(node, self.queries.histogram(discount_table(node, self.table)))
+        counts = discount.NodeCounts(
+            seen.starts, self.counts, seen.example, seen.context, seen.pair
+        )
+        return discount.find_hits(estimate, counts)
+
+    def _solve(self, _: bytes) -> _Solution:
+        hits = self.hits
+        g = self._backoff_function(len(hits.slots))
         if self.rule == combine.ADD:
             sums = np.array([sum(weight for _, weight in self.edges) or 1.0])
         else:  # a maximum or a product is not a distribution, so each context is normalised again
             sums = self._dense_sums()
-        counts = discount.NodeCounts(
-            size=self.size,
-            is_empty_node=not node.mask,
-            starts=seen.starts,
-            counts=self.counts,
-            example=seen.example,
-            contexts=seen.context,
-            pairs=seen.pair,
-        )
-        estimate = discount.estimate(node, self.queries.histogram(discount_table(node, self.table)))
-        backoff = discount.smooth(estimate, counts, sums, g)  # which turns g into p
-        return _Solution(g, *backoff)
+        factors = discount.smooth(hits, self.size, not self.node.mask, sums, g)  # g becomes p
+        if len(sums) > 1:
+            seen = self.seen
+            by_point = np.append(np.repeat(sums[seen.example], np.diff(seen.starts)), sums)
+            g /= np.where(hits.slots, 1.0, by_point)
+        return _Solution(g, factors, sums)
 
     def _backoff_function(self, points: int) -> Floats:
         """g at the reached pairs, and then at the events."""
@@ -152,6 +174,9 @@ class _Solver:
         combined = Scored(np.empty(points), np.empty(points) if scored else _NOTHING)
         for nth, (child, weight) in enumerate(self.edges):
             link = self.queries.link(self.table.pattern, child.table.pattern)
+            if self.rule == combine.ADD:
+                combine.add_linked(combined.p, nth == 0, weight, child.solution.p, link)
+                continue
             scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
             edge = Edge(self.rule, nth, len(self.edges), weight)
             combine.fold_linked(edge, combined, Scored(child.solution.p, scores), link)
@@ -227,5 +252,5 @@ def _context_rows(nodes: list[_Solver], events: Ints) -> ContextRows:
         spans[is_seen, n] = offset + solver.seen.starts[context[is_seen, None] + np.arange(2)]
         offset += len(solver.counts)
     weights = [solver.edge_weights(*edge)[events] for solver in nodes for edge in solver.edges]
-    backoff = [solver.solution.backoff[events] for solver in below]
+    backoff = [solver.backoff[events] for solver in below]
     return ContextRows(np.stack(weights, axis=1), spans, np.stack(backoff, axis=1))

@@ -45,7 +45,7 @@ def backoff_stepper(spec: Structure, lookups: Lookups) -> Stepper:
         moves = np.repeat(seen.origin - seen.starts[:-1], np.diff(seen.starts))
         p[np.arange(len(p)) + moves] = own.solution.p[: len(p)]
         factors = np.full(len(seen.example) + 1, 1 / (weights[place].sum() or 1))
-        factors[queries.ids(pattern[:-1])[seen.example]] = own.solution.backoff[seen.example]
+        factors[queries.ids(pattern[:-1])[seen.example]] = own.backoff[seen.example]
         by_pair.append(p)
         by_context.append(factors)  # the last is that of an unseen context
     uniform = np.where(weights.any(axis=1), 0.0, 1 / size)  # g of a node that has no children

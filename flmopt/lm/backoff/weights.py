@@ -37,7 +37,7 @@ def tuned_weights(spec: Structure, queries: Queries) -> dict[int, dict[int, floa
         np.cumsum([0, *map(len, edges)], dtype=np.int32),
         np.array([places[child] for own in edges for child, _ in own], np.int32),
         np.array([own.at_events for own in solved], np.float32),
-        np.array([own.solution.slope for own in solved], np.float32),
+        np.array([own.slope for own in solved], np.float32),
     )
     weights = np.array([max(weight, _LEAST_WEIGHT) for own in edges for _, weight in own])
     _tune(graph, weights)
