@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
 from typing import Any
 
@@ -17,10 +17,11 @@ from flmopt.evolution.srilm_genome import GraphOperators
 from flmopt.evolution.srilm_plan import WHOLE
 from flmopt.evolution.stop import Stop
 from flmopt.lm.backoff import solver
-from flmopt.lm.backoff.flm import format_flm
+from flmopt.lm.backoff.flm import one_line
 from flmopt.lm.backoff.spec import Spec
-from flmopt.lm.backoff.structure import Node
+from flmopt.lm.backoff.structure import LINEAR, Node
 from flmopt.lm.backoff.weights import tuned_weights
+from flmopt.lm.counts import Table
 from flmopt.lm.events import Parent, Rules
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.model import Model
@@ -65,6 +66,8 @@ class SrilmSpace:
         self.evaluator, dev = evaluator, evaluator.queries.events
         self.ngram_evaluator: DevEvaluator | None = None  # SRILM pads a sentence with many <s>
         self._counter = TableCounter(self.evaluator, stop)
+        self._megabytes = lru_cache(maxsize=1 << 10)(self._counted_megabytes)
+        self._needs_fallback = lru_cache(1 << 14)(partial(solver.needs_fallback, evaluator.queries))
         self._operators = GraphOperators(dev.sizes, self._pool, settings)
         started = (solver.dense_work(spec, self.evaluator.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
@@ -123,35 +126,35 @@ class SrilmSpace:
         return hashlib.sha256(_header_key(genome.parents) + nodes).digest()
 
     def describe(self, genome: Spec) -> str:
-        return "; ".join(" ".join(line.split()) for line in format_flm(genome).splitlines()[1:])
+        return one_line(genome)
 
     def effort(self, genome: Spec) -> int:
         passes = 3 if isinstance(genome, _Untuned) else 1
-        return passes * sum(1 if node.is_linear else 10 for node in genome.nodes)
+        return passes * sum([1 if node.combine in LINEAR else 10 for node in genome.nodes])
 
     def evaluate(self, genome: Spec) -> Outcome | None:
-        evaluator, cap = self.evaluator, self._task.settings.max_size
-        if not self._counter.count(genome.tables, cap):
+        evaluator, nodes = self.evaluator, len(genome.graph)
+        if (
+            (megabytes := self._megabytes(genome.tables)) is None
+            or solver.dense_work(genome, evaluator.queries) > self._dense_work
+            or any(map(self._needs_fallback, genome.graph, genome.node_tables))
+        ):
             return None
-        if solver.dense_work(genome, evaluator.queries) > self._dense_work:
-            return None
-        megabytes = evaluator.megabytes(genome.tables)
-        if (cap and megabytes > cap) or solver.fallbacks(genome, evaluator.queries):
-            return None
-        ppl, nodes = evaluator.perplexity(genome), len(genome.graph)
+        ppl = evaluator.perplexity(genome)
         tuned = self._tuned(genome) if isinstance(genome, _Untuned) else b""
-        if tuned and (tuned_ppl := evaluator.perplexity(_weighted(genome, tuned))) < ppl:
-            ppl = tuned_ppl
-        else:
-            tuned = b""
-        return Outcome(
-            ppl,
-            self._task.settings.charged(ppl, megabytes)
-            * (1 + _NODE_CHARGE * nodes / len(evaluator.queries.events)),
-            nodes,
-            megabytes,
-            tuned,
-        )
+        if tuned:
+            ppl, tuned = min((ppl, b""), (evaluator.perplexity(_weighted(genome, tuned)), tuned))
+        charge = 1 + _NODE_CHARGE * nodes / len(evaluator.queries.events)
+        fitness = self._task.settings.charged(ppl, megabytes) * charge
+        return Outcome(ppl, fitness, nodes, megabytes, tuned)
+
+    def _counted_megabytes(self, tables: tuple[Table, ...]) -> float | None:
+        """None if the tables are over the size cap."""
+        cap = self._task.settings.max_size
+        if not self._counter.count(tables, cap):
+            return None
+        megabytes = self.evaluator.megabytes(tables)
+        return None if cap and megabytes > cap else megabytes
 
     def _tuned(self, genome: Spec) -> bytes:
         """A byte for each weight of each mean."""

@@ -6,10 +6,9 @@ import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
-
-import joblib
 
 from flmopt.errors import SearchError
 from flmopt.evolution.full_space import FullSpace
@@ -17,6 +16,7 @@ from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome, Space
 from flmopt.evolution.srilm_space import SrilmSpace
 from flmopt.evolution.stop import Stop, Stopped
+from flmopt.threads import cores
 
 _POLL_SECONDS = 0.2  # how often a wait for the cluster looks for Ctrl-C and the deadline
 
@@ -54,24 +54,29 @@ def workers(task: Task, space: Space[Any], scheduler: str | None, stop: Stop) ->
 
 @contextmanager
 def _threads(space: Space[Any], jobs: int | None, stop: Stop) -> Iterator[_InOrder]:
-    def attempt(genome: Any) -> Outcome | Stopped | None:
-        try:
-            stop.check()
-            return space.evaluate(genome)
-        except Stopped:
-            return Stopped()
+    """joblib would not do: it looks for results every 10 ms, and a generation may take 30."""
+
+    def attempt(genome: Any) -> Outcome | None:
+        stop.check()
+        return space.evaluate(genome)
 
     def in_order(genomes: Sequence[Any]) -> Iterator[Outcome | None]:
-        outcomes = parallel(map(joblib.delayed(attempt), genomes))
-        for outcome in outcomes:
-            if isinstance(outcome, Stopped):
-                list(outcomes)  # wait until every thread has stopped
-                raise outcome
-            yield outcome
+        futures = [pool.submit(attempt, genome) for genome in genomes]
+        try:
+            wait(futures, _POLL_SECONDS)  # waking for each result would take the threads' GIL
+            yield from (future.result() for future in futures)
+        except Stopped:
+            wait(futures)  # until every thread has stopped
+            raise
 
-    options = {"batch_size": 1, "pre_dispatch": "all", "return_as": "generator"}
-    with joblib.Parallel(jobs or -1, "threading", **options) as parallel:
+    if (threads := jobs or cores()) == 1:
+        yield lambda genomes: map(attempt, genomes)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
         yield in_order
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager

@@ -146,9 +146,9 @@ def find_hits(discount: Discount, node: NodeCounts) -> Hits:
         slots[point] = 2 * numbers[np.uint32(contexts[event] + 1)] + hit
         points[np.uint32(hits)], kept[np.uint32(hits)] = point, count - amount
         hits += hit
-    by_hit = points[:hits].copy(), kept[:hits].copy()
-    by_context = bounds[: own + 1].copy(), examples[:own].copy(), sums[:own].copy()
-    return Hits(form, interpolate, slots, *by_hit, *by_context)
+    points, kept = points[:hits].copy(), kept[:hits].copy()
+    bounds, examples, sums = bounds[: own + 1].copy(), examples[:own].copy(), sums[:own].copy()
+    return Hits(form, interpolate, slots, points, kept, bounds, examples, sums)
 
 
 @kernel

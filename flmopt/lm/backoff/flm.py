@@ -1,8 +1,9 @@
 """SRILM's `.flm` files."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from flmopt.corpus.factored import FACTOR_NAME
@@ -16,6 +17,7 @@ from flmopt.lm.backoff.structure import (
     Node,
     NodeError,
     Structure,
+    set_name,
 )
 from flmopt.lm.events import MAX_NODES, Parent
 
@@ -54,17 +56,34 @@ def parse_flm(lines: Iterable[tuple[int, str]], name: str, kind: type[Parsed]) -
 
 
 def format_flm(spec: Structure) -> str:
-    parents = "".join(f"{parent} " for parent in spec.parents)
-    files = f"{spec.count_file} {spec.lm_file}"
-    lines = ["1", f"{spec.child} : {len(spec.parents)} {parents}{files} {len(spec.nodes)}"]
-    width = len(spec.name(-1))
-    for node in spec.nodes:
-        drops = spec.name(node.mask & node.drops)
-        lines.append(f"  {spec.name(node.mask):{width}}  {drops}  {_format_options(spec, node)}")
+    lines = ["1", _format_header(spec)]
+    lines += [_format_node(spec.parents, node) for node in spec.nodes]
     return "\n".join(lines) + "\n"
 
 
-def _format_options(spec: Structure, node: Node) -> str:
+def one_line(spec: Structure) -> str:
+    """The header and the nodes, parted by semicolons."""
+    return "; ".join([_format_header(spec), *[_compact_node(spec.parents, x) for x in spec.nodes]])
+
+
+def _format_header(spec: Structure) -> str:
+    parents = "".join(f"{parent} " for parent in spec.parents)
+    files = f"{spec.count_file} {spec.lm_file}"
+    return f"{spec.child} : {len(spec.parents)} {parents}{files} {len(spec.nodes)}"
+
+
+@lru_cache(maxsize=1 << 14)
+def _compact_node(parents: tuple[Parent, ...], node: Node) -> str:
+    return " ".join(_format_node(parents, node).split())
+
+
+def _format_node(parents: tuple[Parent, ...], node: Node) -> str:
+    name = partial(set_name, parents)
+    own, drops = name(node.mask).ljust(len(name(-1))), name(node.mask & node.drops)
+    return f"  {own}  {drops}  {_format_options(node, name)}"
+
+
+def _format_options(node: Node, name: Callable[[int], str]) -> str:
     default = Node(0, 0)
     words = [] if node.discount == GOOD_TURING else [node.discount]
     if node.discount == "cdiscount":
@@ -75,12 +94,12 @@ def _format_options(spec: Structure, node: Node) -> str:
     if node.interpolate:
         words.append("interpolate")
     if node.count_parent is not None:
-        words.append(f"kn-count-parent {spec.name(node.count_parent)}")
+        words.append(f"kn-count-parent {name(node.count_parent)}")
     if node.kn_counts:
         words.append(node.kn_counts)
     if len(node.children) > 1:
         words.append(f"combine {node.combine}")
-        words += (f"{spec.name(child)} {weight!r}" for child, weight in node.weights)
+        words += (f"{name(child)} {weight!r}" for child, weight in node.weights)
     if len(node.children) > 1 and node.combine in ("max", "min"):
         words.append(f"strategy {node.strategy}")
     return " ".join(words)

@@ -6,7 +6,10 @@ pairs of the children, so each node is evaluated at the events and at the pairs 
 
 import hashlib
 import math
+import struct
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +22,6 @@ from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, SeenContexts
 
 _NOTHING = np.empty(0)
-_table_name = lru_cache(maxsize=1 << 14)(repr)
 
 
 class _Solution(NamedTuple):
@@ -36,26 +38,29 @@ def probabilities(spec: Structure, queries: Queries) -> Floats:
 def solve(spec: Structure, queries: Queries) -> list["_Solver"]:
     """The solved nodes, in the order of the graph."""
     solvers: dict[int, _Solver] = {}
-    digests = _digests(spec)
-    for node, table in zip(spec.graph, spec.node_tables, strict=True):
-        children = [solvers[child] for child in node.children]
-        solvers[node.mask] = _Solver(node, table, children, digests[node.mask], queries)
+    for node, own in zip(spec.graph, _recipes(spec), strict=True):
+        solvers[node.mask] = _Solver(node, own, solvers, queries)
     return list(solvers.values())
 
 
 def digest(spec: Structure) -> bytes:
     """Equal for specs that compute the same, such as two that only order their parents apart."""
-    return _digests(spec)[spec.graph[-1].mask]
+    digests: dict[int, bytes] = {}
+    for node, own in zip(spec.graph, _recipes(spec), strict=True):
+        digests[node.mask] = own.digest([digests[child] for child in own.children])
+    return digests[spec.graph[-1].mask]
 
 
 def fallbacks(spec: Structure, queries: Queries) -> list[str]:
     """The nodes whose counts of counts give no valid discounts."""
-    return [
-        spec.name(node.mask)
-        for node, table in zip(spec.graph, spec.node_tables, strict=True)
-        if node.discount in KNESER_NEY
-        and discount.needs_fallback(node, queries.histogram(discount_table(node, table)))
-    ]
+    pairs = zip(spec.graph, spec.node_tables, strict=True)
+    return [spec.name(node.mask) for node, table in pairs if needs_fallback(queries, node, table)]
+
+
+def needs_fallback(queries: Queries, node: Node, table: Table) -> bool:
+    if node.discount not in KNESER_NEY:
+        return False
+    return discount.needs_fallback(node, queries.histogram(discount_table(node, table)))
 
 
 def dense_work(spec: Structure, queries: Queries) -> int:
@@ -70,37 +75,56 @@ def dense_work(spec: Structure, queries: Queries) -> int:
     return work
 
 
-@lru_cache(maxsize=256)
-def _digests(spec: Structure) -> dict[int, bytes]:
-    """For each node, a digest of all that its probabilities depend on."""
-    digests: dict[int, bytes] = {}
-    for node, table in zip(spec.graph, spec.node_tables, strict=True):
-        below = tuple(map(digests.__getitem__, node.children))
-        digests[node.mask] = _digest(node, table, below)
-    return digests
+class _Recipe(NamedTuple):
+    """All that a node's probabilities depend on, besides those of its children."""
+
+    table: Table
+    rule: int
+    children: tuple[int, ...]
+    weights: list[float]
+    smoothing: bytes  # a digest of the table and the discount
+    combining: bytes
+    edge_names: list[bytes]
+
+    def digest(self, children: list[bytes]) -> bytes:
+        edges = list(map(add, children, self.edge_names))
+        if self.rule != combine.BEST_SCORE:  # where the order breaks ties
+            edges.sort()
+        return hashlib.sha256(b"".join([self.smoothing, self.combining, *edges])).digest()
+
+
+def _recipes(spec: Structure) -> Iterator[_Recipe]:
+    return map(_recipe, spec.graph, spec.node_tables)
 
 
 @lru_cache(maxsize=1 << 14)
-def _digest(node: Node, table: Table, children: tuple[bytes, ...]) -> bytes:
-    rule = combine.rule_of(node)
-    edges = list(zip(map(bytes.hex, children), combine.weights_of(node), strict=True))
-    how = (node.strategy, edges) if rule == combine.BEST_SCORE else sorted(edges)
-    options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, rule, how
-    return hashlib.sha256(f"{_table_name(table)}{options}{node.kn_counts}".encode()).digest()
+def _recipe(node: Node, table: Table) -> _Recipe:
+    rule, weights = combine.rule_of(node), combine.weights_of(node)
+    options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, node.kn_counts
+    smoothing = hashlib.sha256(f"{table}{options}".encode()).digest()
+    combining = f"{rule}{node.strategy if rule == combine.BEST_SCORE else ''};".encode()
+    names = [struct.pack("d", weight) for weight in weights]
+    return _Recipe(table, rule, node.children, weights, smoothing, combining, names)
 
 
 class _Solver:
     """One node. Specs that share a subgraph share its solutions, through the cache."""
 
     def __init__(
-        self, node: Node, table: Table, children: list["_Solver"], digest: bytes, queries: Queries
+        self, node: Node, recipe: _Recipe, solved: Mapping[int, "_Solver"], queries: Queries
     ) -> None:
-        self.node, self.table, self.digest, self.queries = node, table, digest, queries
-        self.rule = combine.rule_of(node)
-        self.edges = list(zip(children, combine.weights_of(node), strict=True))
-        if self.rule != combine.BEST_SCORE:  # equal digests must give equal bits
-            self.edges.sort(key=lambda edge: edge[0].digest)
-        self.solution = queries.solutions.get(self._solve, digest)
+        self.node, self.table, self.rule, self.queries = node, recipe.table, recipe.rule, queries
+        self._recipe, self._children = recipe, [solved[child] for child in recipe.children]
+        self.digest: bytes = recipe.digest([child.digest for child in self._children])
+        self.solution = queries.solutions.get(self._solve, self.digest)
+
+    @property
+    def edges(self) -> list[tuple["_Solver", float]]:
+        """Each child with its weight. Equal digests must give equal bits, so the order is fixed."""
+        edges = list(zip(self._children, self._recipe.weights, strict=True))
+        if len(edges) > 1 and self.rule != combine.BEST_SCORE:
+            edges.sort(key=lambda edge: edge[0].digest)
+        return edges
 
     @property
     def seen(self) -> SeenContexts:
@@ -126,9 +150,7 @@ class _Solver:
 
     @property
     def hits(self) -> discount.Hits:
-        node = self.node
-        options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate
-        return self.queries.memo.get(self._find_hits, (self.table, options, node.kn_counts))
+        return self.queries.memo.get(self._find_hits, self._recipe.smoothing)
 
     @property
     def slope(self) -> Floats:
@@ -144,7 +166,7 @@ class _Solver:
         _, factors, sums = self.solution
         return np.where(slots, factors[slots], 1 / sums) if len(sums) > 1 else factors.take(slots)
 
-    def _find_hits(self, _: object) -> discount.Hits:
+    def _find_hits(self, _: bytes) -> discount.Hits:
         node, seen = self.node, self.seen
         estimate = discount.estimate(node, self.queries.histogram(discount_table(node, self.table)))
         counts = discount.NodeCounts(
@@ -156,7 +178,7 @@ class _Solver:
         hits = self.hits
         g = self._backoff_function(len(hits.slots))
         if self.rule == combine.ADD:
-            sums = np.array([sum(weight for _, weight in self.edges) or 1.0])
+            sums = np.array([math.fsum(self._recipe.weights) or 1.0])
         else:  # a maximum or a product is not a distribution, so each context is normalised again
             sums = self._dense_sums()
         factors = discount.smooth(hits, self.size, not self.node.mask, sums, g)  # g becomes p
@@ -168,15 +190,18 @@ class _Solver:
 
     def _backoff_function(self, points: int) -> Floats:
         """g at the reached pairs, and then at the events."""
-        if not self.edges:
+        if not self._children:
             return np.full(points, 1 / self.size)
+        if self.rule == combine.ADD:
+            g = np.empty(points)
+            for nth, (child, weight) in enumerate(self.edges):
+                link = self.queries.link(self.table.pattern, child.table.pattern)
+                combine.add_linked(g, nth == 0, weight, child.solution.p, link)
+            return g
         scored = self.rule == combine.BEST_SCORE
         combined = Scored(np.empty(points), np.empty(points) if scored else _NOTHING)
         for nth, (child, weight) in enumerate(self.edges):
             link = self.queries.link(self.table.pattern, child.table.pattern)
-            if self.rule == combine.ADD:
-                combine.add_linked(combined.p, nth == 0, weight, child.solution.p, link)
-                continue
             scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
             edge = Edge(self.rule, nth, len(self.edges), weight)
             combine.fold_linked(edge, combined, Scored(child.solution.p, scores), link)

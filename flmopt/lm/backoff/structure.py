@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from flmopt.errors import SpecError
-from flmopt.lm.counts import Pattern, Table, pair_pattern
+from flmopt.lm.counts import Table, pair_pattern
 from flmopt.lm.events import MAX_LAG, MAX_NODES, MAX_PARENTS, Parent, Rules
 from flmopt.lm.queries import MAX_GTMAX
 
@@ -84,11 +84,11 @@ class Structure:
         self._check_header()
         seen = set()
         for index, node in enumerate(self.nodes):
-            if fault := "is defined twice" if node.mask in seen else self._fault(node):
+            if fault := "is defined twice" if node.mask in seen else _fault(node, self.parents):
                 raise NodeError(f"node {self.name(node.mask)} {fault}.", index)
             seen.add(node.mask)
         for node in self.graph:
-            if node.mask and not node.children:
+            if node.mask and not node.mask & node.drops:
                 raise NodeError(
                     f"node {self.name(node.mask)} drops none of its parents, so the graph never "
                     "reaches the empty node. Name a parent to drop in its second field.",
@@ -126,37 +126,28 @@ class Structure:
     @cached_property
     def tables(self) -> tuple[Table, ...]:
         """The nodes' tables, and then those that only give discounts."""
-        others = map(discount_table, self.graph, self.node_tables)
+        pairs = zip(self.graph, self.node_tables, strict=True)
+        others = [discount_table(node, table) for node, table in pairs if node.kn_counts]
         return tuple(dict.fromkeys([*self.node_tables, *others]))
 
     def members(self, mask: int) -> tuple[Parent, ...]:
-        return _parent_set(self.child, self.parents, mask).members
+        return _members(self.parents, mask)
 
     def name(self, mask: int) -> str:
-        return _parent_set(self.child, self.parents, mask).name
+        return set_name(self.parents, mask)
 
     def count_parent(self, node: Node) -> int | None:
         """The node whose distinct pairs this one counts, if it counts no events."""
-        if node.discount not in KNESER_NEY or node.mask.bit_count() == len(self.parents):
-            return None
-        if node.kn_counts == RAW_COUNTS:
+        if not _has_count_parent(node, len(self.parents)):
             return None
         if node.count_parent is not None:
             return node.count_parent
         above = (other.mask for other in self.nodes if other.mask & node.mask == node.mask)
         return max((mask for mask in above if (mask ^ node.mask).bit_count() == 1), default=None)
 
-    def _pattern(self, mask: int) -> Pattern:
-        return _parent_set(self.child, self.parents, mask).pattern
-
     def _table(self, node: Node) -> Table:
-        pattern, source = self._pattern(node.mask), self.count_parent(node)
-        if source is None:
-            return Table(pattern)
-        if not self.begin_quirk:
-            return Table(pattern, self._pattern(source), orphans=True)
-        highest = self.parents[node.mask.bit_length() - 1] if node.mask else None
-        return Table(pattern, self._pattern(source), quirk=highest)
+        source = self.count_parent(node)
+        return _table(self.child, self.parents, node.mask, source, self.begin_quirk)
 
     def _check_header(self) -> None:
         if len(self.parents) > MAX_PARENTS or len(self.nodes) > MAX_NODES:
@@ -169,30 +160,37 @@ class Structure:
             if self.parents.count(parent) > 1 or parent == (self.child, 0):
                 raise SpecError(f"parent {parent} repeats a parent or the child. Remove it.")
 
-    def _fault(self, node: Node) -> str | None:
-        for value, known in (
-            (node.discount, (*DISCOUNTS, UNSMOOTHED)),
-            (node.combine, COMBINATIONS),
-            (node.strategy, STRATEGIES),
-            (node.kn_counts or RAW_COUNTS, (RAW_COUNTS, RAW_DISCOUNTS)),
-        ):
-            if value not in known:
-                return f"has the unknown option '{value}'. Use one of {', '.join(known)}"
-        if (node.mask | (node.count_parent or 0)) >> len(self.parents):
-            return "has a mask with more bits than the model has parents. Use a smaller one"
-        if not (0 <= node.constant < math.inf and node.gtmin >= 0 and 0 <= node.gtmax <= MAX_GTMAX):
-            return f"needs a cdiscount and a gtmin of 0 or more, and a gtmax of 0 to {MAX_GTMAX}"
-        source = self.count_parent(node) if node.count_parent is not None else None
-        if source is not None and (source == node.mask or source & node.mask != node.mask):
-            return "needs a kn-count-parent that has all its parents and at least one more"
-        if node.combine == "wmean" and len(node.children) > 1:
-            children, weights = [c for c, _ in node.weights], [w for _, w in node.weights]
-            if sorted(children) != sorted(node.children):
-                names = " ".join(map(self.name, node.children))
-                return f"needs one wmean weight for each of its children ({names})"
-            if min(weights) < 0 or not 0 < sum(weights) < math.inf:
-                return "needs wmean weights of 0 or more, and not all 0"
-        return None
+
+@lru_cache(maxsize=1 << 14)
+def _fault(node: Node, parents: tuple[Parent, ...]) -> str | None:
+    for value, known in (
+        (node.discount, (*DISCOUNTS, UNSMOOTHED)),
+        (node.combine, COMBINATIONS),
+        (node.strategy, STRATEGIES),
+        (node.kn_counts or RAW_COUNTS, (RAW_COUNTS, RAW_DISCOUNTS)),
+    ):
+        if value not in known:
+            return f"has the unknown option '{value}'. Use one of {', '.join(known)}"
+    if (node.mask | (node.count_parent or 0)) >> len(parents):
+        return "has a mask with more bits than the model has parents. Use a smaller one"
+    if not (0 <= node.constant < math.inf and node.gtmin >= 0 and 0 <= node.gtmax <= MAX_GTMAX):
+        return f"needs a cdiscount and a gtmin of 0 or more, and a gtmax of 0 to {MAX_GTMAX}"
+    source = node.count_parent if _has_count_parent(node, len(parents)) else None
+    if source is not None and (source == node.mask or source & node.mask != node.mask):
+        return "needs a kn-count-parent that has all its parents and at least one more"
+    if node.combine == "wmean" and len(node.children) > 1:
+        children, weights = [c for c, _ in node.weights], [w for _, w in node.weights]
+        if sorted(children) != sorted(node.children):
+            names = " ".join(set_name(parents, child) for child in node.children)
+            return f"needs one wmean weight for each of its children ({names})"
+        if min(weights) < 0 or not 0 < sum(weights) < math.inf:
+            return "needs wmean weights of 0 or more, and not all 0"
+    return None
+
+
+def _has_count_parent(node: Node, parents: int) -> bool:
+    is_top = node.mask.bit_count() == parents
+    return node.discount in KNESER_NEY and node.kn_counts != RAW_COUNTS and not is_top
 
 
 def discount_table(node: Node, table: Table) -> Table:
@@ -200,18 +198,28 @@ def discount_table(node: Node, table: Table) -> Table:
     return Table(table.pattern) if node.kn_counts == RAW_DISCOUNTS else table
 
 
-class _ParentSet(NamedTuple):
-    members: tuple[Parent, ...]
-    name: str
-    pattern: Pattern
-
-
-# A search builds thousands of specs a second from the same few headers.
+# A search builds thousands of specs a second from the same few headers and nodes.
 @lru_cache(maxsize=1 << 14)
-def _parent_set(child: str, parents: tuple[Parent, ...], mask: int) -> _ParentSet:
-    members = tuple(parent for bit, parent in enumerate(parents) if mask >> bit & 1)
-    name = ",".join(f"{factor}{lag}" for factor, lag in members) or "0"
-    return _ParentSet(members, name, pair_pattern(members, child))
+def _members(parents: tuple[Parent, ...], mask: int) -> tuple[Parent, ...]:
+    return tuple(parent for bit, parent in enumerate(parents) if mask >> bit & 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def set_name(parents: tuple[Parent, ...], mask: int) -> str:
+    return ",".join(f"{factor}{lag}" for factor, lag in _members(parents, mask)) or "0"
+
+
+@lru_cache(maxsize=1 << 14)
+def _table(
+    child: str, parents: tuple[Parent, ...], mask: int, source: int | None, begin_quirk: bool
+) -> Table:
+    pattern = pair_pattern(_members(parents, mask), child)
+    if source is None:
+        return Table(pattern)
+    counted = pair_pattern(_members(parents, source), child)
+    if not begin_quirk:
+        return Table(pattern, counted, orphans=True)
+    return Table(pattern, counted, quirk=parents[mask.bit_length() - 1] if mask else None)
 
 
 @lru_cache(maxsize=1 << 14)
