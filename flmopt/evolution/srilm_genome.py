@@ -72,7 +72,7 @@ class GraphOperators:
         # A new set of parents must be counted, which costs as much as many changes of options.
         self._mutations: dict[Callable[[Plan], Plan], float] = {
             self._add_parent: 0.02,
-            self._add_top: 0.15,
+            self._add_branch: 0.3,
             self._remove_parent: 0.05,
             self._swap_parent: 0.03,
             self._reorder: 0.02,
@@ -148,25 +148,37 @@ class GraphOperators:
             spec = self._mutated(spec)
         return spec
 
-    def _unused(self, plan: Plan) -> Parent | None:
-        unused = {parent: w for parent, w in self._pool.items() if parent not in plan.header}
+    def _unused(self, plan: Plan, least_lag: int = 0) -> Parent | None:
+        unused = {
+            p: w for p, w in self._pool.items() if p not in plan.header and p.lag >= least_lag
+        }
         return pick(unused) if unused else None
 
-    def _widened(self, plan: Plan) -> Plan | None:
-        """The plan under a header that has a new parent as its lowest bit."""
-        new = self._unused(plan) if len(plan.header) < MAX_PARENTS else None
-        return plan.under((new, *plan.header)) if new else None
-
-    def _add_top(self, plan: Plan) -> Plan:
-        """A new top node with one more parent, and the branch that a fan would have for it."""
-        if not (wide := self._widened(plan)):
+    def _add_branch(self, plan: Plan) -> Plan:
+        """One more far parent, with the nodes that a fan would have for it."""
+        if len(plan.header) >= MAX_PARENTS or not (new := self._unused(plan, least_lag=2)):
             return plan
-        return Plan(wide.header, self._fan(wide.header).genes | wide.genes)
+        urgency = self._builder.urgency
+        place = 0 if chance(_EVEN) else sum(urgency(p) > urgency(new) for p in plan.header)
+        header, bit = (*plan.header[:place], new, *plan.header[place:]), 1 << place
+        fan, old = self._fan(header).genes, plan.under(header).genes
+        # The nodes that still have sooner parents give way to their twins, if the fan has them.
+        replaced = {
+            mask for mask in old if mask & (bit - 1) and mask | bit in fan and mask not in fan
+        }
+        for mask, gene in old.items():
+            if gene.count_parent in replaced:
+                gene = gene._replace(count_parent=gene.count_parent | bit)
+            if mask in replaced:
+                gene = gene._replace(mask=mask | bit, drops=fan[mask | bit].drops, weights=())
+            fan[gene.mask] = gene
+        return Plan(header, fan)
 
     def _add_parent(self, plan: Plan) -> Plan:
         """Each node gets a twin with the new parent, which drops it when its turn comes."""
-        if not (wide := self._widened(plan)):
+        if len(plan.header) >= MAX_PARENTS or not (parent := self._unused(plan)):
             return plan
+        wide = plan.under((parent, *plan.header))
         new, *others = map(self._builder.urgency, wide.header)
         sooner = sum(2 << bit for bit, urgency in enumerate(others) if urgency > new)
         parallel, first, twins = chance(_NEW_BRANCH), chance(_DROPPED_FIRST), {}

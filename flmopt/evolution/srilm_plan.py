@@ -103,7 +103,7 @@ class Builder:
         return max(choices, key=lambda bit: self.urgency(header[bit.bit_length() - 1]))
 
     def fan(self, header: Header, gene: Node, varied: bool) -> Plan:
-        """A chain, and for each far word a branch that drops all nearer parents before it.
+        """A chain, and for each far parent a branch that drops all nearer parents before it.
 
         A branch keeps the last parents longest, and may return to the chain at each step. If
         `varied`, a node's smoothing follows from its place. Otherwise all have that of `gene`.
@@ -114,7 +114,7 @@ class Builder:
         genes[0] = plain._replace(mask=0)
         for bit, parent in enumerate(header):
             own, rests = 1 << bit, path[bit + 1 :]
-            if parent.lag > 1 and not own & tags:
+            if parent.lag > header[-1].lag and rests[0]:
                 for rest in rests[1:]:
                     kind = sparse if rest & ~tags else plain._replace(gtmin=sparse.gtmin)
                     kind = kind if rest else gene

@@ -30,7 +30,7 @@ _DENSE_WORK = 10**8  # steps that a candidate may spend on sums over the vocabul
 _NODE_CHARGE = 1.0  # what one node must add to the natural log probability of dev
 _POPULATION = 32
 # A budget is generations times the work of a candidate, which is counted in dev events.
-_WORK, _QUICK_WORK = 5_000_000, 1_100_000
+_WORK, _QUICK_WORK = 3_500_000, 900_000
 _WORDS_PER_EVENT = 20  # so many training words cost as much as one dev event
 _EVENTS_PER_GENERATION = 30  # a small dev text supports few choices
 _TUNED_MUTANTS, _TUNED_CROSSES = 0.01, 0.1  # the shares of offspring whose weights are tuned
