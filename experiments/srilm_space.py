@@ -1,4 +1,4 @@
-"""A 60-second search of the srilm space on All-CS, with its best.flm checked by SRILM."""
+"""Searches of the srilm space on All-CS, with each best.flm checked by SRILM. About 4 minutes."""
 
 import tempfile
 from pathlib import Path
@@ -7,13 +7,18 @@ from common import ALL_CS, HAS_SRILM, header, row, search_command, srilm, warm_u
 
 import flmopt
 
+BUDGETS = {"First population": ["--generations=0"], "Default": [], "60 seconds": ["--time=60"]}
+
 if __name__ == "__main__":
     warm_up()
-    with tempfile.TemporaryDirectory() as folder:
-        result, seconds, _ = search_command(ALL_CS, folder, "--space=srilm", "--time=60")
-        spec = flmopt.read_spec(Path(folder, "best.flm"))
-    theirs = f"{srilm(spec, *ALL_CS[:2])[0]:.4f}" if HAS_SRILM else "not on PATH"
-    best = result["best"]
-    header("Seconds", "Candidates", "Nodes", "Dev", "Dev by SRILM", "Test")
-    figures = f"{best['dev_ppl']:.4f}", theirs, f"{best['test_ppl']:.1f}"
-    row(f"{seconds:.0f}", result["evaluations"], best["nodes"], *figures)
+    header("Budget", "Seconds", "Candidates", "Nodes", "Dev", "Dev by SRILM", "SRILM (s)", "Test")
+    for name, options in BUDGETS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            result, seconds, _ = search_command(ALL_CS, folder, "--space=srilm", *options)
+            spec = flmopt.read_spec(Path(folder, "best.flm"))
+        theirs = ["not on PATH", ""]
+        if HAS_SRILM:
+            theirs = "{:.4f} {:.0f}".format(*srilm(spec, *ALL_CS[:2])).split()
+        best = result["best"]
+        figures = f"{best['dev_ppl']:.4f}", *theirs, f"{best['test_ppl']:.1f}"
+        row(name, f"{seconds:.0f}", result["evaluations"], best["nodes"], *figures)

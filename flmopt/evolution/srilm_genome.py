@@ -94,7 +94,7 @@ class GraphOperators:
     def fan(self, parents: Iterable[Parent]) -> Spec:
         """Parallel paths, or a chain if they would need too many nodes."""
         header = self._builder.header(parents)
-        return self._built(self._fan(header)) or self.chain(header, next(iter(self._discounts)))
+        return self._built(self._fan(header), self.chain(header, next(iter(self._discounts))))
 
     def draw(self) -> Spec:
         count = random.randint(1, min(len(self._pool), MAX_PARENTS - 2)) if self._pool else 0
@@ -119,18 +119,19 @@ class GraphOperators:
             header = header[-MAX_PARENTS:]
         own, other = (Plan.of(spec).under(header).genes for spec in (first, second))
         kept = dict(compress(own.items(), self._inherited(len(own))))
-        return self._with_strays(self._built(Plan(header, own | other | kept)) or first)
+        return self._with_strays(self._built(Plan(header, own | other | kept), first))
 
     def _fan(self, header: Header) -> Plan:
         is_free = not self._settings.discounts and 2 in self._cutoffs
         return self._builder.fan(header, _gene(next(iter(self._discounts))), varied=is_free)
 
-    def _built(self, plan: Plan) -> Spec | None:
+    def _built(self, plan: Plan, otherwise: Spec) -> Spec:
+        """`otherwise` stands in for a graph with too many nodes. A user's start may have more."""
         spec = self._builder.build(plan)
-        return spec if len(spec.nodes) <= MAX_NODES else None
+        return spec if len(spec.nodes) <= max(MAX_NODES, len(otherwise.nodes)) else otherwise
 
     def _mutated(self, spec: Spec) -> Spec:
-        return self._built(pick(self._mutations)(Plan.of(spec))) or spec
+        return self._built(pick(self._mutations)(Plan.of(spec)), spec)
 
     def _inherited(self, genes: int) -> list[bool]:
         """Which genes, from the top down, come from the first parent."""

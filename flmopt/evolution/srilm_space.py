@@ -57,6 +57,8 @@ class SrilmSpace:
             raise SearchError(
                 "A mixture cannot start a search of the srilm space. Give a .flm file."
             )
+        firsts = {_structure_key(spec): spec for spec in reversed(self._starts)}
+        self._twins = [spec for spec in self._starts if spec not in firsts.values()]
         if evaluator is None:
             named = [factor for spec in self._starts for factor in spec.factors]
             factors = [settings.child, *(parent.factor for parent in self._pool), *named]
@@ -119,11 +121,8 @@ class SrilmSpace:
         return _untuned(cross) if chance(_TUNED_CROSSES) else cross
 
     def key(self, genome: Spec) -> bytes:
-        """Weights are left out, since scoring may tune them."""
-        if genome in self._starts:
-            return solver.digest(genome)
-        nodes = b"".join(map(_node_key, genome.graph))
-        return hashlib.sha256(_header_key(genome.parents) + nodes).digest()
+        """Weights are left out, since scoring may tune them, unless they tell two starts apart."""
+        return solver.digest(genome) if genome in self._twins else _structure_key(genome)
 
     def describe(self, genome: Spec) -> str:
         return one_line(genome)
@@ -186,6 +185,11 @@ def _weighted(spec: Spec, tuned: bytes) -> Spec:
             own = tuple((child, float(next(weights))) for child in node.children)
             nodes[place] = node._replace(combine="wmean", weights=own)
     return Spec(spec.child, spec.parents, tuple(nodes), spec.rules)
+
+
+def _structure_key(spec: Spec) -> bytes:
+    nodes = b"".join(map(_node_key, spec.graph))
+    return hashlib.sha256(_header_key(spec.parents) + nodes).digest()
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,8 @@ from flmopt.lm.backoff.structure import Node
 ADD, MULTIPLY, GEOMETRIC, LARGEST, SMALLEST, BEST_SCORE = range(6)
 _BLOCK = 1024  # points that stay in the processor's cache
 
+Term = tuple[float, Floats, Ints]  # a child's weight, its probabilities, and its link
+
 
 class Edge(NamedTuple):
     """How one child enters its parent's backoff function."""
@@ -124,13 +126,23 @@ def fold_linked(edge: Edge, combined: Scored, child: Scored, link: Ints) -> None
 
 
 @vector_kernel
-def add_linked(g: Floats, is_first: bool, weight: float, p: Floats, link: Ints) -> None:
-    """`fold_linked` for ADD, where a search spends much of its time."""
-    at_events, own = g[len(link) :], p[len(p) - (len(g) - len(link)) :]
-    for i in range(len(link)):
-        g[i] = weight * p[np.uint32(link[i])] + (0.0 if is_first else g[i])
-    for i in range(len(own)):
-        at_events[i] = weight * own[i] + (0.0 if is_first else at_events[i])
+def sum_linked(points: int, first: Term, second: Term) -> Floats:
+    """`fold_linked` of two children under ADD in one pass, since a search spends its time here.
+
+    A weight of 0 leaves the second out.
+    """
+    (weight, p, link), (other_weight, other, other_link) = first, second
+    g, events = np.empty(points), points - len(link)
+    if other_weight:
+        for i in range(len(link)):
+            g[i] = weight * p[np.uint32(link[i])] + other_weight * other[np.uint32(other_link[i])]
+    else:
+        for i in range(len(link)):
+            g[i] = weight * p[np.uint32(link[i])]
+    at_events, p, other = g[len(link) :], p[len(p) - events :], other[len(other) - events :]
+    for i in range(events):
+        at_events[i] = weight * p[i] + other_weight * other[i]
+    return g
 
 
 @vector_kernel

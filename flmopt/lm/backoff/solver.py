@@ -6,10 +6,8 @@ pairs of the children, so each node is evaluated at the events and at the pairs 
 
 import hashlib
 import math
-import struct
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +20,7 @@ from flmopt.lm.counts import Table
 from flmopt.lm.queries import Queries, SeenContexts
 
 _NOTHING = np.empty(0)
+_table_name = lru_cache(maxsize=1 << 14)(repr)
 
 
 class _Solution(NamedTuple):
@@ -44,7 +43,7 @@ def solve(spec: Structure, queries: Queries) -> list["_Solver"]:
 
 
 def digest(spec: Structure) -> bytes:
-    """Equal for specs that compute the same, such as two that only order their parents apart."""
+    """Equal only for specs that compute the same."""
     digests: dict[int, bytes] = {}
     for node, own in zip(spec.graph, _recipes(spec), strict=True):
         digests[node.mask] = own.digest([digests[child] for child in own.children])
@@ -83,14 +82,10 @@ class _Recipe(NamedTuple):
     children: tuple[int, ...]
     weights: list[float]
     smoothing: bytes  # a digest of the table and the discount
-    combining: bytes
-    edge_names: list[bytes]
+    name: bytes  # a digest of all this
 
     def digest(self, children: list[bytes]) -> bytes:
-        edges = list(map(add, children, self.edge_names))
-        if self.rule != combine.BEST_SCORE:  # where the order breaks ties
-            edges.sort()
-        return hashlib.sha256(b"".join([self.smoothing, self.combining, *edges])).digest()
+        return hashlib.sha256(b"".join([self.name, *children])).digest()
 
 
 def _recipes(spec: Structure) -> Iterator[_Recipe]:
@@ -101,10 +96,10 @@ def _recipes(spec: Structure) -> Iterator[_Recipe]:
 def _recipe(node: Node, table: Table) -> _Recipe:
     rule, weights = combine.rule_of(node), combine.weights_of(node)
     options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, node.kn_counts
-    smoothing = hashlib.sha256(f"{table}{options}".encode()).digest()
-    combining = f"{rule}{node.strategy if rule == combine.BEST_SCORE else ''};".encode()
-    names = [struct.pack("d", weight) for weight in weights]
-    return _Recipe(table, rule, node.children, weights, smoothing, combining, names)
+    smoothing = hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
+    rule_name = f"{rule} {node.strategy if rule == combine.BEST_SCORE else ''} {weights}"
+    name = hashlib.sha256(smoothing + rule_name.encode()).digest()
+    return _Recipe(table, rule, node.children, weights, smoothing, name)
 
 
 class _Solver:
@@ -120,11 +115,7 @@ class _Solver:
 
     @property
     def edges(self) -> list[tuple["_Solver", float]]:
-        """Each child with its weight. Equal digests must give equal bits, so the order is fixed."""
-        edges = list(zip(self._children, self._recipe.weights, strict=True))
-        if len(edges) > 1 and self.rule != combine.BEST_SCORE:
-            edges.sort(key=lambda edge: edge[0].digest)
-        return edges
+        return list(zip(self._children, self._recipe.weights, strict=True))
 
     @property
     def seen(self) -> SeenContexts:
@@ -192,20 +183,21 @@ class _Solver:
         """g at the reached pairs, and then at the events."""
         if not self._children:
             return np.full(points, 1 / self.size)
+        link, pattern = self.queries.link, self.table.pattern
+        edges, scored = self.edges, self.rule == combine.BEST_SCORE
+        terms = [(weight, x.solution.p, link(pattern, x.table.pattern)) for x, weight in edges]
         if self.rule == combine.ADD:
-            g = np.empty(points)
-            for nth, (child, weight) in enumerate(self.edges):
-                link = self.queries.link(self.table.pattern, child.table.pattern)
-                combine.add_linked(g, nth == 0, weight, child.solution.p, link)
-            return g
-        scored = self.rule == combine.BEST_SCORE
-        combined = Scored(np.empty(points), np.empty(points) if scored else _NOTHING)
-        for nth, (child, weight) in enumerate(self.edges):
-            link = self.queries.link(self.table.pattern, child.table.pattern)
-            scores = weight * child.scores(self.node.strategy) if scored else _NOTHING
-            edge = Edge(self.rule, nth, len(self.edges), weight)
-            combine.fold_linked(edge, combined, Scored(child.solution.p, scores), link)
-        return combined.p
+            second = terms[1] if len(terms) > 1 else (0.0, *terms[0][1:])
+            g, folded = combine.sum_linked(points, terms[0], second), 2
+        else:
+            g, folded = np.empty(points), 0
+        best = np.empty(points) if scored else _NOTHING
+        for nth in range(folded, len(edges)):
+            weight, p, own_link = terms[nth]
+            scores = weight * edges[nth][0].scores(self.node.strategy) if scored else _NOTHING
+            edge = Edge(self.rule, nth, len(edges), weight)
+            combine.fold_linked(edge, Scored(g, best), Scored(p, scores), own_link)
+        return g
 
     def norms(self, strategy: str) -> Floats:
         """What a parent's count strategy divides this node's counts by, in each context."""
