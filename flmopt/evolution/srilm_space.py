@@ -77,7 +77,7 @@ class SrilmSpace:
         work = len(dev) + task.train.words // _WORDS_PER_EVENT  # of scoring one candidate
         supported = max(len(dev) // _EVENTS_PER_GENERATION, 10)
         self.generations = min(max(_WORK // work, 60), 200, supported)
-        self.quick_generations = min(max(_QUICK_WORK // work, 10), self.generations // 3)
+        self.quick_generations = min(max(_QUICK_WORK // work, 20), self.generations // 3)
 
     def initial(self) -> list[Spec]:
         """The user's specs, n-grams of each order, fans of parallel paths, and random graphs.
