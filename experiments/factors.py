@@ -1,4 +1,4 @@
-"""`flmopt ablate` on the real corpora, or on those named as arguments. About 13 core-minutes."""
+"""`flmopt ablate` on the real corpora, or on those named as arguments. About 3 core-minutes."""
 
 import os
 import sys
@@ -31,9 +31,10 @@ def all_cs(folder):
 
 
 def comi_lingua(folder):
+    """As `flmopt run` prepares it: the tagger sees the capitals, and then folds them."""
     source = DATA / "comi-lingua/sentences.csv"
-    run("split", source, "--column", "Sentences", "-o", folder)
-    return tagged([folder / f"{split}.txt" for split in SPLITS], folder, "--pretokenized")
+    run("split", source, "--column", "Sentences", "--keep-case", "-o", folder)
+    return tagged([folder / f"{split}.txt" for split in SPLITS], folder)
 
 
 def written(corpora, folder):
@@ -80,5 +81,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             paths = zip(SPLITS, CORPORA[name](Path(folder)), strict=True)
             named, before = [f"--{split}={path}" for split, path in paths], cpu_seconds()
-            tables, seconds, peak = run("ablate", *named, "-o", Path(folder, "study"))
+            tables, seconds, peak = run(
+                "ablate", *named, "--no-search", "-o", Path(folder, "study")
+            )
         print(f"{tables}\n{seconds:.0f} s, {cpu_seconds() - before:.0f} CPU s, {peak:,.0f} MB.\n")

@@ -44,7 +44,7 @@ NGRAMS, FACTORS, ORDERS, SEARCH, OTHERS = "ngram", "factors", "order", "search",
 ORDER = 5
 MAX_FACTORS = 5
 _DEFAULT = "Default search"
-_MOST_EVALUATIONS = {"full": 150, "srilm": 600}
+_MOST_EVALUATIONS = {"full": 150, "srilm": 200}
 # The caches' bytes: of counts, of dev's statistics for the searches, and of those for the rows.
 _BYTES_PER_WORD, _MOST_COUNTS_MEMORY = 800, 700 * 10**6
 _DEV_MEMORY, _SCORING_MEMORY = 400 * 10**6, 50 * 10**6

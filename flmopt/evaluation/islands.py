@@ -20,7 +20,6 @@ Genome = TypeVar("Genome")
 Factors = tuple[str, ...]
 
 _PARENTS, _TOURNAMENT = 4, 2
-_OFFSPRING = 6  # of an island in one generation
 _CROSSOVER = 0.25
 _ATTEMPTS = 8  # for each offspring, to find a graph that is new
 _GENERATIONS_BETWEEN_EXCHANGES = 3
@@ -65,6 +64,8 @@ class Scored(NamedTuple, Generic[Genome]):
 class Graphs(Protocol[Genome]):
     """The graphs of one scope. Operators draw from the global `random`."""
 
+    offspring: int  # of an island in one generation
+
     def initial(self) -> Iterable[Genome]:
         """The first of them can be scored on any corpus."""
         ...
@@ -97,7 +98,9 @@ class Island(Generic[Genome]):
         """New candidates. Their randomness follows from the island and the generation alone."""
         genomes: list[Genome] = []
         with _seeded(f"{self.seed}/{self.scope.factors}/{self.scope.order}/{generation}"):
-            count = min(budget - self.evaluations, _OFFSPRING) if self.parents else budget
+            count = min(
+                budget - self.evaluations, self.graphs.offspring if self.parents else budget
+            )
             candidates = self._offspring(count) if self.parents else self.graphs.initial()
             for genome in candidates:
                 if (key := self.graphs.key(genome)) not in self._seen:

@@ -16,6 +16,8 @@ from flmopt.lm.events import Parent
 
 
 class SrilmGraphs:
+    offspring = 24  # many, since siblings share most of their work
+
     def __init__(self, scope: Scope, evaluator: DevEvaluator, task: Task, stop: Stop) -> None:
         settings = SearchSettings((WORD, *scope.factors), scope.order, "srilm")
         task = replace(task, settings=settings)

@@ -35,6 +35,8 @@ _TAG_CHANCES = {1: 1, 2: 0.9, 3: 0.4}
 class TunedGraphs:
     """Parameters are tuned on each half of dev, and judged on the other."""
 
+    offspring = 6
+
     def __init__(self, scope: Scope, queries: Queries) -> None:
         self._scope, self._queries = scope, queries
         sizes = self._queries.events.sizes
