@@ -54,7 +54,7 @@ def sagt_predicted(folder):
     for factor in "PL":
         train = corpora[0]
         taught = Corpus({"W": train.columns["W"], "P": train.columns[factor]}, train.lengths)
-        tagger = Tagger(pos_model=train_pos([taught]))
+        tagger = Tagger(pos_model=train_pos([taught], "tr,de"), languages="tr,de")
         for place, corpus in enumerate(corpora):
             guess = tagger.tag_corpus(Corpus({"W": corpus.columns["W"]}, corpus.lengths))
             corpora[place] = replace(corpus, columns={**corpus.columns, factor: guess.columns["P"]})

@@ -44,7 +44,7 @@ NGRAMS, FACTORS, ORDERS, SEARCH, OTHERS = "ngram", "factors", "order", "search",
 ORDER = 5
 MAX_FACTORS = 5
 _DEFAULT = "Default search"
-_MOST_EVALUATIONS = {"full": 150, "srilm": 200}
+_MOST_EVALUATIONS = {"full": 150, "srilm": 300}
 # The caches' bytes: of counts, of dev's statistics for the searches, and of those for the rows.
 _BYTES_PER_WORD, _MOST_COUNTS_MEMORY = 800, 700 * 10**6
 _DEV_MEMORY, _SCORING_MEMORY = 400 * 10**6, 50 * 10**6
@@ -254,5 +254,5 @@ def _extra(name: str, model: LanguageModel, like: Row, dev: Corpus, test: Corpus
 
 def _budget(task: Task) -> int:
     """Graphs for each search: fewer for a large text, and where dev can support few choices."""
-    share = min(230_000 / task.train.words, task.dev.words / 4800, 1)
+    share = min(230_000 / task.train.words, task.dev.words / 2400, 1)
     return round(_MOST_EVALUATIONS[task.settings.space] * max(share, 0.2))
