@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SPLITS = ("train", "dev", "test")
 ALL_CS = [DATA / f"all-cs-factored/{split}.txt.gz" for split in SPLITS]
 SAGT = [DATA / f"sagt-factored/{split}.txt" for split in SPLITS]
+BANGOR = [DATA / f"bangor/{split}.conll.gz" for split in SPLITS]
 IMST = [DATA / f"ud-turkish-imst/tr_imst-ud-{split}.conllu" for split in SPLITS]
 HAS_SRILM = bool(shutil.which("fngram-count") and shutil.which("fngram"))
 

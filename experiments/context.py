@@ -13,11 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import DATA, SPLITS, header, row, search_command, timed
+from common import BANGOR, DATA, SPLITS, header, row, search_command, timed
 
 import flmopt
 
-BANGOR = [DATA / f"bangor/{split}.conll.gz" for split in SPLITS]
 PTB = [DATA / f"ptb/ptb.{split}.txt" for split in ("train", "valid", "test")]
 
 

@@ -102,11 +102,12 @@ def test_the_cap_holds_the_taggers_of_a_run_and_its_front_keeps_them(tmp_path, c
 
 def last_generation(checked):
     """Where the rule stops a search whose generations each score 2,500 nodes."""
-    rule, best = Convergence(lambda generation, _: checked(generation)), None
+    rule = Convergence(lambda generation, _: checked(generation))
+    state = {"best": None, "settings": SimpleNamespace(max_size=None)}
     for generation in range(100):
         rows, parent = [{"nodes": 2500}] * (generation + 1), SimpleNamespace(genome=generation)
         if not rule(
-            SimpleNamespace(generation=generation, history=rows, parents=[parent], best=best)
+            SimpleNamespace(generation=generation, history=rows, parents=[parent], **state)
         ):
             break
     return generation

@@ -7,6 +7,7 @@ from typing import Any
 from flmopt.evolution.loop import Evolution
 
 _PATIENCE = 10_000  # work, which is the nodes of all the candidates that were scored
+_CAPPED_PATIENCE = 20_000  # under a size cap, gains are larger and come in leaps
 _RECENT_SHARE = 1 / 3  # of all work so far, where that is more than the patience
 _LEAST_GAIN = 0.003
 
@@ -25,7 +26,8 @@ class Convergence:
             self._rows = len(evolution.history)
             figure = self._checked(evolution.parents[0].genome, evolution.best)
             self._course[evolution.generation] = self._work, figure
-        recent = max(_PATIENCE, _RECENT_SHARE * self._work)
+        patience = _CAPPED_PATIENCE if evolution.settings.max_size else _PATIENCE
+        recent = max(patience, _RECENT_SHARE * self._work)
         before = [figure for work, figure in self._course.values() if work <= self._work - recent]
         now = self._course[evolution.generation][1]
         return not before or now < (1 - _LEAST_GAIN) * min(before)

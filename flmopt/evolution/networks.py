@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from flmopt.corpus.corpus import WORD
 from flmopt.errors import ModelError
 from flmopt.evolution import factor_pool
+from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.full_space import FullSpace
 from flmopt.evolution.mixture_genome import MixtureGenome, member_of, new_genes
 from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome
 from flmopt.evolution.stop import Stop
 from flmopt.lm.components.recurrent import Recurrent
-from flmopt.lm.counts import Learnt
-from flmopt.lm.events import Events
+from flmopt.lm.counts import Learnt, Table
+from flmopt.lm.events import Parent
 from flmopt.lm.neural.settings import NetworkSettings
 from flmopt.model.loading import load
 from flmopt.model.model import Model
@@ -56,7 +57,7 @@ def with_networks(
     """
     if task.settings.neural_epochs == 0:
         return best, 0
-    members = _planned(task, space.evaluator.counts.events)
+    members = _planned(task, space.evaluator)
     if not members:
         log.info("No network fits in the size cap.")
         return best, task.settings.neural_epochs or 0
@@ -76,9 +77,9 @@ def with_networks(
     return chosen, next(iter(trained)).settings.epochs
 
 
-def _planned(task: Task, text: Events) -> list[Recurrent]:
+def _planned(task: Task, evaluator: DevEvaluator) -> list[Recurrent]:
     """The plan follows from the size of the text, and never from the machine."""
-    supplied = factor_pool.supplied_factors(task)
+    supplied, text = factor_pool.supplied_factors(task), evaluator.counts.events
     offered = {recipe.name for recipe in factor_pool.recipes(task)}
     tags = [factor for factor in supplied if factor != WORD]
     in_documents = factor_pool.uses_documents(task)
@@ -95,11 +96,15 @@ def _planned(task: Task, text: Events) -> list[Recurrent]:
         )
         members.append(Recurrent((WORD, *tags, *(f for f in named if f in offered)), settings))
     cap = task.settings.max_size
-    return [member for member in members if not cap or _megabytes(member, text) < cap]
+    return [member for member in members if not cap or _megabytes(member, evaluator) < cap]
 
 
-def _megabytes(member: Recurrent, text: Events) -> float:
-    return 2 * member.settings.parameters(text.sizes[factor] for factor in member.inputs) / 1e6
+def _megabytes(member: Recurrent, evaluator: DevEvaluator) -> float:
+    """Its weights, of two bytes each, and the values of its factors."""
+    weights = member.settings.parameters(
+        map(evaluator.counts.events.sizes.__getitem__, member.inputs)
+    )
+    return 2 * weights / 1e6 + evaluator.megabytes(Table((Parent(f, 1),)) for f in member.inputs)
 
 
 def _stored(members: Sequence[Recurrent], folder: Path | None) -> dict[Recurrent, Learnt]:

@@ -16,6 +16,7 @@ from flmopt.evolution.derived_factors import with_derived_factors
 from flmopt.evolution.full_space import FullSpace
 from flmopt.evolution.journal import Journal
 from flmopt.evolution.loop import Evolution, Record
+from flmopt.evolution.mixture_evolution import MixtureEvolution
 from flmopt.evolution.run import Budget, Progress, Run
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.space import FIGURES, Outcome, Space
@@ -90,7 +91,8 @@ class Stages(NamedTuple):
     ) -> tuple[Evolution[Any], list[networks.Candidate]]:
         """The finished search, and its survivors, the fittest first."""
         space, neural = pool.space, task.settings.neural
-        evolution, deadline = Evolution(space, task.settings), budget.started + budget.seconds
+        algorithm = MixtureEvolution if isinstance(space, FullSpace) else Evolution[Any]
+        evolution, deadline = algorithm(space, task.settings), budget.started + budget.seconds
         if budget.generations is None and budget.seconds == math.inf:
             budget = _default_budget(budget, space, neural, journal)
         if neural:
