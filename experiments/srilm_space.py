@@ -1,4 +1,4 @@
-"""Searches of the srilm space on All-CS, with each best.flm checked by SRILM. About 4 minutes."""
+"""Searches of the srilm space on All-CS, with each best.flm checked by SRILM. About 2 minutes."""
 
 import tempfile
 from pathlib import Path
@@ -7,7 +7,7 @@ from common import ALL_CS, HAS_SRILM, header, row, search_command, srilm, warm_u
 
 import flmopt
 
-BUDGETS = {"First population": ["--generations=0"], "Default": [], "60 seconds": ["--time=60"]}
+BUDGETS = {"First population": ["--generations=0"], "Default": []}
 
 if __name__ == "__main__":
     warm_up()
