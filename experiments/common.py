@@ -73,11 +73,12 @@ def srilm(spec, train, dev):
 
 def warm_up():
     """Compile or load every kernel on a corpus that shares nothing with the experiment's."""
-    corpus = flmopt.make_corpus(
-        [[f"W-{i * j % 97}:P-{j % 5}" for j in range(9)] for i in range(99)]
+    train, dev = (
+        flmopt.make_corpus([[f"W-{i * j % 97}:P-{j % 5}" for j in places] for i in range(99)])
+        for places in (range(9), range(1, 8))
     )
     for space in ("full", "srilm"):
-        flmopt.search(corpus, corpus, space=space, generations=3)
+        flmopt.search(train, dev, space=space, generations=3)
 
 
 def header(*names):

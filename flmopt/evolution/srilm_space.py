@@ -32,6 +32,7 @@ _POPULATION = 32
 # A budget is generations times the work of a candidate, which is counted in dev events.
 _WORK, _QUICK_WORK = 3_500_000, 900_000
 _WORDS_PER_EVENT = 20  # so many training words cost as much as one dev event
+_CACHED_WORDS = 500_000  # a larger text outgrows the caches, so its tables are counted again
 _EVENTS_PER_GENERATION = 30  # a small dev text supports few choices
 _TUNED_MUTANTS, _TUNED_CROSSES = 0.01, 0.1  # the shares of offspring whose weights are tuned
 _FIRST_DRAWS = 2  # more would cost much counting, and seldom beat a fan
@@ -74,10 +75,7 @@ class SrilmSpace:
         started = (solver.dense_work(spec, self.evaluator.queries) for spec in self._starts)
         self._dense_work = max([_DENSE_WORK, *started])
         self.population = settings.population or _POPULATION
-        work = len(dev) + task.train.words // _WORDS_PER_EVENT  # of scoring one candidate
-        supported = max(len(dev) // _EVENTS_PER_GENERATION, 10)
-        self.generations = min(max(_WORK // work, 60), 200, supported)
-        self.quick_generations = min(max(_QUICK_WORK // work, 20), self.generations // 3)
+        self.generations, self.quick_generations = _budgets(task.train.words, len(dev))
 
     def initial(self) -> list[Spec]:
         """The user's specs, n-grams of each order, fans of parallel paths, and random graphs.
@@ -172,6 +170,14 @@ class SrilmSpace:
 
     def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
         return self.evaluator.model(genome, self._task.jobs), {}
+
+
+def _budgets(words: int, events: int) -> tuple[int, int]:
+    """The generations of a search that runs alone, and of one that is part of a default run."""
+    work = events + words * max(words / _CACHED_WORDS, 1) / _WORDS_PER_EVENT
+    supported = max(events // _EVENTS_PER_GENERATION, 10)
+    alone = min(max(int(_WORK / work), 30), 200, supported)
+    return alone, min(max(int(_QUICK_WORK / work), 3), alone // 3)
 
 
 def _untuned(spec: Spec) -> Spec:
