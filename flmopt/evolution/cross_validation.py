@@ -12,6 +12,7 @@ from flmopt.lm.mixer import Mixer
 from flmopt.lm.mixture import Mixture
 from flmopt.lm.queries import Queries
 from flmopt.lm.tuning import Prior, Schedule, Scorer, by_half, cross_fit, fit
+from flmopt.threads import thread_map
 
 _SEEN, _HELD_OUT = range(2)
 _SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
@@ -46,9 +47,9 @@ class CrossValidation:
                 self._scores(member[at], scorer)
         return tuple(map(tuple, members))
 
-    def judge(self, genome: MixtureGenome) -> tuple[Floats, Floats]:
+    def judge(self, genome: MixtureGenome, jobs: int | None = 1) -> tuple[Floats, Floats]:
         """The genome's held-out probabilities, and the two rows of its mixer's parameters."""
-        p = np.stack(list(map(self._product, genome)), axis=1)
+        p = np.stack(thread_map(self._product, genome, jobs), axis=1)
         mixer = self.mixer_of(genome)
         mixing, prior = mixer.on(self._queries), mixer.prior(len(genome))
         starts = np.tile(prior.mean, (2, 1))

@@ -213,7 +213,7 @@ class FullSpace:
         """The outcome with all the training text counted, cross-validated on dev alone."""
         if not self._task.fold:
             return outcome
-        p = CrossValidation(self.whole.queries, self._mixer).judge(genome)[0]
+        p = CrossValidation(self.whole.queries, self._mixer).judge(genome, self._task.jobs)[0]
         parts = [gene.part for member in genome for gene in member]
         megabytes = self.whole.megabytes(self._tables(genome), parts)
         return outcome._replace(dev_ppl=perplexity_of(p), megabytes=megabytes)
