@@ -20,7 +20,7 @@ from flmopt.evaluation.srilm_graphs import SrilmGraphs
 from flmopt.evaluation.tuned_graphs import TunedGraphs
 from flmopt.evolution import factor_pool
 from flmopt.evolution.evaluator import DevEvaluator
-from flmopt.evolution.held_out import _sample_of
+from flmopt.evolution.held_out import sample_of
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.search import find_best
 from flmopt.evolution.settings import SearchSettings, Task
@@ -215,7 +215,7 @@ def _graphs_of(
     counts = encoder.counts(
         task.train, min(_BYTES_PER_WORD * task.train.words, _MOST_COUNTS_MEMORY)
     )
-    halves = _sample_of(encoder, task.dev, None).judged
+    halves = sample_of(encoder, task.dev, None).judged
     return partial(TunedGraphs, queries=Queries(counts, halves, _DEV_MEMORY)), counts
 
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from flmopt.evolution.loop import _seeded
+from flmopt.evolution.loop import seeded
 from flmopt.evolution.space import chance
 from flmopt.evolution.stop import Stop, Stopped
 from flmopt.lm.model_spec import ModelSpec
@@ -97,7 +97,7 @@ class Island(Generic[Genome]):
     def breed(self, generation: int, budget: int) -> list[Genome]:
         """New candidates. Their randomness follows from the island and the generation alone."""
         genomes: list[Genome] = []
-        with _seeded(f"{self.seed}/{self.scope.factors}/{self.scope.order}/{generation}"):
+        with seeded(f"{self.seed}/{self.scope.factors}/{self.scope.order}/{generation}"):
             count = min(
                 budget - self.evaluations, self.graphs.offspring if self.parents else budget
             )

@@ -9,7 +9,7 @@ from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.factor_pool import parent_pool
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.srilm_plan import Builder, Plan
-from flmopt.evolution.srilm_space import SrilmSpace, _untuned
+from flmopt.evolution.srilm_space import SrilmSpace, untuned
 from flmopt.evolution.stop import Stop
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.events import Parent
@@ -43,7 +43,7 @@ class SrilmGraphs:
 
         plan = Plan(tuple(map(adapted, genome.parents)), Plan.of(genome).genes)
         kept = tuple(parent for parent in plan.header if parent in self._pool)
-        return _untuned(self._builder.build(plan.under(kept)))
+        return untuned(self._builder.build(plan.under(kept)))
 
     def key(self, genome: Spec) -> Hashable:
         return self._space.key(genome)

@@ -66,7 +66,7 @@ def evaluator_of(task: Task, fold: Fold | None) -> tuple[DevEvaluator, Sample]:
     factors += (factor for spec in task.starts for factor in spec.factors)
     rules = replace(RULES, unk=task.settings.unk)
     encoder = Encoder.fit(train, factors, rules, task.vocabulary, derived)
-    sample = _sample_of(encoder, task.dev, fold.text if fold else None)
+    sample = sample_of(encoder, task.dev, fold.text if fold else None)
     memory = task.memory or default_memory(task.train, _LEAST_MEMORY)
     if task.others and not task.memory:
         memory = max(memory, min(_MOST_MEMORY, _BYTES_PER_WORD * task.others[ALL].words))
@@ -75,7 +75,7 @@ def evaluator_of(task: Task, fold: Fold | None) -> tuple[DevEvaluator, Sample]:
     return DevEvaluator(encoder, train, sample.judged, memory, task.others, task.frontend), sample
 
 
-def _sample_of(encoder: Encoder, dev: Corpus, fold: Corpus | None) -> Sample:
+def sample_of(encoder: Encoder, dev: Corpus, fold: Corpus | None) -> Sample:
     if fold is None:
         events = held_out_events(encoder, dev)
         order = _in_two_halves(np.arange(len(events)))

@@ -81,7 +81,7 @@ class Evolution(Generic[Genome]):
         if number:
             bred, outcomes = self._new_candidates(number, score)
         else:
-            with _seeded(f"{self.settings.seed}/0"):
+            with seeded(f"{self.settings.seed}/0"):
                 bred = list(self._unseen(self.space.initial()))
             outcomes = list(score(bred))
         if not bred:
@@ -134,7 +134,7 @@ class Evolution(Generic[Genome]):
         genomes, outcomes = list[Genome](), list[Outcome | None]()
         for turn in range(_CAPPED_ROUNDS if self.settings.max_size else 1):
             wanted = self.space.population - sum(map(bool, outcomes))
-            with _seeded(f"{self.settings.seed}/{number}" + (f"/{turn}" if turn else "")):
+            with seeded(f"{self.settings.seed}/{number}" + (f"/{turn}" if turn else "")):
                 bred = self._breed(wanted)
             if not bred:
                 break
@@ -170,7 +170,7 @@ def _individuals(generation: Generation[Genome]) -> list[Individual[Genome]]:
 
 
 @contextmanager
-def _seeded(seed: str) -> Iterator[None]:
+def seeded(seed: str) -> Iterator[None]:
     """DEAP draws from the global generator, whose state belongs to the caller."""
     state = random.getstate()
     random.seed(seed)

@@ -30,7 +30,7 @@ _DENSE_WORK = 10**8  # steps that a candidate may spend on sums over the vocabul
 _NODE_CHARGE = 1.0  # what one node must add to the natural log probability of dev
 _POPULATION = 32
 # A budget is generations times the work of a candidate, which is counted in dev events.
-_WORK, _QUICK_WORK = 3_500_000, 900_000
+_WORK, _QUICK_WORK = 3_500_000, 600_000
 _WORDS_PER_EVENT = 20  # so many training words cost as much as one dev event
 _CACHED_WORDS = 500_000  # a larger text outgrows the caches, so its tables are counted again
 _EVENTS_PER_GENERATION = 30  # a small dev text supports few choices
@@ -88,7 +88,7 @@ class SrilmSpace:
         first, *others = settings.discounts or ("kndiscount", "wbdiscount")
         discounts = first, *others, settings.default_discount or first
         chains = [operators.chain(h, d) for d in dict.fromkeys(discounts) for h in headers]
-        fans = [_untuned(operators.fan(header)) for header in self._fan_headers(words)]
+        fans = [untuned(operators.fan(header)) for header in self._fan_headers(words)]
         wanted = (settings.population or 0) - len(chains) - len(fans)
         drawn = [self.draw() for _ in range(max(wanted, _FIRST_DRAWS))]
         return self._starts + chains + fans + drawn
@@ -107,16 +107,16 @@ class SrilmSpace:
         return [*self._starts, self._operators.chain(words[:2], discount)]
 
     def draw(self, best: Spec | None = None) -> Spec:
-        return _untuned(self._operators.draw())
+        return untuned(self._operators.draw())
 
     def mutate(self, genome: Spec) -> Spec:
         mutant = self._operators.mutate(genome)
         is_due = mutant.parents != genome.parents or chance(_TUNED_MUTANTS)
-        return _untuned(mutant) if is_due else mutant
+        return untuned(mutant) if is_due else mutant
 
     def mate(self, first: Spec, second: Spec) -> Spec:
         cross = self._operators.mate(first, second)
-        return _untuned(cross) if chance(_TUNED_CROSSES) else cross
+        return untuned(cross) if chance(_TUNED_CROSSES) else cross
 
     def key(self, genome: Spec) -> bytes:
         """Weights are left out, since scoring may tune them, unless they tell two starts apart."""
@@ -180,7 +180,7 @@ def _budgets(words: int, events: int) -> tuple[int, int]:
     return alone, min(max(int(_QUICK_WORK / work), 3), alone // 3)
 
 
-def _untuned(spec: Spec) -> Spec:
+def untuned(spec: Spec) -> Spec:
     return _Untuned(spec.child, spec.parents, spec.nodes, spec.rules)
 
 

@@ -5,10 +5,12 @@ import pickle
 import threading
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
+
+import joblib
 
 from flmopt.errors import SearchError
 from flmopt.evolution.full_space import FullSpace
@@ -54,14 +56,22 @@ def workers(task: Task, space: Space[Any], scheduler: str | None, stop: Stop) ->
 
 @contextmanager
 def _threads(space: Space[Any], jobs: int | None, stop: Stop) -> Iterator[_InOrder]:
-    """joblib would not do: it looks for results every 10 ms, and a generation may take 30."""
+    """joblib looks for results only every 10 ms, so they come back in futures of their own."""
 
-    def attempt(genome: Any) -> Outcome | None:
-        stop.check()
-        return space.evaluate(genome)
+    running: Iterable[None] = ()
+
+    def attempt(genome: Any, future: Future[Outcome | None]) -> None:
+        try:
+            stop.check()
+            future.set_result(space.evaluate(genome))
+        except Exception as cause:
+            future.set_exception(cause)
 
     def in_order(genomes: Sequence[Any]) -> Iterator[Outcome | None]:
-        futures = [pool.submit(attempt, genome) for genome in genomes]
+        nonlocal running
+        list(running)  # joblib takes new jobs only once it has handed over the last
+        futures = [Future[Outcome | None]() for _ in genomes]
+        running = parallel(map(joblib.delayed(attempt), genomes, futures))
         try:
             wait(futures, _POLL_SECONDS)  # waking for each result would take the threads' GIL
             yield from (future.result() for future in futures)
@@ -69,14 +79,18 @@ def _threads(space: Space[Any], jobs: int | None, stop: Stop) -> Iterator[_InOrd
             wait(futures)  # until every thread has stopped
             raise
 
+    def in_turn(genomes: Sequence[Any]) -> Iterator[Outcome | None]:
+        for genome in genomes:
+            stop.check()
+            yield space.evaluate(genome)
+
     if (threads := jobs or cores()) == 1:
-        yield lambda genomes: map(attempt, genomes)
+        yield in_turn
         return
-    pool = ThreadPoolExecutor(threads)
-    try:
+    options = {"batch_size": 1, "pre_dispatch": "all", "return_as": "generator"}
+    with joblib.Parallel(threads, "threading", **options) as parallel:
         yield in_order
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        list(running)
 
 
 @contextmanager

@@ -183,7 +183,7 @@ class TrainingCounts:
             return self._others[text].counts(own)
         pattern, source = (
             self._shortened(table.pattern),
-            table.source and self._shortened(table.source),
+            table.source and self._without_class(self._shortened(table.source)),
         )
         return self._memo.get(self._count, Table(pattern, source, table.quirk, table.orphans))
 
@@ -204,6 +204,12 @@ class TrainingCounts:
     def _shortened(self, pattern: Pattern) -> Pattern:
         """A pattern with the same ids. A word comes before its token's other factors."""
         return tuple(parent for parent in pattern if not self._is_redundant(parent, pattern))
+
+    def _without_class(self, source: Pattern) -> Pattern:
+        """A source with the same distinct pairs, which members with other classes can share."""
+        if source[-1] != (WORD, 0):
+            return source
+        return tuple(p for p in source if p.lag or p.factor not in self._implied)
 
     def _ranks(self, pattern: Pattern) -> _Ranks:
         return self._memo.get(self._number, self._shortened(pattern))
