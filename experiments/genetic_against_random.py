@@ -1,7 +1,7 @@
 """Test perplexity against the number of evaluations, for the genetic search and random search.
 
 Both strategies have the same first population. Each figure is the median of three seeds. Give any
-of `all-cs`, `bangor` and `sagt`; all three take about half an hour.
+of `all-cs`, `bangor` and `sagt`; all three take about 15 minutes.
 """
 
 import statistics
@@ -19,7 +19,7 @@ from flmopt.evolution.stop import Stop
 from flmopt.evolution.workers import space_of, workers
 
 CORPORA = {"all-cs": ALL_CS, "bangor": BANGOR, "sagt": SAGT}
-TIGHT = {"all-cs": 1.5, "bangor": 1.0, "sagt": 0.25}  # about a third of the unbounded winner's MB
+CAPS = {"all-cs": (3, 8), "bangor": (3, 8), "sagt": (0.25, 3, 8)}  # SAGT's winner has under 1 MB
 SRILM_STOPS, CAPPED_STOPS = (0, 500, 2000), (0, 150, 500)  # evaluations; 0 is the first population
 
 
@@ -53,7 +53,7 @@ if __name__ == "__main__":
         train, dev, test = read(CORPORA[name])
         task = Task(train, dev, None, [], SearchSettings())
         cases = {"srilm": (SRILM_STOPS, {"space": "srilm"})}
-        cases |= {f"{mb:g} MB": (CAPPED_STOPS, {"max_size": mb}) for mb in (TIGHT[name], 3, 8)}
+        cases |= {f"{mb:g} MB": (CAPPED_STOPS, {"max_size": mb}) for mb in CAPS[name]}
         for label, (stops, limits) in cases.items():
             genetic, control = medians(task, test, stops, **limits)
             counts = " / ".join(f"{stop:,}" if stop else "first" for stop in stops)

@@ -18,6 +18,7 @@ _SEEN, _HELD_OUT = range(2)
 _SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
 _MIXER = Schedule(16, 1500, 0.3)
 BRIEF, USUAL, THOROUGH = (Schedule(steps, 1500, 0.15) for steps in (8, 32, 44))  # joint tuning
+_REFINING, _REFINING_SPREAD = Schedule(20, 1500, 0.15), 0.6
 
 
 class CrossValidation:
@@ -70,11 +71,10 @@ class CrossValidation:
         schedule: Schedule = USUAL,
     ) -> Mixture:
         """The genome with all its parameters tuned together, on both halves."""
-        draft, span = self.averaged(genome), (0, len(self._alone))
-        scorer, start = draft.joint_scorer(self._queries, jobs), np.array(draft.parameters)
-        tuned = fit(scorer, Prior.join(draft.priors), start, self._alone, span, schedule)
+        draft = self.averaged(genome)
         used = tuple(recipe for recipe in recipes if recipe.name in draft.factors)
-        return replace(draft, recipes=used, parameters=tuple(tuned.round(4).tolist()))
+        tuned = _tuned(draft, Prior.join(draft.priors), self._queries, schedule, jobs)
+        return replace(tuned, recipes=used)
 
     def _product(self, genes: Sequence[Gene]) -> Floats:
         p = np.ones((2, len(self._alone)))
@@ -90,3 +90,19 @@ class CrossValidation:
             return np.array([by_half(run, side, len(self._alone)) for side in (rows, rows[::-1])])
 
         return self._queries.solutions.get(score, gene)
+
+
+def refined(mixture: Mixture, queries: Queries, jobs: int | None) -> Mixture:
+    """The mixture adapted to other counts or events, under a narrow prior around its parameters."""
+    usual = Prior.join(mixture.priors)
+    near = usual._replace(mean=np.array(mixture.parameters), spread=_REFINING_SPREAD * usual.spread)
+    return _tuned(mixture, near, queries, _REFINING, jobs)
+
+
+def _tuned(
+    mixture: Mixture, prior: Prior, queries: Queries, schedule: Schedule, jobs: int | None
+) -> Mixture:
+    scorer, events = mixture.joint_scorer(queries, jobs), len(queries.events)
+    start = np.array(mixture.parameters)
+    tuned = fit(scorer, prior, start, np.zeros(events), (0, events), schedule)
+    return replace(mixture, parameters=tuple(tuned.round(4).tolist()))

@@ -11,7 +11,7 @@ from typing import Any
 
 from flmopt.corpus.corpus import ALL, TRAIN, WORD
 from flmopt.corpus.hashed import Mask
-from flmopt.evolution.cross_validation import THOROUGH, USUAL, CrossValidation
+from flmopt.evolution.cross_validation import THOROUGH, USUAL, CrossValidation, refined
 from flmopt.evolution.evaluator import DevEvaluator, perplexity_of
 from flmopt.evolution.factor_pool import SENTENCE, recipes, supplied_factors, uses, uses_documents
 from flmopt.evolution.genome_json import (
@@ -232,8 +232,12 @@ class FullSpace:
         return mixture_genome_from_json(data, pieces)
 
     def finish(self, genome: MixtureGenome) -> tuple[Model, dict[str, Any]]:
-        spec = self.spec_of(genome, THOROUGH if len(genome) > 1 else USUAL, self._task.jobs)
-        return self.whole.model(spec, self._task.jobs), {}
+        """Parameters that were tuned without the fold's counts are then adapted to all counts."""
+        jobs = self._task.jobs
+        spec = self.spec_of(genome, THOROUGH if len(genome) > 1 else USUAL, jobs)
+        if self._task.fold:
+            spec = refined(spec, self.whole.queries, jobs)
+        return self.whole.model(spec, jobs), {}
 
     def spec_of(self, genome: MixtureGenome, schedule: Schedule, jobs: int | None) -> Mixture:
         derived = [factor.recipe for factor in self._task.derived]

@@ -18,7 +18,7 @@ from flmopt.evolution.settings import Task
 from flmopt.evolution.space import Outcome, Space
 from flmopt.evolution.srilm_space import SrilmSpace
 from flmopt.evolution.stop import Stop, Stopped
-from flmopt.threads import cores
+from flmopt.threads import cores, share_one_heap
 
 _POLL_SECONDS = 0.2  # how often a wait for the cluster looks for Ctrl-C and the deadline
 
@@ -87,6 +87,7 @@ def _threads(space: Space[Any], jobs: int | None, stop: Stop) -> Iterator[_InOrd
     if (threads := jobs or cores()) == 1:
         yield in_turn
         return
+    share_one_heap()
     options = {"batch_size": 1, "pre_dispatch": "all", "return_as": "generator"}
     with joblib.Parallel(threads, "threading", **options) as parallel:
         yield in_order
