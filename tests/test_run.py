@@ -47,7 +47,8 @@ def test_later_raw_words_change_no_earlier_probability(folder):
         scores = [model.score(flmopt.make_corpus([text]), keep_lines=True) for text in texts]
         kept = scores[2].corpus.words
         for changed in scores[1:]:
-            np.testing.assert_array_equal(changed.logprobs[:kept], scores[0].logprobs[:kept])
+            # A vector kernel rounds the last bit differently at the end of an array.
+            np.testing.assert_allclose(changed.logprobs[:kept], scores[0].logprobs[:kept], 1e-14)
 
 
 def test_raw_hypotheses_are_cleaned_but_written_as_they_came(cli, folder, write):

@@ -90,7 +90,11 @@ def _threads(space: Space[Any], jobs: int | None, stop: Stop) -> Iterator[_InOrd
     share_one_heap()
     options = {"batch_size": 1, "pre_dispatch": "all", "return_as": "generator"}
     with joblib.Parallel(threads, "threading", **options) as parallel:
-        yield in_order
+        try:
+            yield in_order
+        except Exception:  # a second Ctrl-C does not wait
+            list(running)
+            raise
         list(running)
 
 
