@@ -109,7 +109,63 @@ def test_export_reports_what_it_keeps_and_pocketsphinx_loads_it(cli, winner, fil
         report["arpa_ppl"] == json.loads(cli("ppl", tmp_path / "m.arpa", files[3], "--json"))["ppl"]
     )
     assert not report["exact"]
-    assert pocketsphinx.NGramModel.readfile(str(tmp_path / "m.arpa")).size() == 3
+    assert pocketsphinx.NGramModel.readfile(str(tmp_path / "m.arpa")).size() == report["order"] > 3
+
+
+def listed_grams(path):
+    rows = (line.split("\t") for line in path.read_text("utf-8").splitlines())
+    return {tuple(row[1].split()) for row in rows if len(row) > 1}
+
+
+def test_the_default_export_beats_kneser_ney_and_keeps_most_of_the_gain(winner, splits, tmp_path):
+    flmopt.write_arpa(winner.model, tmp_path / "m.arpa")
+    dev = words_of(splits[1])
+    kneser_ney = min(flmopt.train(flmopt.ngram(n), splits[0]).perplexity(dev) for n in range(2, 6))
+    kept = flmopt.load(tmp_path / "m.arpa").perplexity(dev)
+    assert kept < np.sqrt(kneser_ney * winner.model.perplexity(dev))
+
+
+@pytest.mark.parametrize("kind", ["winner", "chain"])
+def test_a_file_fills_its_size_and_keeps_every_prefix_and_suffix(winner, splits, tmp_path, kind):
+    model = winner.model if kind == "winner" else flmopt.train(flmopt.ngram(4), splits[0])
+    flmopt.write_arpa(model, path := tmp_path / "m.arpa")
+    whole, perplexities = path.stat().st_size / 1e6, []
+    for size in (0.1 * whole, 0.5 * whole):
+        assert not flmopt.write_arpa(model, path, max_size=size).exact
+        assert 0.9 * size < path.stat().st_size / 1e6 <= size
+        grams, arpa = listed_grams(path), flmopt.load(path)
+        assert all({gram[1:], gram[:-1]} <= grams for gram in grams if len(gram) > 1)
+        for words in list(splits[0].sentences())[:10]:
+            assert arpa.distribution(words[:3]).sum() == pytest.approx(1, abs=1e-5)
+        ours = arpa.score(splits[1]).logprobs
+        np.testing.assert_allclose(ours, kenlm_logprobs(path, splits[1]), atol=1e-4)
+        perplexities.append(arpa.perplexity(splits[0]))
+    assert perplexities[1] < perplexities[0]
+    assert flmopt.write_arpa(model, path, max_size=2 * whole).exact == (kind == "chain")
+
+
+@pytest.mark.parametrize("size", ["0", "-1", "nan", "0.0001"])
+def test_a_size_that_the_words_exceed_is_refused(cli, winner, tmp_path, size):
+    winner.model.save(tmp_path / "m.npz")
+    arguments = tmp_path / "m.npz", "--arpa", tmp_path / "m.arpa", f"--max-size={size}"
+    assert "The words alone take" in cli("export", *arguments, fails=True)
+    assert not (tmp_path / "m.arpa").exists()
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_unknown_words_get_their_rate_beside_the_known_ones(tmp_path, order):
+    train, dev = (tagged_corpus(seed, 400, words=3000) for seed in (1, 2))
+    model, path = flmopt.train(flmopt.ngram(order), train), tmp_path / "m.arpa"
+    flmopt.write_arpa(model, path)
+    closed, opened, rates = flmopt.load(path), flmopt.load(path, unk=True), []
+    unk = opened.vocabulary.index("<unk>")
+    for words in list(dev.sentences())[:40]:
+        for place in range(len(words) + 1):
+            p, known = opened.distribution(words[:place]), closed.distribution(words[:place])
+            assert p.sum() == pytest.approx(1, abs=1e-5)
+            np.testing.assert_allclose(np.delete(p, unk), known * (1 - p[unk]), rtol=1e-5)
+            rates.append(p[unk])
+    assert np.mean(rates) == pytest.approx(model.score(dev).oovs / (dev.words + len(dev)), rel=0.3)
 
 
 def test_another_toolkits_file_on_paper(write):

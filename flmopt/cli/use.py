@@ -20,7 +20,14 @@ from flmopt.files import decoded, protect_inputs
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=INPUT)
 @click.option("--arpa", type=OUTPUT, required=True, help="The file to write.")
-@click.option("--order", type=int, help="By default a word n-gram's own, and otherwise 3.")
+@click.option("--order", type=int, help="By default a word n-gram's own, and otherwise up to 5.")
+@click.option(
+    "--max-size",
+    type=float,
+    metavar="MB",
+    help="Keep the n-grams that matter most. By default a word n-gram is written whole, and "
+    "another model gets 100 MB, or more if its text is large.",
+)
 @corpus_option("--text", help="Report how much perplexity is kept on this text.")
 @reading_options()
 @json_option
@@ -28,6 +35,7 @@ def export(
     model_file: Path,
     arpa: Path,
     order: int | None,
+    max_size: float | None,
     text: Texts | None,
     reading: Reading,
     as_json: bool,
@@ -36,14 +44,15 @@ def export(
     from flmopt.workflow.models import export_model
 
     protect_inputs(arpa, [model_file, text])
-    report = export_model(model_file, arpa, order, text, reading)
+    report = export_model(model_file, arpa, order, max_size, text, reading)
     exact = report["exact"]
     if as_json:
         echo_json(report)
     elif text:
         click.echo("Perplexity: model {model_ppl:.2f}, ARPA file {arpa_ppl:.2f}".format(**report))
     advice = "" if exact or text else " Add --text DEV to see the perplexity that it keeps."
-    click.echo(f"Wrote {arpa}, {'exactly' if exact else 'an approximation'}.{advice}", err=True)
+    how = "exactly" if exact else f"an approximation of order {report['order']}"
+    click.echo(f"Wrote {arpa}, {how}.{advice}", err=True)
 
 
 @click.command("next")

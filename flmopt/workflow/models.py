@@ -35,20 +35,24 @@ def score_file(
 
 
 def export_model(
-    model_file: Path, arpa: Path, order: int | None, text: Paths | None, reading: Reading
+    model_file: Path,
+    arpa: Path,
+    order: int | None,
+    max_size: float | None,
+    text: Paths | None,
+    reading: Reading,
 ) -> dict[str, Any]:
     """Write an ARPA file. Says whether it is exact and, with a text, what perplexity it keeps."""
     from flmopt.model.arpa.export import write_arpa
 
     model = load(model_file)
     scores = model.score(read_file(text, reading)) if text else None
-    write_arpa(model, arpa, order)
-    exact = (own := model.ngram_order) is not None and own <= (order or own)
+    written = write_arpa(model, arpa, order, max_size)._asdict()
     if scores is None:
-        return {"exact": exact, "model_ppl": None, "arpa_ppl": None}
+        return {**written, "model_ppl": None, "arpa_ppl": None}
     words = replace(scores.corpus, columns={WORD: scores.corpus.columns[WORD]})
     kept = read_arpa(arpa, unk=model.encoder.numbering.rules.unk).perplexity(words)
-    return {"exact": exact, "model_ppl": scores.ppl, "arpa_ppl": kept}
+    return {**written, "model_ppl": scores.ppl, "arpa_ppl": kept}
 
 
 def draw_file(source: Path, output: Path, text: Paths | None, reading: Reading) -> None:

@@ -44,11 +44,17 @@ def read_arpa(path: PathLike, unk: bool = False) -> ArpaModel:
         log.warning("%s has no %s, so unknown words are skipped.", path, UNKNOWN)
     for order, size in enumerate(sizes[1:], 2):
         grams.append(sections.grams(sections.pieces(), order, size, table))
-    return ArpaModel.of(words.numbering, grams, words.next_spelling)
+    model = ArpaModel.of(words.numbering, grams, words.next_spelling)
+    return model.with_unknown_inside() if model.has_unknown_outside else model
 
 
-def write_grams(path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams]) -> None:
-    """Write an ARPA file from the n-grams of each order, unigrams first."""
+def write_grams(
+    path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams], unknown: float
+) -> None:
+    """Write an ARPA file from the n-grams of each order, unigrams first.
+
+    `unknown` is the log probability of `<unk>`, if the vocabulary lacks it.
+    """
     if spaced := [word for word in vocabulary if len(word.split()) != 1]:
         raise ModelError(f"ARPA cannot hold the word '{spaced[0]}'. Join its parts, and retrain.")
     names = Words.of([word.encode() for word in (*vocabulary, BEGIN)])
@@ -62,7 +68,7 @@ def write_grams(path: PathLike, vocabulary: Sequence[str], grams: Sequence[Grams
         for order, own in enumerate(grams, 1):
             yield b"\n\\%d-grams:\n" % order
             if order == 1 and lacks_unknown:
-                yield f"{NEVER:g}\t{UNKNOWN}\n".encode()
+                yield f"{unknown:.6f}\t{UNKNOWN}\n".encode()
             for low in range(0, len(own.words), _ROWS):
                 rows = slice(low, low + _ROWS)
                 yield format_rows(names, own.words[rows], own.logprobs[rows], own.backoffs[rows])

@@ -1,7 +1,7 @@
 """The model of an ARPA file: word n-grams with backoff weights, as decoders hold them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from flmopt.model.frontend import Frontend
 
 MAX_ORDER = 20
 NEVER = -99.0  # ARPA's log probability for what cannot occur
+_ROUNDING = 3e-6  # of a sum of probabilities whose logarithms have six decimals
 
 
 class Grams(NamedTuple):
@@ -70,6 +71,27 @@ class ArpaModel(LanguageModel):
             backoffs[ids[2 * lag]], logprobs[found] = lower.backoffs, upper.logprobs
             orders.append(_Order(contexts, backoffs, pairs, logprobs))
         return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders), next_spelling)
+
+    @property
+    def has_unknown_outside(self) -> bool:
+        """Whether the other words add up to one without `<unk>`, as `write_arpa` leaves them."""
+        if (unk := self.encoder.numbering.unknown(WORD)) == ABSENT:
+            return False
+        p = 10 ** self.unigrams[: len(self.vocabulary)]
+        is_outside = abs(p.sum() - p[unk] - 1) < _ROUNDING < p[unk] / 10
+        return bool(is_outside) and not any((x.pairs.values == unk).any() for x in self.orders)
+
+    def with_unknown_inside(self) -> "ArpaModel":
+        """Each context's probabilities are divided by their total, which is 1 + p(`<unk>`)."""
+        odds = 10 ** self.unigrams[[self.encoder.numbering.unknown(WORD)]]
+        unigrams, orders = self.unigrams - np.log10(1 + odds), []
+        for contexts, backoffs, pairs, logprobs in self.orders:
+            shorter = odds.repeat(np.diff(contexts.starts))
+            odds = shorter * 10 ** backoffs[:-1]
+            backoffs = backoffs + np.append(np.log10((1 + shorter) / (1 + odds)), 0)
+            logprobs = logprobs - np.append(np.log10(1 + odds).repeat(np.diff(pairs.starts)), 0)
+            orders.append(_Order(contexts, backoffs, pairs, logprobs))
+        return replace(self, unigrams=unigrams, orders=tuple(orders))
 
     def arrays(self) -> NamedArrays:
         """For an interpolation, whose file holds its members."""
