@@ -8,6 +8,8 @@ import pytest
 from generate import random_spec, tagged_corpus
 
 import flmopt
+from flmopt.model.arpa import file as arpa_file
+from flmopt.model.arpa import plain as arpa_plain
 from flmopt.model.arpa import rows as arpa_rows
 
 FOREIGN = """a preamble
@@ -224,6 +226,8 @@ def test_another_spelling_never_lowers_a_words_probability(write, forms, first):
     [
         (FOREIGN[:-20], "truncated"),
         (FOREIGN.replace("-0.3\ta b", "-0.3\ta"), ":16: expected 3 lines"),
+        (FOREIGN.replace("2=3", "2=999999999999"), "expected 999999999999 lines"),
+        (FOREIGN.replace("2=3", "2=2"), "expected 2 lines"),
         (FOREIGN.replace("-0.4", "nan"), "expected 5 lines"),
         (FOREIGN.replace("ngram 1", "ngram 0x0"), "factored model of SRILM's"),
     ],
@@ -231,6 +235,54 @@ def test_another_spelling_never_lowers_a_words_probability(write, forms, first):
 def test_a_broken_file_is_refused(write, text, message):
     with pytest.raises(flmopt.ModelError, match=message):
         flmopt.load(write(text))
+
+
+@pytest.mark.parametrize("change", ["none", "shuffled", "no prefixes", "foreign word", "blanks"])
+def test_the_shortcut_reads_what_the_general_reader_does(
+    splits, tmp_path, write, monkeypatch, change
+):
+    """Only a file that is not compressed can take the shortcut."""
+    monkeypatch.setattr(arpa_plain, "_BLOCK", 500)
+    flmopt.write_arpa(flmopt.train(flmopt.ngram(4), splits[0]), original := tmp_path / "m.arpa")
+    sections = [text.split("\n") for text in original.read_text("utf-8").split("\n\n")]
+    if change == "shuffled":
+        for lines in sections[1:-1]:
+            lines[1:] = random.Random(0).sample(lines[1:], len(lines) - 1)
+    elif change == "no prefixes":
+        del sections[2][1::2]
+    elif change == "foreign word":
+        sections[3].append("-1\tnever seen before")
+    sections[0][1:] = [f"ngram {n}={len(sections[n]) - 1}" for n in range(1, 5)]
+    text = "\n\n".join(map(("\n \n" if change == "blanks" else "\n").join, sections))
+    general = flmopt.load(write(gzip.compress(text.encode()), "lm.gz")).score(splits[1]).logprobs
+    if change not in ("foreign word", "blanks"):
+        monkeypatch.setattr(arpa_file, "read_plain", not_none(arpa_plain.read_plain))
+    np.testing.assert_array_equal(flmopt.load(write(text)).score(splits[1]).logprobs, general)
+    same = np.allclose(general, flmopt.load(original).score(splits[1]).logprobs, equal_nan=True)
+    assert same == (change != "no prefixes")
+
+
+def not_none(function):
+    def checked(*arguments):
+        result = function(*arguments)
+        assert result is not None
+        return result
+
+    return checked
+
+
+@pytest.mark.parametrize("word", [b"b\0", b"\xffb"])
+def test_bytes_that_are_not_text_are_refused_in_a_late_line(write, word):
+    text = with_lines([], ["-1\tb a"] * 50_000).encode().replace(b"a\n\n\\end", word + b"\n\n\\end")
+    with pytest.raises(flmopt.ModelError, match="not UTF-8"):
+        flmopt.load(write(text))
+
+
+def test_words_of_any_length_are_told_apart():
+    words = [b"a" * n + end for n in range(1, 26) for end in (b"", b"b", b"\x01", b"\xa0", b"!")]
+    table = arpa_rows.hash_table({word: number for number, word in enumerate(words)})
+    parsed = arpa_rows.parse_rows(b"".join(b"0 %b\n" % x for x in [*words, b"b"]), 1, table)
+    assert parsed.words.ravel().tolist() == [*range(len(words)), -1]
 
 
 def test_next_words_and_samples(cli, tmp_path):

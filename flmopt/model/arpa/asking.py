@@ -14,8 +14,9 @@ from flmopt.lm.events import ABSENT, Events, Parent
 from flmopt.model.arpa.model import MAX_ORDER
 from flmopt.model.model import Model
 from flmopt.model.state import State
+from flmopt.threads import cores, thread_map
 
-_ASKED_AT_ONCE = 500_000  # bounds the memory
+_ASKED_AT_ONCE, _MOST_THREADS = 250_000, 4  # these bound the memory
 
 
 class Asker:
@@ -39,8 +40,12 @@ class Asker:
     def ask(self, grams: Ints) -> Floats:
         """The probability of each row's last word."""
         lows = range(0, len(grams), _ASKED_AT_ONCE)
-        parts = (self._events_of(grams[low : low + _ASKED_AT_ONCE]) for low in lows)
-        return np.concatenate([np.empty(0), *map(self.model.probabilities, parts)])
+        jobs = min(cores(), _MOST_THREADS) if self.model.ngram_order else 1  # a mixture has its own
+
+        def part(low: int) -> Floats:
+            return self.model.probabilities(self._events_of(grams[low : low + _ASKED_AT_ONCE]))
+
+        return np.concatenate([np.empty(0), *thread_map(part, lows, jobs)])
 
     def distribution(self, word: int) -> Floats:
         """After one word, which may be <s>."""

@@ -5,20 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-import numpy as np
-
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, read_blocks, read_lines, write_bytes
-from flmopt.lm.events import ABSENT, END_NUMBER
-from flmopt.model.arpa.model import MAX_ORDER, NEVER, ArpaModel, Grams
-from flmopt.model.arpa.rows import Longs, Words, format_rows, hash_table, parse_rows
+from flmopt.lm.events import END_NUMBER
+from flmopt.model.arpa.model import MAX_ORDER, ArpaModel, Grams
+from flmopt.model.arpa.plain import read_plain
+from flmopt.model.arpa.rows import Longs, Words, format_rows, hash_table, joined, parse_rows
 from flmopt.model.arpa.spellings import number_words
 from flmopt.threads import thread_map
 
 _PREAMBLE = 100  # lines in which `\data\` must come
 _HEADING = re.compile(r"^[^\S\n]*+(\\.*\n)", re.MULTILINE)
-_ROWS = 100_000  # written at a time
+_ROWS, _BATCH = 20_000, 16  # the lines that a thread formats at a time, and the parts in memory
 
 log = logging.getLogger("flmopt")
 
@@ -42,8 +41,10 @@ def read_arpa(path: PathLike, unk: bool = False) -> ArpaModel:
         raise ModelError(f"{path}: has no {END}, so sentences cannot end. Train it with one.")
     if unk and not words.numbering.rules.unk:
         log.warning("%s has no %s, so unknown words are skipped.", path, UNKNOWN)
-    for order, size in enumerate(sizes[1:], 2):
-        grams.append(sections.grams(sections.pieces(), order, size, table))
+    grams += read_plain(path, sections.take_start(), sizes[1:], table) or (
+        sections.grams(sections.pieces(), order, size, table)
+        for order, size in enumerate(sizes[1:], 2)
+    )
     model = ArpaModel.of(words.numbering, grams, words.next_spelling)
     return model.with_unknown_inside() if model.has_unknown_outside else model
 
@@ -69,19 +70,28 @@ def write_grams(
             yield b"\n\\%d-grams:\n" % order
             if order == 1 and lacks_unknown:
                 yield f"{unknown:.6f}\t{UNKNOWN}\n".encode()
-            for low in range(0, len(own.words), _ROWS):
-                rows = slice(low, low + _ROWS)
-                yield format_rows(names, own.words[rows], own.logprobs[rows], own.backoffs[rows])
+            yield from _lines(names, own)
         yield b"\n\\end\\\n"
 
     write_bytes(path, pieces())
+
+
+def _lines(names: Words, grams: Grams) -> Iterator[bytes]:
+    def part(low: int) -> bytes:
+        rows = slice(low, low + _ROWS)
+        return format_rows(names, grams.words[rows], grams.logprobs[rows], grams.backoffs[rows])
+
+    lows = iter(range(0, len(grams.words), _ROWS))
+    while batch := list(islice(lows, _BATCH)):
+        yield from thread_map(part, batch)
 
 
 class _Sections:
     """The text between the lines that start with a backslash."""
 
     def __init__(self, path: PathLike) -> None:
-        self._path, self._parts = path, self._split()
+        self._path, self._parts = path, self._remembered()
+        self._start: list[str] | None = []
         self._number, self._heading = 1, ""
         self._no_break_spaces = False  # whether U+00A0 parts fields. It is else a part of a word
 
@@ -124,21 +134,29 @@ class _Sections:
         )
 
     def grams(self, pieces: Iterator[Piece], order: int, size: int, table: Longs) -> Grams:
-        """One order. An n-gram with a word that has no number is left out."""
+        """One order."""
         parsed = thread_map(lambda piece: (piece[0], parse_rows(piece[1], order, table)), pieces)
         faults = [number + rows.fault for number, rows in parsed if rows.fault >= 0]
-        if faults or not self._heading or sum(len(rows.words) for _, rows in parsed) != size:
+        lines = sum(len(rows.words) for _, rows in parsed)
+        grams = joined((rows for _, rows in parsed), order, lines)
+        if grams is None or not self._heading or lines != size:
             raise ModelError(
                 f"{self._path}:{min(faults, default=self._number)}: expected {size} lines of a "
                 f"number, {order} words and perhaps another number. The file is truncated or "
                 "damaged; write it again."
             )
-        words = np.concatenate([rows.words for _, rows in parsed])
-        weights = np.concatenate([rows.weights for _, rows in parsed])
-        if words.min(initial=0) == ABSENT:
-            kept = (words != ABSENT).all(axis=1)
-            words, weights = words[kept], weights[kept]
-        return Grams(words, *weights.clip(NEVER, -NEVER, out=weights).T)
+        return grams
+
+    def take_start(self) -> bytes:
+        """All that has been read so far. No more is kept after this."""
+        start, self._start = self._start or [], None
+        return "".join(start).encode()
+
+    def _remembered(self) -> Iterator[tuple[int, str]]:
+        for number, text in self._split():
+            if self._start is not None:
+                self._start.append(text)
+            yield number, text
 
     def _split(self) -> Iterator[tuple[int, str]]:
         for number, block in read_blocks(self._path, ModelError):

@@ -1,6 +1,6 @@
 """The model of an ARPA file: word n-grams with backoff weights, as decoders hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import WORD
 from flmopt.files import parse_json
-from flmopt.kernels import Floats, Ints
+from flmopt.kernels import Floats, Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.backoff.stepper import step_through
 from flmopt.lm.counts import NamedArrays, StoredCounts
@@ -20,6 +20,7 @@ from flmopt.model import archive
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
+from flmopt.threads import thread_map
 
 MAX_ORDER = 20
 NEVER = -99.0  # ARPA's log probability for what cannot occur
@@ -55,22 +56,7 @@ class ArpaModel(LanguageModel):
         """Index n-grams as the engine does: contexts by their latest word first, then pairs."""
         unigrams = np.full(len(next_spelling), NEVER)
         unigrams[grams[0].words[:, 0]] = grams[0].logprobs
-        # An n-gram may be a context itself, and the rest of it is the context of its last word.
-        paths = [x for n in grams for x in (n.words[:, ::-1], n.words[:, -2::-1])]
-        ids, known, orders = [np.zeros(len(path), np.int32) for path in paths], 1, []
-        for lag, (lower, upper) in enumerate(pairwise(grams)):
-            live = [i for i in range(2 * lag, len(paths) - 2) if i != 2 * lag + 1] + [-1]
-            stops = np.cumsum([len(paths[i]) for i in live])
-            prefix, column = [ids[i] for i in live], [paths[i][:, lag] for i in live]
-            contexts, found, _ = trie.number(np.concatenate(prefix), known, np.concatenate(column))
-            for i, own in zip(live, np.split(found, stops[:-1]), strict=True):
-                ids[i] = own
-            known = len(contexts.values)
-            pairs, found, _ = trie.number(ids[2 * lag + 3], known, upper.words[:, -1].copy())
-            backoffs, logprobs = np.zeros(known + 1), np.zeros(len(pairs.values) + 1)
-            backoffs[ids[2 * lag]], logprobs[found] = lower.backoffs, upper.logprobs
-            orders.append(_Order(contexts, backoffs, pairs, logprobs))
-        return cls(Encoder(numbering), Frontend(), unigrams, tuple(orders), next_spelling)
+        return cls(Encoder(numbering), Frontend(), unigrams, tuple(_orders(grams)), next_spelling)
 
     @property
     def has_unknown_outside(self) -> bool:
@@ -176,6 +162,56 @@ class ArpaModel(LanguageModel):
             return step(found)
 
         return lookups, Stepper(scores, lambda after: self.probabilities(after.vocabulary.events))
+
+
+def _orders(grams: Sequence[Grams]) -> list[_Order]:
+    """An n-gram may be a context itself, and its prefix is the context of its last word."""
+    found = thread_map(lambda x: _prefix_rows(x[0].words, x[1].words), list(pairwise(grams)))
+    # An order's contexts are its own n-grams, and any prefixes that were not found among them.
+    paths = [
+        lower.words if is_found else np.concatenate([lower.words, upper.words[:, :-1]])
+        for (lower, upper), (is_found, _) in zip(pairwise(grams), found, strict=True)
+    ]
+    numbered = list(_latest_first(paths))
+
+    def order(lag: int) -> _Order:
+        (lower, upper), (contexts, ids) = grams[lag : lag + 2], numbered[lag]
+        (is_found, rows), listed = found[lag], len(lower.words)
+        prefixes = ids[rows] if is_found else ids[listed:]
+        pairs, places, _ = trie.number(prefixes, len(contexts.values), upper.words[:, -1].copy())
+        backoffs, logprobs = np.zeros(len(contexts.values) + 1), np.zeros(len(pairs.values) + 1)
+        backoffs[ids[:listed]], logprobs[places] = lower.backoffs, upper.logprobs
+        return _Order(contexts, backoffs, pairs, logprobs)
+
+    return thread_map(order, range(len(paths)))
+
+
+def _latest_first(paths: Sequence[Ints]) -> Iterator[tuple[Level, Ints]]:
+    """One trie of rows of one word, two and so on: each level, and the ids of the rows it ends."""
+    ids, known = np.zeros(sum(map(len, paths)), np.int32), 1
+    for lag, ending in enumerate(paths):
+        column = np.concatenate([path[:, -1 - lag] for path in paths[lag:]])
+        level, ids, _ = trie.number(ids, known, column)
+        yield level, ids[: len(ending)].copy()
+        ids, known = ids[len(ending) :], len(level.values)
+
+
+@kernel
+def _prefix_rows(lower: Ints, upper: Ints) -> tuple[bool, Ints]:
+    """Whether the prefixes of `upper` come in the order of `lower`, and then the row of each."""
+    rows, row = np.empty(len(upper), np.int32), 0
+    for i in range(len(upper)):
+        while row < len(lower):
+            differences = 0
+            for column in range(lower.shape[1]):
+                differences |= lower[np.uint64(row), column] ^ upper[i, column]
+            if not differences:
+                break
+            row += 1
+        if row == len(lower):
+            return False, rows[:0]
+        rows[i] = row
+    return True, rows
 
 
 def _checked_level(starts: Ints, values: Ints, prefixes: int) -> Level:

@@ -14,6 +14,7 @@ from flmopt.corpus.corpus import BEGIN, END, UNKNOWN, WORD
 from flmopt.kernels import Ints
 from flmopt.lm.events import ABSENT, Numbering, Rules
 from flmopt.model.arpa.model import NEVER
+from flmopt.model.arpa.rows import LEFT_OUT
 
 _ROW = re.compile(rb"^[ \t]*+([^ \t\n]++)[ \t]++([^ \t\n]++).*+", re.MULTILINE)
 
@@ -42,7 +43,7 @@ def number_words(unigrams: Sequence[bytes], unk: bool) -> NumberedWords:
     for text in (composed, normalize("NFD", composed)):
         forms = text.encode().split(b"\n")
         numbers.update(zip(forms, index.values(), strict=True))
-    numbers |= {spelling: index[word] for spelling, word in words.items() if word in index}
+    numbers |= {spelling: index.get(word, LEFT_OUT) for spelling, word in words.items()}
     next_spelling = [ABSENT] * len(index)
     for spellings in _equal_spellings(words) if len(distinct) < len(words) else ():
         spellings.sort(key=lambda spelling: (-_logprob(logprobs[spelling]), spelling))
