@@ -2,7 +2,9 @@ import hashlib
 import json
 import os
 import sys
+import zipfile
 from dataclasses import replace
+from io import BytesIO
 
 import blog_server
 import pytest
@@ -62,6 +64,52 @@ def test_a_bad_download_leaves_nothing(server, cached, route, message):
     with pytest.raises(FetchError, match=message):
         fetch_corpus("tiny")
     assert list(cached.parent.iterdir()) == []
+
+
+def two_files(monkeypatch, **more):
+    """Makes `tiny` a corpus of two files with one name, and gives their contents."""
+    texts = {"a/text": b"first", "b/text": b"second"}
+    sha256 = {name: hashlib.sha256(text).hexdigest() for name, text in texts.items()}
+    tiny = replace(fetch.public_corpora()["tiny"], sha256=sha256, keeps_folders=True, **more)
+    monkeypatch.setattr(fetch, "public_corpora", lambda: {"tiny": tiny})
+    return texts
+
+
+def zipped(texts):
+    with BytesIO() as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, text in texts.items():
+                archive.writestr(name, text)
+        return file.getvalue()
+
+
+def test_an_archive_is_downloaded_once_and_gives_only_the_listed_files(server, cached, monkeypatch):
+    texts = two_files(monkeypatch, archive="all.zip")
+    address = PATH.replace("a/train.txt", "all.zip")
+    server.routes[address] = reply(zipped({**texts, "other": b"unlisted"}))
+    files = fetch_corpus("tiny").files
+    assert files == [cached.parent / name for name in texts] == sorted(cached.parent.glob("*/*"))
+    assert [file.read_bytes() for file in files] == list(texts.values())
+    assert server.paths == [address] and not (cached.parent / "other").exists()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"Please log in", zipped({}), zipped({"a/text": b"changed"})],
+    ids=["no zip", "empty", "changed"],
+)
+def test_a_wrong_archive_leaves_nothing(server, cached, monkeypatch, body):
+    two_files(monkeypatch, archive="all.zip")
+    server.routes[PATH.replace("a/train.txt", "all.zip")] = reply(body)
+    with pytest.raises(FetchError, match="wrong SHA-256"):
+        fetch_corpus("tiny")
+    assert not any(path.is_file() for path in cached.parent.rglob("*"))
+
+
+@pytest.mark.parametrize("corpus", public_corpora().values(), ids=public_corpora())
+def test_no_two_files_share_a_place_in_the_cache(corpus):
+    names = {file.rpartition("/")[2] for file in corpus.sha256}
+    assert corpus.keeps_folders == (len(names) < len(corpus.sha256))
 
 
 def test_an_edited_file_is_named_and_kept(cached):
@@ -129,5 +177,5 @@ def test_the_real_files_are_accepted_offline(data, server, name):
     if not (data / name).is_dir():
         pytest.skip(f"FLMOPT_DATA has no {name}")
     before = (data / name).stat().st_mtime_ns
-    assert {path.parent for path in fetch_corpus(name, data).files} == {data / name}
+    assert all(path.is_relative_to(data / name) for path in fetch_corpus(name, data).files)
     assert server.paths == [] and (data / name).stat().st_mtime_ns == before

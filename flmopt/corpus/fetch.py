@@ -3,8 +3,13 @@
 import logging
 import os
 import tomllib
+import zipfile
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
@@ -35,6 +40,8 @@ class PublicCorpus:
     commit: str
     sha256: dict[str, str]  # for each file, by its path in the folder
     folder: str = ""
+    archive: str = ""  # a zip file in the folder, if the files are in one
+    keeps_folders: bool = False  # in the cache, because the files' names are not distinct
 
     @property
     def source(self) -> str:
@@ -69,10 +76,13 @@ def fetch_corpus(
     if not (corpus := known.get(name.lower())):
         raise FetchError(f"No public corpus '{name}'. Use one of {', '.join(known)}.")
     root = Path(cache or os.environ.get("FLMOPT_DATA") or pooch.os_cache("flmopt")).expanduser()
-    paths = [root / corpus.name / Path(file).name for file in corpus.sha256]
+    names = [file if corpus.keeps_folders else Path(file).name for file in corpus.sha256]
+    paths = [root / corpus.name / own for own in names]
+    archive = lru_cache(_content)  # downloads it once for all its files
     for path, (file, sha256) in zip(paths, corpus.sha256.items(), strict=True):
         if not path.exists():
-            _download(corpus.address(file, mirror or SERVER), path, sha256)
+            read = partial(_unpacked, archive, file) if corpus.archive else _content
+            _download(corpus.address(corpus.archive or file, mirror or SERVER), path, sha256, read)
         elif pooch.file_hash(path) != sha256:  # pooch would overwrite an edit
             raise FetchError(
                 f"{path}: differs from the published file. Move or delete it, then fetch again."
@@ -80,11 +90,15 @@ def fetch_corpus(
     return FetchedCorpus(corpus, paths)
 
 
-def _download(url: str, path: Path, sha256: str) -> None:
+def _download(url: str, path: Path, sha256: str, read: Callable[[str], bytes]) -> None:
+    def write(url: str, draft: str, _: object) -> None:
+        with _renewed(Path(draft)) as file:
+            file.write(read(url))
+
     pooch.get_logger().setLevel(logging.WARNING)
     logging.getLogger(__name__).info("Downloading %s", url)
     try:
-        pooch.retrieve(url, sha256, path.name, path.parent, downloader=_stream)
+        pooch.retrieve(url, sha256, path.name, path.parent, downloader=write)
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as cause:
         reason = str(cause).partition(" for url")[0]
         proxy = f" and the proxy in {names}" if (names := proxy_variables()) else ""
@@ -92,7 +106,7 @@ def _download(url: str, path: Path, sha256: str) -> None:
             f"{url}: cannot be downloaded ({reason}). Check the connection{proxy}, or copy the "
             f"file to {path}."
         ) from None
-    except ValueError:
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
         raise FetchError(
             f"{url}: the download has the wrong SHA-256, so it was dropped. Try again; a proxy or "
             "a login page may have answered instead."
@@ -104,15 +118,21 @@ def _download(url: str, path: Path, sha256: str) -> None:
         ) from None
 
 
-def _stream(url: str, draft: str, _: object) -> None:
+def _content(url: str) -> bytes:
     """pooch's own downloader has no bound on size."""
     with network_settings(FetchError):
         client = httpx.Client(follow_redirects=True, timeout=TIMEOUT)
-    with client, client.stream("GET", url) as response, _renewed(Path(draft)) as file:
+    with client, client.stream("GET", url) as response, BytesIO() as file:
         for chunk in response.raise_for_status().iter_bytes():
             file.write(chunk)
             if file.tell() > MAX_DOWNLOAD:
                 raise httpx.HTTPError(f"past the limit of {MAX_DOWNLOAD:,} bytes")
+        return file.getvalue()
+
+
+def _unpacked(download: Callable[[str], bytes], file: str, url: str) -> bytes:
+    with zipfile.ZipFile(BytesIO(download(url))) as archive, archive.open(file) as member:
+        return member.read(MAX_DOWNLOAD)
 
 
 def _renewed(draft: Path) -> BinaryIO:
