@@ -18,7 +18,8 @@ _BLOCK = 1 << 15  # positions whose states are held at a time
 _TOKENS = 2000  # that the cell reads at a time
 _LOGITS = 1 << 21  # that are held at a time
 _FEW_ROWS = 512  # a call with no more is taken for a decoder's step
-_KEPT_TOKENS = 50_000  # whose states are kept for later steps
+_STATES_A_ROW = 2  # a call that needs more is taken for rescoring, where rivals have one history
+_KEPT_TOKENS = 150_000  # whose states are kept for later steps
 
 
 class Scored(NamedTuple):
@@ -51,7 +52,8 @@ class TrainedNetwork:
                 reach = np.minimum(offsets[rows], self.settings.cache)
                 unread = np.maximum(rows - reach, np.append(0, rows[:-1] + 1))
                 positions = ranges(unread, rows + 1 - unread)
-                states = self._states(events, positions, len(rows) <= _FEW_ROWS)
+                repeats = len(rows) <= _FEW_ROWS or len(positions) > _STATES_A_ROW * len(rows)
+                states = self._states(events, positions, repeats)
                 places = np.searchsorted(positions, rows)
                 scored.p[block] = self._softmax(events, states[places], lines, targets[block])
                 if bins:
@@ -80,7 +82,7 @@ class TrainedNetwork:
         return states
 
     def _read_or_recall(self, events: Events, pieces: Pieces) -> Singles:
-        """`_read` for a decoder's steps, which ask for the same earlier sentences many times."""
+        """`_read` for a decoder or a rescorer, which ask for the same earlier sentences many times."""
         if self._kept_tokens > _KEPT_TOKENS:
             self._kept, self._kept_tokens = {}, 0
         kept, lengths = self._kept, pieces.stops - pieces.firsts
