@@ -225,10 +225,62 @@ def test_the_first_pass_keeps_the_weight_that_ordered_its_lists(model):
 
 
 def test_weights_come_back_from_their_file(tmp_path):
-    weights = flmopt.Weights(*range(1, 10))
+    weights, stored = flmopt.Weights(*range(1, 14), {"uh": 0.5, "हाँ": -1}), Path(__file__).parent
     weights.save(tmp_path / "weights.json")
     assert flmopt.Weights.read(tmp_path / "weights.json") == weights
-    assert flmopt.Weights.read(Path(__file__).parent / "stored/weights-2.json") == weights
+    assert flmopt.Weights.read(stored / "stored/weights-3.json") == weights
+    assert flmopt.Weights.read(stored / "stored/weights-2.json") == flmopt.Weights(*range(1, 10))
+
+
+@pytest.mark.parametrize("words", [["a"], {"a": "much"}, {"a": None}, {"a": 1e200}, None])
+def test_bad_word_weights_are_refused(tmp_path, words):
+    flmopt.Weights().save(path := tmp_path / "weights.json")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "word_weights": words}))
+    with pytest.raises(flmopt.FlmoptError, match="not a weights file"):
+        flmopt.Weights.read(path)
+
+
+def test_consensus_by_hand(model):
+    """The ranks have 6, 3 and 2 votes of 11. A word counts twice its votes, less one."""
+    lists = lists_of([("a b", -1), ("A, a b", -2), ("c", -3)], [("c", -1)], [("", -1)])
+    consensus = flmopt.Rescorer(flmopt.load(model), lists)._all.column("consensus")
+    assert consensus == pytest.approx([14 / 11, 9 / 11, -7 / 11, 1, 0])
+
+
+def test_lists_without_any_word(model):
+    rescorer = flmopt.Rescorer(flmopt.load(model), lists_of([("", -1), ("", -2)]))
+    assert rescorer.best(rescorer.tune({"u0": ["a"]})) == {"u0": []}
+
+
+def test_the_later_words_are_the_first_pass_s_best_in_the_same_document(model):
+    utterances = [("b zorg", -1), ("b zork", -1.1)], [("zorg", -1)], [("a zork", -1), ("zorg", -90)]
+    weights = flmopt.Weights(1.0, later_weight=1.0)
+    for documents, expected in (("xyz", "zorg"), ("xxy", "zorg"), ("xyx", "zork")):
+        lists = lists_of(
+            *utterances, documents=dict(zip(("u0", "u1", "u2"), documents, strict=True))
+        )
+        rescorer = flmopt.Rescorer(flmopt.load(model), lists)
+        assert rescorer.best(weights)["u0"] == ["b", expected]
+        assert not rescorer._all.column("later")[2:].any()
+
+
+def test_tuning_learns_a_recogniser_s_habit_in_any_case_and_punctuation():
+    """Only a weight for each word can tell the two lists apart."""
+    model = flmopt.train(flmopt.ngram(1), flmopt.make_corpus(["aa bb cc dd"]))
+    utterances = [[("aa", -1), ("bb", -1.1)], [("cc", -1), ("dd", -1.1)]] * 20
+    truth = {f"u{n}": ["cc" if n % 2 else "bb"] for n in range(40)}
+    weights = flmopt.Rescorer(model, lists_of(*utterances)).tune(truth)
+    assert weights.word_weights["bb"] > 0 > weights.word_weights["aa"]
+    written = lists_of(*([(f"{text.upper()}.", x) for text, x in own] for own in utterances[:2]))
+    assert flmopt.Rescorer(model, written).best(weights) == {"u0": ["BB."], "u1": ["CC."]}
+
+
+def test_untuned_a_model_does_not_drop_words_from_lists_without_scores():
+    model = flmopt.train(flmopt.ngram(2), flmopt.make_corpus(QUERIES))
+    said = "show me the flights to dallas"
+    rescorer = flmopt.Rescorer(model, lists_of([(said, 0), ("show me", 0)]))
+    assert rescorer.best() == {"u0": said.split()}
+    assert rescorer.best(replace(rescorer.scaled_weights, shortening_weight=0)) != rescorer.best()
 
 
 def noisy_lists(corpus, write, name):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.decoding.later_words import later_probabilities
 from flmopt.decoding.text import ModelForms
 from flmopt.kernels import Floats
 from flmopt.lm.events import END_NUMBER, Events
@@ -27,10 +28,13 @@ _LEAST = 1e-300  # probability. An unsmoothed model has zeros, and sums must sta
 class Hypotheses:
     """Sentences in lists: list i has the sentences `bounds[i]:bounds[i + 1]`. Logs are natural.
 
-    A list's history is the earlier sentences of its document, by their numbers.
+    `documents` has a number for each list. A list's history is the earlier sentences of its
+    document, by their numbers.
     """
 
-    def __init__(self, model: LanguageModel, sentences: Corpus, bounds: Indices) -> None:
+    def __init__(
+        self, model: LanguageModel, sentences: Corpus, bounds: Indices, documents: Indices
+    ) -> None:
         self._model, self._bounds = model, bounds
         unigrams = np.maximum(model.distribution_once([{}, {}]), _LEAST)
         forms = ModelForms(model, unigrams, sentences.columns[WORD].values)
@@ -44,7 +48,16 @@ class Hypotheses:
         self._logprobs = np.zeros(len(self._sources))
         # A token of which the model's form keeps nothing costs as much as a word drawn at random.
         self._lost = -math.log(len(unigrams)) * lost
-        self.fixed = {"word": corpus.lengths + lost, **self._word_features(unigrams)}
+        lists = np.arange(len(documents)).repeat(np.diff(bounds))
+        words, firsts = corpus.lengths + lost, bounds[lists]
+        self.fixed = {
+            "word": words,
+            "shortening": np.maximum(words[firsts] - words, 0),
+            **self._word_features(unigrams),
+        }
+        is_best = (firsts == np.arange(len(lists))).repeat(self._sizes)
+        lists = lists.repeat(self._sizes)
+        self._later = later_probabilities(self._words.ids, lists, documents[lists], is_best)
 
     def features(self, lists: Indices, histories: Sequence[Indices]) -> dict[str, Floats]:
         """The features that the model gives to the sentences of these lists."""
@@ -53,9 +66,15 @@ class Hypotheses:
             logprobs = math.log(10) * self._model.open_logprobs(events, words)
             self._logprobs[asked] = np.where(np.isfinite(logprobs), logprobs, math.log(_LEAST))
         sentences = self.sentences(lists)
-        logprobs = self._logprobs[self._sources[self._positions(sentences)]]
+        positions = self._positions(sentences)
+        logprobs = self._logprobs[self._sources[positions]]
+        totals = self._totals(logprobs, sentences) + self._lost[sentences]
+        with np.errstate(divide="ignore"):
+            gains = np.logaddexp(np.log(self._later[positions]) - logprobs, 0)
         return {
-            "model": self._totals(logprobs, sentences) + self._lost[sentences],
+            "model": totals,
+            "mean": totals / (self.fixed["word"][sentences] + 1),
+            "later": self._totals(gains, sentences),
             "rare": self._totals(np.minimum(logprobs - RARE, 0), sentences),
         }
 
@@ -100,6 +119,8 @@ class Hypotheses:
             before = self._latest(history, self._model.lookback)
             for sentence in range(self._bounds[number], self._bounds[number + 1]):
                 start = self._starts[sentence]
+                if not self._is_first[start + self._sizes[sentence] - 1]:  # a rival is the same
+                    continue
                 pieces += before, np.arange(start, start + self._sizes[sentence])
                 size += len(before) + self._sizes[sentence]
                 if size > _POSITIONS:

@@ -12,6 +12,7 @@ from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.read import make_corpus
 from flmopt.decoding.hypotheses import Hypotheses, Indices
 from flmopt.decoding.nbest import NOT_WORDS, Nbest, NbestError
+from flmopt.decoding.spoken_words import SpokenWords
 from flmopt.decoding.text import spoken
 from flmopt.decoding.tuning import Scored, scaled_weights, tuned_weights
 from flmopt.decoding.weights import FEATURES, Weights
@@ -50,13 +51,15 @@ class Rescorer:
         corpus = make_corpus((self._without_noise(h.tokens) for h in listed), "The n-best text")
         _refuse_word_ids(corpus, model)
         self._words = list(corpus.sentences())
-        self._hypotheses = Hypotheses(model, corpus, self._bounds)
         self._order, self._places = _by_document(nbest)
+        documents = np.cumsum(self._places == 0)[np.argsort(self._order)]
+        self._hypotheses = Hypotheses(model, corpus, self._bounds, documents)
+        self._spoken = SpokenWords(corpus, self._bounds)
         self._reads_context = model.reads_documents and self._places.any()
         self._choices: dict[Weights, Indices] = {}
 
         self._all = Scored(np.zeros((len(listed), len(FEATURES))), self._bounds)
-        self._set(slice(None), self._hypotheses.fixed)
+        self._set(slice(None), {**self._hypotheses.fixed, "consensus": self._spoken.consensus()})
         given = np.clip([(h.acoustic, h.first_pass) for h in listed], -_LARGEST, _LARGEST)
         self._set(slice(None), {"acoustic": given[:, 0], "first_pass": given[:, 1]})
         self._has_scores = bool(given.any())
@@ -96,7 +99,8 @@ class Rescorer:
         """The weights with the fewest expected errors. The references are never context."""
         errors, start = self._errors(references)[0], self.scaled_weights
         self._choose(start)  # gives each list the context that the system would have chosen
-        return tuned_weights(self._all, errors, start.coefficients(self._nbest.has_first_pass))
+        coefficients = start.coefficients(self._nbest.has_first_pass)
+        return tuned_weights(self._all, self._spoken, errors, coefficients)
 
     def report(
         self, references: References | None = None, weights: Weights | None = None
@@ -121,6 +125,7 @@ class Rescorer:
     def _choose(self, weights: Weights) -> Indices:
         """Each list's best hypothesis. The nth utterances of all documents are ranked together."""
         coefficients = weights.coefficients(self._nbest.has_first_pass)
+        by_words = self._spoken.scores(weights.word_weights)
         chosen = np.zeros(len(self._order), np.intp)  # in the order of the documents
         steps = np.split(np.argsort(self._places), np.cumsum(np.bincount(self._places))[:-1])
         for place, step in enumerate(steps):
@@ -132,7 +137,8 @@ class Rescorer:
                 repeats = map(self._hypotheses.repeats, lists.tolist(), histories)
                 self._set(rows, {"repeat": np.concatenate(list(repeats))})
             some = self._some(lists)
-            chosen[step] = rows[some.best((some.features * coefficients).sum(axis=1))]
+            scores = (some.features * coefficients).sum(axis=1) + by_words[rows]
+            chosen[step] = rows[some.best(scores)]
         return chosen[np.argsort(self._order)]
 
     def _score(self, lists: Indices, histories: Sequence[Indices]) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flmopt.decoding.hypotheses import Indices
+from flmopt.decoding.spoken_words import SpokenWords
 from flmopt.decoding.weights import FEATURES, Weights
 from flmopt.kernels import Floats
 
@@ -17,9 +18,13 @@ _LEAST_SPREAD = 3.0  # nats. A model that hardly tells the rivals apart is not a
 _USUAL_WEIGHT = 0.3  # against natural log probabilities, or the log of a rank
 _ENOUGH_LISTS = 10  # to show their scale. With fewer, the weight stays nearer to the usual one.
 _USUAL_FIRST_PASS_WEIGHT = 10.0
+_SHORTENING = 2.0  # average words, which a dropped word costs where the model is not trusted at all
 
 _START_SPREAD = 2.5  # of the scores in a list, which sets how sharp their softmax starts
 _PRIOR_PRECISION = 0.3  # in errors, for a move of one standard deviation of a feature
+_WORD_PRECISION = 1.0  # the same, for a word's weight
+_LEAST_WORD_WEIGHT = 0.02  # that is kept
+_MOST_WORDS = 20_000  # that get a weight, so that the file stays small
 _LEAST_SHARE = 1e-3  # of their starting values, for the acoustic weight and the model's
 
 
@@ -62,7 +67,8 @@ def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Wei
     """Weights that need no references, and follow the scale of the recogniser's scores.
 
     The model may spread a list about as much as the recogniser does: more if it predicts the first
-    pass's words well, and less if it does not.
+    pass's words well, and less if it does not. Any model prefers fewer words, so one that is in
+    doubt is kept from dropping the first pass's words.
     """
     model, words = (lists.column(name)[lists.bounds[:-1]] for name in ("model", "word"))
     entropy = max(-model.sum() / (words + 1).sum(), 1.0)
@@ -75,16 +81,21 @@ def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Wei
     if has_scores and len(heard):
         ratio = np.median(heard) / max(lists.spread(ours), _LEAST_SPREAD)
         weight *= (ratio / _USUAL_WEIGHT) ** min(len(heard) / _ENOUGH_LISTS, 1)
+    doubt = max(1 - trust, 0) if has_scores else 1
+    if not has_first_pass:  # whose own language score the model only replaces
+        by_word = ours[lists.bounds[:-1]].sum() / (words + 1).sum()
+        shares["shortening"] = _SHORTENING * doubt * min(by_word, 0)
     coefficients = {name: weight * share for name, share in shares.items()}
     return Weights.of(
         {"acoustic": 1, "first_pass": max(theirs - weight, theirs / 2), **coefficients}
     )
 
 
-def tuned_weights(lists: Scored, errors: Floats, start: Floats) -> Weights:
+def tuned_weights(lists: Scored, words: SpokenWords, errors: Floats, start: Floats) -> Weights:
     """Minimise the expected errors under a softmax of each list's scores, from some coefficients.
 
-    A Gaussian prior around the start keeps a few lists from giving wild weights.
+    Each word in which rivals differ gets a weight too, since a recogniser repeats its mistakes. A
+    Gaussian prior around the start keeps a few lists from giving wild weights.
     """
     from scipy.optimize import minimize
 
@@ -92,23 +103,31 @@ def tuned_weights(lists: Scored, errors: Floats, start: Floats) -> Weights:
     units = np.array([_unit(lists, name, x) for name, x in zip(FEATURES, centred.T, strict=True)])
     features = centred / units
     origin = start * units * _START_SPREAD / (lists.spread(centred @ start) or 1.0)
+    changes = words.changes()
+    uses = np.bincount(changes.indices, minlength=len(words.words))
+    used = np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), _MOST_WORDS)]
+    changes, dense = changes[:, used], len(FEATURES)
+    origin = np.append(origin, np.zeros(len(used)))
+    precision = np.repeat([_PRIOR_PRECISION, _WORD_PRECISION], [dense, len(used)])
 
     def risk(coefficients: Floats) -> tuple[float, Floats]:
-        scores = features @ coefficients
+        scores = features @ coefficients[:dense] + changes @ coefficients[dense:]
         p = np.exp(scores - lists.for_each_row(scores[lists.best(scores)]))
         p /= lists.for_each_row(lists.totals(p))
         expected, move = lists.totals(p * errors), coefficients - origin
-        gradient = (p * (errors - lists.for_each_row(expected))) @ features
-        return (
-            expected.sum() + _PRIOR_PRECISION * move @ move / 2,
-            gradient + _PRIOR_PRECISION * move,
-        )
+        slopes = p * (errors - lists.for_each_row(expected))
+        gradient = np.append(slopes @ features, slopes @ changes)
+        return expected.sum() + precision * move @ move / 2, gradient + precision * move
 
-    lowest = np.full(len(FEATURES), -np.inf)
+    lowest = np.full(len(origin), -np.inf)
     lowest[:3] = _LEAST_SHARE * origin[:3]
     bounds = [(low, np.inf) for low in lowest]
     found = minimize(risk, origin, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Weights.of(dict(zip(FEATURES, found / units, strict=True)))
+    by_word = sorted((words.words[i], x) for i, x in zip(used, found[dense:], strict=True))
+    return Weights.of(
+        dict(zip(FEATURES, found[:dense] / units, strict=True)),
+        {word: weight for word, weight in by_word if abs(weight) >= _LEAST_WORD_WEIGHT},
+    )
 
 
 def _unit(lists: Scored, name: str, values: Floats) -> float:
