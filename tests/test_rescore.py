@@ -334,3 +334,30 @@ def test_tagged_lists_give_plain_words(cli, model, write):
 )
 def test_bad_lists(cli, model, write, text, option, other, message):
     assert message in cli("rescore", model, write(text), option, write(other, "o"), fails=True)
+
+
+def test_a_network_reads_a_history_once_for_all_rivals(monkeypatch):
+    pytest.importorskip("torch")
+    from flmopt.lm.neural import scoring
+
+    stored, read, tokens = Path(__file__).parent / "stored", scoring.TrainedNetwork._read, []
+    lines = [" ".join(x) for x in flmopt.read_corpus(stored / "dev.txt").sentences()]
+    utterances = [[(line, -n) for n, line in enumerate(lines[i : i + 6])] for i in range(12)]
+    lists = lists_of(*utterances, documents={f"u{n}": "d" for n in range(12)})
+
+    def counted(self, events, pieces):
+        tokens[-1] += (pieces.stops - pieces.starts).sum()
+        return read(self, events, pieces)
+
+    def scores():
+        tokens.append(0)
+        rescorer = flmopt.Rescorer(flmopt.load(stored / "network-2.npz"), lists)
+        rescorer.best(flmopt.Weights(1.0))
+        return rescorer._all.column("model")
+
+    monkeypatch.setattr(scoring.TrainedNetwork, "_read", counted)
+    monkeypatch.setattr(scoring, "_FEW_ROWS", 0)
+    recalled = scores()
+    monkeypatch.setattr(scoring, "_STATES_A_ROW", math.inf)
+    assert recalled == pytest.approx(scores(), rel=1e-5)
+    assert 2 * tokens[0] < tokens[1]

@@ -82,7 +82,7 @@ class TrainedNetwork:
         return states
 
     def _read_or_recall(self, events: Events, pieces: Pieces) -> Singles:
-        """`_read` for a decoder or a rescorer, which ask for the same earlier sentences many times."""
+        """`_read` for decoding and rescoring, which ask for the same sentences many times."""
         if self._kept_tokens > _KEPT_TOKENS:
             self._kept, self._kept_tokens = {}, 0
         kept, lengths = self._kept, pieces.stops - pieces.firsts
