@@ -20,10 +20,11 @@ from flmopt.lm import wording
 from flmopt.lm.contexts import Context, context_name
 from flmopt.lm.counts import Arrays, Learnt, NamedArrays, Table, TrainingCounts
 from flmopt.lm.events import Parent
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
-from flmopt.lm.steps import Lookups, Stepper, Steps, scored
+from flmopt.lm.steps import Stepper, Steps, scored
 from flmopt.lm.tuning import Prior, Scorer, constant
 
 

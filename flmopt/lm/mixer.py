@@ -3,7 +3,7 @@
 p = (Σ_members softmax(A x)_m p_m + Σ_caches score_c) / (1 + Σ_caches mass_c)
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import ZERO, Floats, Ints, Singles, bind, exp, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, vector_kernel
 from flmopt.lm.component import Component
 from flmopt.lm.contexts import (
     LOG_DISTINCT,
@@ -22,8 +22,9 @@ from flmopt.lm.contexts import (
     table_of,
 )
 from flmopt.lm.counts import Table
+from flmopt.lm.lookups import Lookups, joined
 from flmopt.lm.queries import Queries
-from flmopt.lm.steps import FOUND, PLACES, Lookups
+from flmopt.lm.stages import PLACES, Batch, Stage
 from flmopt.lm.tuning import NO_GRADIENT, Parameter, Prior, Scorer
 
 LAST_PLACE = 40  # x does not tell later places in a sentence apart
@@ -78,21 +79,19 @@ class Mixer:
         masses = [cache.mass(queries) for cache in self.caches]
         return Mixing(self, self.features(queries), scorers, masses)
 
-    def stepper(
-        self, lookups: Lookups, weights: Floats, owners: Sequence[int]
-    ) -> Callable[[Ints, Floats], Floats]:
-        """From `Steps.found` and the rows of scores that `_mix_steps` takes, to probabilities."""
-        rows, features = [PLACES], [_place_features(np.arange(LAST_PLACE + 1))]
+    def stage(
+        self, lookups: Lookups, weights: Floats, owners: Sequence[int], rows: Sequence[int]
+    ) -> Stage:
+        """`owners` has each part's member, and `rows` the row of each part's and cache's scores."""
+        ids, features = [PLACES], [_place_features(np.arange(LAST_PLACE + 1))]
         for context in self.contexts:
             table = table_of(context, WORD)
             stats = context_statistics(lookups.queries.counts, table)
-            rows += lookups.ids(table.pattern[:-1])
+            ids += lookups.ids(table.pattern[:-1])
             features.append(_context_features(context, stats))
-        by_id = [np.array(own, np.float32).T for own in features]
-        bounds = np.cumsum([0, *map(len, by_id)])
-        lines = np.array([rows, bounds[:-1], bounds[1:] - 1], np.int32).T.copy()
-        fixed = np.concatenate(by_id).copy(), lines, np.array(owners, np.int32), weights.copy()
-        return bind(_mix_steps, fixed, (FOUND, np.empty((0, 0))))
+        by_id = joined(ids, [np.array(own, np.float32).T for own in features])
+        places = np.array(owners, np.int32), np.array(rows, np.int32)
+        return Stage(_mix_steps, _MixerTables(*by_id, *places, weights.copy()))
 
 
 def _place_features(places: NDArray[Any]) -> list[NDArray[Any]]:
@@ -196,15 +195,17 @@ def _exp_linear(out: Floats, x: Singles, start: int, weights: Floats) -> None:
         out[i] = exp(out[i])
 
 
-@vector_kernel
-def _mix_steps(
-    features: Singles, lines: Ints, owners: Ints, weights: Floats, found: Ints, scores: Floats
-) -> Floats:
-    """`scores` has a row for each part, whose member is in `owners`, then two for each cache.
+class _MixerTables(NamedTuple):
+    lines: Ints  # of the place and each context. The last row serves a late place or a new context.
+    features: Singles
+    owners: Ints
+    rows: Ints  # a cache's masses are in the row after its scores
+    weights: Floats
 
-    For the place and each context, `lines` has its row of `found`, and its first and last row of
-    `features`. The last serves for a late place or an unseen context.
-    """
+
+@vector_kernel
+def _mix_steps(tables: Sequence[_MixerTables], batch: Batch, scores: Floats) -> None:
+    (lines, features, owners, rows, weights), found = tables[0], batch.found
     steps, size = scores.shape[1], features.shape[1]
     x, p = np.empty((size * len(lines), steps), np.float32), np.ones((len(weights), steps))
     added, whole = np.zeros(steps), np.ones(steps)
@@ -214,11 +215,10 @@ def _mix_steps(
             for j in range(size):
                 x[size * k + j, i] = features[min(first + own, last) if own >= 0 else last, j]
         for part, member in enumerate(owners):
-            p[member, i] *= scores[part, i]
-        for row in range(len(owners), len(scores), 2):
+            p[member, i] *= scores[rows[part], i]
+        for row in rows[len(owners) :]:
             added[i] += scores[row, i]
             whole[i] += scores[row + 1, i]
     mixed = _mix(x, ZERO, p, added, weights, ZERO > 0)[0]
     for i in range(steps):
-        mixed[i] /= whole[i]
-    return mixed
+        scores[0, i] = mixed[i] / whole[i]

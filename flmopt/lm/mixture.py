@@ -19,6 +19,7 @@ from flmopt.lm.component import Component, Member, component_from_json, register
 from flmopt.lm.contexts import context_name, parse_context
 from flmopt.lm.counts import Table
 from flmopt.lm.events import MAX_NODES, TRIGGER, Events, Parent, Rules
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.marks import split_mark
 from flmopt.lm.mixer import LAST_PLACE, Mixer
 from flmopt.lm.mixture_stepper import mixture_stepper
@@ -26,7 +27,7 @@ from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Panel, Section, mean_shares
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
-from flmopt.lm.steps import Lookups, Stepper
+from flmopt.lm.steps import Stepper
 from flmopt.lm.tuning import LARGEST, NO_GRADIENT, Prior, Scorer
 from flmopt.threads import thread_map
 

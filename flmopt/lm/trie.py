@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from flmopt.kernels import Ints, kernel
+from flmopt.kernels import Floats, Ints, kernel
+from flmopt.lm.stages import Batch
 
 _LANES = 512  # the binary searches that step together
 
@@ -141,9 +142,9 @@ def forest_of(
 
 
 @kernel
-def descend(forest: Forest, found: Ints) -> None:
-    """Fill each search's row of `found`, which has a column for each event."""
-    starts, values, searches, depths = forest
+def descend(forest: Sequence[Forest], batch: Batch, _: Floats) -> None:
+    """The stage that fills each search's row of `found`."""
+    (starts, values, searches, depths), found = forest[0], batch.found
     events = found.shape[1]
     for depth in range(len(depths) - 1):
         first, count = depths[depth], depths[depth + 1] - depths[depth]

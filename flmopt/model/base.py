@@ -17,7 +17,8 @@ from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
 from flmopt.lm.counts import NamedArrays
 from flmopt.lm.events import ABSENT, Events, Parent
-from flmopt.lm.steps import Lookups, Step, Stepper, events_of
+from flmopt.lm.lookups import Lookups
+from flmopt.lm.steps import Step, Stepper, events_of
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend

@@ -17,9 +17,10 @@ from flmopt.files import PathLike, atomic
 from flmopt.kernels import Floats
 from flmopt.lm.counts import NamedArrays, StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.queries import Queries
-from flmopt.lm.steps import Lookups, Stepper
+from flmopt.lm.steps import Stepper
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model import archive, storage
 from flmopt.model.base import LanguageModel

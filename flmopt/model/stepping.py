@@ -10,13 +10,14 @@ import numpy as np
 from flmopt.corpus.corpus import WORD, Token
 from flmopt.kernels import Floats
 from flmopt.lm.events import ABSENT
-from flmopt.lm.steps import Lookups, Next, Step, Stepper, Steps
+from flmopt.lm.lookups import Lookups
+from flmopt.lm.steps import Next, Program, Step, Stepper, Steps
 from flmopt.model.state import Read, Reader, State
 
 if TYPE_CHECKING:
     from flmopt.model.open_vocabulary import OpenVocabulary
 
-_BATCH = 256  # steps that are scored at a time, so that their arrays stay in the processor's cache
+_BATCH = 256  # steps that are scored at a time, which bounds the memory that their histories take
 
 
 class Stepping:
@@ -24,6 +25,8 @@ class Stepping:
 
     def __init__(self, reader: Reader, lookups: Lookups, stepper: Stepper) -> None:
         self._reader, self._lookups, self._stepper = reader, lookups, stepper
+        self._program = Program.of(lookups, stepper.scores)
+        self._score = self._program.single
         self._word = lookups.factors.index(WORD) - len(lookups.factors)  # from a history's end
         self._begin = lookups.queries.events.sizes[WORD]
 
@@ -34,7 +37,7 @@ class Stepping:
         for text, token, known, tagger in reader.read_word(state.tagger, word):
             step, logprob = reader.step(state, token), math.nan
             if known:
-                p = self._stepper.scores(Steps(self._lookups, (step,))).item()
+                p = self._score(step)
                 logprob = math.log10(p) if p > 0 else -math.inf  # an unsmoothed model has zeros
             total += spelling.logprob(self._previous(step), logprob, text) if spelling else logprob
             state = reader.after(step, tagger)
@@ -58,9 +61,7 @@ class Stepping:
         known, p = [read.known for read in reads], np.full(len(steps), np.nan)
         if asked := list(compress(steps, known)):
             batches = (asked[start : start + _BATCH] for start in range(0, len(asked), _BATCH))
-            p[known] = np.concatenate(
-                [self._stepper.scores(Steps(self._lookups, x)) for x in batches]
-            )
+            p[known] = np.concatenate([self._program(Steps(self._lookups, x)) for x in batches])
         with np.errstate(divide="ignore"):
             logprobs = np.log10(p)
         if spelling:

@@ -17,11 +17,12 @@ from flmopt.lm.components.graph import Graph
 from flmopt.lm.contexts import Context
 from flmopt.lm.counts import Table
 from flmopt.lm.events import Parent, Rules
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Box, Panel, Section, graph_panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
-from flmopt.lm.steps import Lookups, Stepper
+from flmopt.lm.steps import Stepper
 
 
 @register

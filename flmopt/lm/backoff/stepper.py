@@ -4,18 +4,21 @@ As in an ARPA file, a seen pair then has its probability, and a context has a fa
 combinations must be normalised in each new context, so they step through the solver.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import Floats, Ints, bind, kernel
+from flmopt.kernels import Floats, Ints, kernel
 from flmopt.lm.backoff import solver
 from flmopt.lm.backoff.structure import Structure
 from flmopt.lm.counts import tuples
 from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.lookups import Lookups, joined
 from flmopt.lm.queries import Queries
-from flmopt.lm.steps import FOUND, Lookups, Next, Stepper
+from flmopt.lm.stages import Batch, Stage
+from flmopt.lm.steps import Next, Program, Stepper
 
 _MEMO_BYTES = 1 << 30
 
@@ -54,7 +57,7 @@ def backoff_stepper(spec: Structure, lookups: Lookups) -> Stepper:
     def distribution(after: Next) -> Floats:
         p = np.empty((len(rows), size))
         for node, (row, _) in enumerate(rows):
-            context, children = after.found[row, 0], np.flatnonzero(weights[node])
+            context, children = after.batch.found[row, 0], np.flatnonzero(weights[node])
             g = sum((weights[node, child] * p[child] for child in children), uniform[node])
             p[node] = by_context[node][context] * g
             if context >= 0:
@@ -63,7 +66,7 @@ def backoff_stepper(spec: Structure, lookups: Lookups) -> Stepper:
                 p[node, values[own]] = by_pair[node][own]
         return np.array(p[-1])
 
-    return Stepper(lambda steps: step(steps.found), distribution)
+    return Stepper(Program.of(lookups, step), distribution)
 
 
 def step_through(
@@ -72,12 +75,11 @@ def step_through(
     by_pair: Sequence[Floats],
     by_context: Sequence[Floats],
     uniform: Floats,
-) -> Callable[[Ints], Floats]:
-    """From `Steps.found` to probabilities. `rows` has those of each node's context and pair."""
-    pairs, contexts = (np.cumsum([0, *map(len, own)]) for own in (by_pair, by_context))
-    nodes = np.column_stack([rows, pairs[:-1], contexts[:-1], contexts[1:] - 1]).astype(np.int32)
-    fixed = nodes, weights, np.concatenate(by_pair), np.concatenate(by_context), uniform
-    return bind(_step, fixed, (FOUND,))
+) -> Stage:
+    """`rows` has those of `found` with each node's context and pair."""
+    contexts, pairs = zip(*rows, strict=True)
+    tables = *joined(contexts, by_context), *joined(pairs, by_pair)
+    return Stage(_step, _BackoffTables(*tables, weights, uniform))
 
 
 def _all_contexts(spec: Structure, queries: Queries) -> Queries:
@@ -92,23 +94,28 @@ def _all_contexts(spec: Structure, queries: Queries) -> Queries:
     return Queries(queries.counts, _Contexts(**vars(events), values=values), _MEMO_BYTES)
 
 
-@kernel
-def _step(
-    nodes: Ints, weights: Floats, seen: Floats, backoffs: Floats, uniform: Floats, found: Ints
-) -> Floats:
-    """The probability of each step's target. The empty node comes first, and the top last.
+class _BackoffTables(NamedTuple):
+    """The empty node comes first, and the top last."""
 
-    `nodes` has the rows of `found` with each node's context and pair, where its pairs start in
-    `seen`, and its first and last place in `backoffs`.
-    """
-    result, p = np.empty(found.shape[1]), np.empty(len(nodes))
-    for i in range(len(result)):
-        for node in range(len(nodes)):
-            context, pair = found[nodes[node, 0], i], found[nodes[node, 1], i]
+    contexts: Ints  # each node's line
+    backoffs: Floats  # a node's last is that of an unseen context
+    pairs: Ints  # each node's line
+    seen: Floats
+    weights: Floats
+    uniform: Floats
+
+
+@kernel
+def _step(tables: Sequence[_BackoffTables], batch: Batch, scores: Floats) -> None:
+    """The probability of each step's target."""
+    (contexts, backoffs, pairs, seen, weights, uniform), found = tables[0], batch.found
+    p = np.empty(len(pairs))
+    for i in range(found.shape[1]):
+        for node in range(len(p)):
+            context, pair = found[contexts[node, 0], i], found[pairs[node, 0], i]
             g = uniform[node]
             for child in range(node):
                 g += weights[node, child] * p[child]
-            factor = backoffs[nodes[node, 3] + context if context >= 0 else nodes[node, 4]]
-            p[node] = seen[nodes[node, 2] + pair] if pair >= 0 else factor * g
-        result[i] = p[-1]
-    return result
+            factor = backoffs[contexts[node, 1] + context if context >= 0 else contexts[node, 2]]
+            p[node] = seen[pairs[node, 1] + pair] if pair >= 0 else factor * g
+        scores[0, i] = p[-1]

@@ -7,7 +7,7 @@ counts the earlier words of each bin and `hits` those of them that equal the tar
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -15,12 +15,14 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import ZERO, Floats, Ints, Singles, bind, kernel, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, kernel, vector_kernel
 from flmopt.lm.component import Component, register
 from flmopt.lm.counts import Table, pair_pattern
 from flmopt.lm.events import MAX_LAG, Parent
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.queries import Queries
-from flmopt.lm.steps import LENGTHS, TEXT, Lookups, Next, Stepper, Steps, scored
+from flmopt.lm.stages import PLACES, STOPS, TARGETS, Batch, Stage
+from flmopt.lm.steps import Next, Program, Scores, Stepper, scored
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
 WORDS, HITS = range(2)
@@ -60,15 +62,15 @@ class Cache(Component):
             words, scores = np.unique(after.event.columns[WORD][:-1]), np.zeros(size)
             if len(words := words[words >= 0]):
                 scores[words] = (
-                    scored(self.scorer, parameters, after.asking(words))
-                    if self.reads_documents
-                    else step(after.steps_to(words))[: len(words)]
+                    step.on(after.batch_to(words))[0]
+                    if isinstance(step, Program) and not self.reads_documents
+                    else scored(self.scorer, parameters, after.asking(words))
                 )
             return scores
 
         return Stepper(step, distribution)
 
-    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Scores:
         """The scores and the masses of steps."""
         return super().stepper(lookups, parameters).scores
 
@@ -110,11 +112,9 @@ class SentenceCache(Cache):
         text = events.columns[WORD], events.offsets, events.rows
         return _earlier_words(*text, events.column(Parent(WORD, 0)), *self._bins(queries))
 
-    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
-        word = lookups.factors.index(WORD), len(lookups.factors)
-        fixed = *self._bins(lookups.queries), parameters, *word
-        step = bind(_step_sentence, fixed, (TEXT, LENGTHS))
-        return lambda steps: step(steps.text, steps.lengths)
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Scores:
+        fixed = *self._bins(lookups.queries), parameters, lookups.factors.index(WORD)
+        return Program.of(lookups, Stage(_step_sentence, fixed), width=2)
 
     def _bins(self, queries: Queries) -> tuple[Ints, Ints]:
         """An earlier word's share of its bin's number, by the word and by its lag."""
@@ -168,34 +168,36 @@ def weighted_sum(
 
 
 @vector_kernel
-def weighted_steps(tallies: Singles, log_weights: Floats) -> Floats:
-    """The score of each step, and then the mass of each."""
+def _weigh(tallies: Singles, log_weights: Floats, scores: Floats) -> None:
+    """Set the first row to the score of each step, and the second to its mass."""
     steps = tallies.shape[2]
-    rows = np.empty(2 * steps)
     for row, kind in enumerate((HITS, WORDS)):
         sums = weighted_sum(tallies[kind], log_weights, ZERO, steps, log_weights[:0])[0]
         for i in range(steps):
-            rows[row * steps + i] = sums[i]
-    return rows
+            scores[row, i] = sums[i]
 
 
 @kernel
 def _step_sentence(
-    by_word: Ints,
-    by_lag: Ints,
-    log_weights: Floats,
-    factor: int,
-    width: int,
-    text: Ints,
-    lengths: Ints,
-) -> Floats:
-    """The cache's `weighted_steps`. A token has `width` numbers, with the word at `factor`."""
-    words, offsets = np.empty(len(text) // width, np.int32), np.empty(len(text) // width, np.int32)
-    for position in range(len(words)):
-        words[position] = text[np.uint64(position * width + factor)]
-    rows, targets, row = np.empty(len(lengths), np.int32), np.empty(len(lengths), np.int32), -1
-    for i, length in enumerate(lengths):
-        row += length // width
-        rows[i], targets[i], offsets[row] = row, words[row], length // width - 1
-    tallies = _earlier_words(words, offsets, rows, targets, by_word, by_lag)
-    return weighted_steps(tallies, log_weights)
+    tables: Sequence[tuple[Ints, Ints, Floats, int]], batch: Batch, scores: Floats
+) -> None:
+    """The sentence cache's stage. `factor` is the word's column of the text."""
+    (by_word, by_lag, log_weights, factor), (text, found, _) = tables[0], batch
+    words, offsets = np.empty(len(text), np.int32), np.empty(len(text), np.int32)
+    targets = np.empty(found.shape[1], np.int32)
+    for i, stop in enumerate(found[STOPS]):
+        targets[i], offsets[stop] = text[found[TARGETS, i], factor], found[PLACES, i]
+        for position in range(stop - found[PLACES, i], stop):
+            words[np.uint32(position)] = text[np.uint32(position), factor]
+    tallies = _earlier_words(words, offsets, found[STOPS], targets, by_word, by_lag)
+    _weigh(tallies, log_weights, scores)
+
+
+@kernel
+def weigh_tallies(tables: Sequence[tuple[Floats]], batch: Batch, scores: Floats) -> None:
+    """A stage that gives a cache's scores and masses. An earlier stage has left its tallies in the
+    rows after these two.
+    """
+    log_weights = tables[0][0]
+    tallies = scores[2 : 2 + 2 * len(log_weights)].astype(np.float32)
+    _weigh(tallies.reshape((2, len(log_weights), scores.shape[1])), log_weights, scores)

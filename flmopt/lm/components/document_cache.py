@@ -1,23 +1,25 @@
 """The cache of a document's earlier words, and of what followed the last one, two or three."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Ints, Singles, kernel
 from flmopt.lm.component import register
-from flmopt.lm.components.cache import HITS, WORDS, Cache, weighted_steps, word_counts
-from flmopt.lm.document import MAX_DOCUMENT_LAG, Matches, matches, reach_of
-from flmopt.lm.events import Events, Parent
-from flmopt.lm.marks import Parents
+from flmopt.lm.components.cache import HITS, WORDS, Cache, weigh_tallies, word_counts
+from flmopt.lm.document import MAX_DOCUMENT_LAG, matches, reach_of
+from flmopt.lm.events import Parent
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.queries import Queries
-from flmopt.lm.steps import Lookups, Steps
+from flmopt.lm.stages import STOPS, Batch, Stage
+from flmopt.lm.steps import Program, Scores
 from flmopt.lm.tuning import Parameter, Prior
 
-_TARGET = Parent(WORD, 0)
+_TARGET, _LAST = Parent(WORD, 0), Parent(WORD, 1)
 _SHARES = np.array([1e-5, 3e-5, 1e-4, 5e-4, 3e-3])  # of the training text: the bands' bounds
 _LEAST_COUNTS = np.array([0, 2, 5, 12, 30])  # the same bounds in a small text
 _LOG_WEIGHT_BY_BAND = (0, 0, -0.5, -1, -1.5, -3)
@@ -31,6 +33,9 @@ _COMMON_BAND = 4  # a last word of this band or above is common
 _LOG_WEIGHT_BY_LAST_WORD = (0, -2)  # rare, common
 _FOLLOWER_DISTANCES = np.array([100, MAX_DOCUMENT_LAG], np.int32)
 _LOG_WEIGHT_BY_FOLLOWER_DISTANCE = (0, -1.5)
+
+# The matches that are counted: the target's, and then those of each context without and with it.
+_MATCHED = ((_TARGET,), *(own for context in _CONTEXTS for own in (context, (*context, _TARGET))))
 
 
 @register
@@ -56,31 +61,26 @@ class DocumentCache(Cache):
         return Prior.of([Parameter(mean, spread=2) for mean in np.append(words, followers)])
 
     def tallies(self, queries: Queries) -> Singles:
-        return self._tallies(queries.events, _bands(queries), partial(matches, queries))
-
-    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Callable[[Steps], Floats]:
-        band = _bands(lookups.queries)
-        return lambda steps: weighted_steps(
-            self._tallies(steps.events, band, steps.scanner.matches), parameters
-        )
-
-    def _tallies(self, events: Events, band: Ints, find: Callable[[Parents], Matches]) -> Singles:
+        events, band = queries.events, _bands(queries)
         tallies = np.zeros((2, len(self.prior.mean), len(events)), np.float32)
-
-        def add(out: Singles, parents: tuple[Parent, ...], bins: Ints, distances: Ints) -> None:
-            _add_matches(out, *find(parents), events.rows, bins, distances)
-
-        reach = reach_of(events)
-        _add_bands(tallies[WORDS], band[events.columns[WORD]], events.rows, reach, _DISTANCES)
-        add(tallies[HITS], (_TARGET,), band[events.column(_TARGET)] * len(_DISTANCES), _DISTANCES)
-        last_band = band[events.column(Parent(WORD, 1))]
-        common = ((last_band >= _COMMON_BAND) | (last_band < 0)).astype(np.int32)  # <s> is common
-        for number, context in enumerate(_CONTEXTS):
-            bins = (2 * number + common) * len(_FOLLOWER_DISTANCES)
-            bins += len(_LOG_WEIGHT_BY_BAND) * len(_DISTANCES)
-            add(tallies[WORDS], context, bins, _FOLLOWER_DISTANCES)
-            add(tallies[HITS], (*context, _TARGET), bins, _FOLLOWER_DISTANCES)
+        words, rows = events.columns[WORD], events.rows
+        _add_bands(tallies[WORDS], band, words, rows, reach_of(events))
+        asked = events.column(_TARGET), events.column(_LAST)
+        for number, parents in enumerate(_MATCHED):
+            _add_matches(tallies, number, *matches(queries, parents), rows, band, *asked)
         return tallies
+
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Scores:
+        tables = _StepTables(
+            matched=np.array(list(map(lookups.matches, _MATCHED)), np.int32),
+            target_row=lookups.value(_TARGET),
+            last_row=lookups.value(_LAST),
+            known_row=lookups.matches(()),
+            band=_bands(lookups.queries),
+            bins=len(parameters),
+        )
+        tally = Program.of(lookups, Stage(_step_tallies, tables), width=2 * len(parameters))
+        return Program.of(lookups, Stage(weigh_tallies, (parameters,)), width=2).after(tally)
 
 
 def _bands(queries: Queries) -> Ints:
@@ -91,31 +91,75 @@ def _bands(queries: Queries) -> Ints:
 
 
 @kernel
-def _add_bands(out: Singles, bands: Ints, rows: Ints, reach: Ints, distances: Ints) -> None:
+def _add_bands(out: Singles, by_word: Ints, words: Ints, rows: Ints, reach: Ints) -> None:
     """Count each event's earlier words by band and distance, from running totals of each band."""
-    totals = np.zeros((len(bands) + 1, len(_LOG_WEIGHT_BY_BAND)), np.int32)
-    for position, own in enumerate(bands):
-        for band in range(totals.shape[1]):
+    totals = np.zeros((len(words) + 1, len(_LOG_WEIGHT_BY_BAND)), np.int32)
+    for position, word in enumerate(words):
+        own = by_word[word]
+        for band in range(len(_LOG_WEIGHT_BY_BAND)):
             totals[position + 1, band] = totals[position, band] + (band == own)
     for i, row in enumerate(rows):
         near = row
-        for step, distance in enumerate(distances):
+        for step, distance in enumerate(_DISTANCES):
             far = row - min(distance, reach[i])
             for band in range(totals.shape[1]):
-                out[band * len(distances) + step, i] = totals[near, band] - totals[far, band]
+                out[band * len(_DISTANCES) + step, i] = totals[near, band] - totals[far, band]
             near = far
 
 
 @kernel
 def _add_matches(
-    out: Singles, positions: Ints, first: Ints, stop: Ints, rows: Ints, bins: Ints, distances: Ints
+    tallies: Singles,
+    number: int,
+    positions: Ints,
+    first: Ints,
+    stop: Ints,
+    rows: Ints,
+    band: Ints,
+    targets: Ints,
+    last_words: Ints,
 ) -> None:
-    """Count each event's matches by their distance, in the bins from its own in `bins` on."""
+    """Count each event's matches of `_MATCHED[number]` by their distance."""
+    out = tallies[WORDS if number % 2 else HITS]
+    distances = _FOLLOWER_DISTANCES if number else _DISTANCES
     for i, row in enumerate(rows):
+        nearest = band[targets[i]] * len(_DISTANCES)  # the first of the event's bins
+        if number:
+            is_rare = 0 <= band[last_words[i]] < _COMMON_BAND  # <s> is common
+            nearest = len(_LOG_WEIGHT_BY_BAND) * len(_DISTANCES)
+            nearest += (2 * ((number - 1) // 2) + (not is_rare)) * len(distances)
         match = stop[i] - 1
         for step, distance in enumerate(distances):
             nearer = match
             while match >= first[i] and row - positions[np.uint64(match)] <= distance:
                 match -= 1
             if nearer > match:
-                out[bins[i] + step, i] = nearer - match
+                out[nearest + step, i] = nearer - match
+
+
+class _StepTables(NamedTuple):
+    matched: Ints  # the row of `found` for each of `_MATCHED`
+    target_row: int
+    last_row: int
+    known_row: int  # of the matches of no parents
+    band: Ints
+    bins: int
+
+
+@kernel
+def _step_tallies(tables: Sequence[_StepTables], batch: Batch, scores: Floats) -> None:
+    """The stage that fills a row with each of the tallies."""
+    matched, target_row, last_row, known_row, band, bins = tables[0]
+    text, found, document = batch
+    steps, rows = found.shape[1], found[STOPS]
+    tallies, reach = np.zeros((2, bins, steps), np.float32), np.zeros(steps, np.int32)
+    for i in range(steps):
+        if found[known_row, i] < found[known_row + 1, i]:
+            reach[i] = rows[i] - document[found[known_row, i]]  # to the oldest word that counts
+    _add_bands(tallies[WORDS], band, document[: len(text)], rows, reach)
+    for number, row in enumerate(matched):
+        first, stop, targets = found[row], found[row + 1], found[target_row]
+        _add_matches(tallies, number, document, first, stop, rows, band, targets, found[last_row])
+    for row, own in enumerate(tallies.reshape((2 * bins, steps))):
+        for i in range(steps):
+            scores[row, i] = own[i]

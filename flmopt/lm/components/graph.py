@@ -33,11 +33,12 @@ from flmopt.lm.contexts import (
 )
 from flmopt.lm.counts import Table
 from flmopt.lm.events import Parent
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.marks import split_mark
 from flmopt.lm.panels import Box, Panel, graph_panel, mean_shares
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
-from flmopt.lm.steps import Lookups, Stepper
+from flmopt.lm.steps import Stepper
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
 _DISCOUNTS = (

@@ -1,12 +1,14 @@
 """The arithmetic of a tuned backoff graph and its gradient. `graph.py` has the equations."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, vector_kernel
 from flmopt.lm.contexts import COUNT, LOG_DISTINCT, LOG_TOTAL, MORE, ONCE, TOTAL, TWICE
+from flmopt.lm.stages import Batch
 
 NODE_SIZE, EDGE_SIZE = 7, 4  # parameters
 _BLOCK = 256  # events, whose values stay in the processor's cache
@@ -189,44 +191,47 @@ def _edge_back(
 class GraphTables(NamedTuple):
     """All of a graph's tables, one after another, for steps."""
 
-    # For each node, the rows of `found` with its context and its pair, its first and its last row
-    # of `stats`, which is that of an unseen context, and where its counts start.
-    nodes: Ints
+    contexts: Ints  # each node's line. Its last row of `stats` is that of an unseen context.
     stats: Singles  # by context and statistic
+    pairs: Ints  # each node's line
     counts: Ints
     uniform: Floats  # by class
     class_row: int  # of `found`
     edges: Ints
     children: Ints
+    parameters: Floats
 
 
 @vector_kernel
-def step_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
-    """The probability of each step's target. `found` has the steps' ids."""
-    nodes, by_context, counts, by_class, class_row, edges, children = tables
+def step_graph(tables: Sequence[GraphTables], batch: Batch, scores: Floats) -> None:
+    """The stage that gives the probability of each step's target."""
+    nodes, by_context, pairs, counts, by_class, class_row, edges, children, parameters = tables[0]
+    found = batch.found
     steps = found.shape[1]
     stats, uniform = np.empty((len(nodes), by_context.shape[1], steps), np.float32), np.empty(steps)
     for node in range(len(nodes)):
         for i in range(steps):
-            context, pair = found[nodes[node, 0], i], found[nodes[node, 1], i]
-            row = np.uint32(nodes[node, 2] + context if context >= 0 else nodes[node, 3])
+            context, pair = found[nodes[node, 0], i], found[pairs[node, 0], i]
+            row = np.uint32(nodes[node, 1] + context if context >= 0 else nodes[node, 2])
             for k in range(by_context.shape[1]):
                 stats[node, k, i] = by_context[row, k]
-            stats[node, COUNT, i] = counts[nodes[node, 4] + pair] if pair >= 0 else 0
+            stats[node, COUNT, i] = counts[pairs[node, 1] + pair] if pair >= 0 else 0
     for i in range(steps):
         uniform[i] = by_class[found[class_row, i]]
     inputs = GraphInputs(stats, uniform, edges, children)
-    return score_graph(inputs, parameters, ZERO, steps, uniform[:0])[0]
+    p = score_graph(inputs, parameters, ZERO, steps, uniform[:0])[0]
+    for i in range(steps):
+        scores[0, i] = p[i]
 
 
 @vector_kernel
-def probe_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
+def probe_graph(tables: GraphTables, found: Ints) -> Floats:
     """For each class, the probability of a value with no count, and with each node's `_PROBES`.
 
     Step k of `found` has class k. A probability is a sum of a term for each node's count, so these
     give the whole distribution.
     """
-    nodes, by_context, _, by_class, _, edges, children = tables
+    nodes, by_context, _, _, by_class, _, edges, children, parameters = tables
     size = 1 + _PROBES * len(nodes)
     p, together = np.empty(len(by_class) * size), min(1 + _BLOCK // size, len(by_class))
     stats = np.empty((len(nodes), by_context.shape[1], together * size), np.float32)
@@ -238,7 +243,7 @@ def probe_graph(tables: GraphTables, parameters: Floats, found: Ints) -> Floats:
                 uniform[i] = by_class[first + k]
             for node in range(len(nodes)):
                 context = found[nodes[node, 0], first + k]
-                row = nodes[node, 2] + context if context >= 0 else nodes[node, 3]
+                row = nodes[node, 1] + context if context >= 0 else nodes[node, 2]
                 for statistic in range(by_context.shape[1]):
                     for i in range(size):
                         stats[node, statistic, np.uint64(k * size + i)] = by_context[row, statistic]

@@ -10,9 +10,9 @@ Z sums over the classes, or over the words of one class, so it is cheap.
 """
 
 import random
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -31,20 +31,22 @@ from flmopt.lm.components.product_kernels import (
     Pairs,
     ProductInputs,
     Unigram,
+    decay_of,
     list_document_pairs,
     list_pairs,
     score_product,
 )
-from flmopt.lm.components.product_stepper import ProductStepper
+from flmopt.lm.components.product_stepper import product_stepper
 from flmopt.lm.contexts import TRIGGER_CONTEXT, Context, context_name, parse_context, table_of
 from flmopt.lm.counts import Table
-from flmopt.lm.document import MAX_DOCUMENT_LAG, Matches, matches
-from flmopt.lm.events import Events, Parent
+from flmopt.lm.document import MAX_DOCUMENT_LAG, matches
+from flmopt.lm.events import Parent
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.marks import Marked, document_mark, split_mark, text_mark
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import COARSE, FINE, MIDDLING, ContextSampler, normal_form
-from flmopt.lm.steps import Lookups, Stepper
+from flmopt.lm.steps import Stepper
 from flmopt.lm.trie import sort_rows
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
@@ -53,7 +55,6 @@ _UNSHARED_WORK, _LISTING_WORK, _MATCH_WORK = 40.0, 15.0, 0.35  # in nodes too
 _UNIGRAM_PSEUDOCOUNT = 0.1
 _UNIGRAM_POWER = Parameter(1.05, spread=0.2)
 _SLOPE, _BONUS = Parameter(0, spread=0.15), Parameter(0, spread=0.3)
-_HALF_LIVES_KEPT = 6  # older tokens of a document count for nothing
 _OVERLAP = 0.6  # children repeat what others say, so their default power falls with their number
 
 
@@ -124,8 +125,7 @@ class Product(Component):
         return partial(score_product, inputs, joined)
 
     def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
-        own = ProductStepper(self, self._unigram(lookups.queries), lookups, parameters)
-        return Stepper(own.with_document if self.reads_documents else own.scores, own.distribution)
+        return product_stepper(self, self._unigram(lookups.queries), lookups, parameters)
 
     def to_json(self, parameters: Floats) -> dict[str, Any]:
         rows = {name: row.tolist() for name, row in self.by_row(parameters).items()}
@@ -179,11 +179,15 @@ class Product(Component):
     def table(self, child: Marked) -> Table:
         return table_of(child.parents, self.child, self.given).of_text(child.text or self.text)
 
+    def matched(self, child: Marked) -> Context:
+        """For a child of the document, what an earlier position must share with the event."""
+        return (*child.parents, Parent(self.given, 0)) if self.given else child.parents
+
     def _pairs(self, queries: Queries, context: Context) -> Pairs:
         def listed_pairs(key: tuple[Context, Table]) -> Pairs:
             child = split_mark(context)
             if child.half_life:
-                counts = self.document_counts(queries.events, child, partial(matches, queries))
+                counts = self._document_counts(queries, child)
                 return list_document_pairs(counts, self._unigram(queries))
             table = self.table(child)
             contexts, level = queries.ids(table.pattern[:-1]), queries.counts.level(table.pattern)
@@ -191,20 +195,18 @@ class Product(Component):
 
         return queries.memo.get(listed_pairs, (context, self.tables[0]))
 
-    def document_counts(
-        self, events: Events, child: Marked, find: Callable[[Context], Matches]
-    ) -> DocumentCounts:
-        found = find((*child.parents, Parent(self.given, 0)) if self.given else child.parents)
+    def _document_counts(self, queries: Queries, child: Marked) -> DocumentCounts:
+        events, found = queries.events, matches(queries, self.matched(child))
         order = np.lexsort((events.rows, found.stop)).astype(np.int32)
         values = events.columns[self.child]
-        return DocumentCounts(*found, events.rows, order, values, _decay(child.half_life))
+        return DocumentCounts(*found, events.rows, order, values, decay_of(child.half_life))
 
     def _document_work(self, queries: Queries) -> float:
         """A document's pairs are listed anew for each event, and no two events share their sums."""
         work = _UNSHARED_WORK if self.reads_documents else 0.0
         for child in map(split_mark, self.contexts):
             if child.half_life:
-                counts = self.document_counts(queries.events, child, partial(matches, queries))
+                counts = self._document_counts(queries, child)
                 most = min(len(counts.decay), MAX_MATCHES)
                 walked = np.minimum(counts.stop - counts.first, most).mean()
                 work += _LISTING_WORK + float(walked) * _MATCH_WORK
@@ -225,12 +227,6 @@ class Product(Component):
             return Unigram(np.argsort(order).astype(np.int32), classes, bounds, u[order])
 
         return queries.memo.get(arranged_unigram, self.tables[0])
-
-
-@lru_cache(maxsize=64)
-def _decay(half_life: int) -> Floats:
-    """The weight of a token at each lag."""
-    return 0.5 ** (np.arange(min(_HALF_LIVES_KEPT * half_life, MAX_DOCUMENT_LAG) + 1) / half_life)
 
 
 def _experts(sampler: ContextSampler, small: bool) -> list[Context]:

@@ -1,16 +1,21 @@
 """The arithmetic of a product and its gradient. `product.py` has the equations."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, log, vector_kernel
+from flmopt.lm.document import MAX_DOCUMENT_LAG
+from flmopt.lm.stages import STOPS, Batch
 from flmopt.lm.trie import Level
 
 CHILD_SIZE = 4  # parameters
 FULL_LIST_COST = 0.25  # of a pair in a list of a whole class, which SIMD can run through
 _DISCOUNT, _STRENGTH = 0.7, 3.0
 MAX_MATCHES = 200  # the latest occurrences of a document context that are counted
+_HALF_LIVES_KEPT = 6  # older tokens of a document count for nothing
 _DOCUMENT_STRENGTH, _STRENGTH_PER_COUNT = 5.0, 0.5
 _NEAR = 30.0  # the nearness of a token that lies k places back is ln(1 + _NEAR / k)
 
@@ -174,82 +179,10 @@ def score_values(
     return result, gradient
 
 
-class ProductTables(NamedTuple):
-    """The pairs of all contexts of a product's tables, for steps."""
-
-    slots: Ints  # for each, the row of `found` with its context, and where its child's spans start
-    class_row: int
-    target_row: int
-    place: Ints  # of each value
-
-
-@vector_kernel
-def step_inputs(
-    tables: ProductTables, inputs: ProductInputs, pairs: Pairs, found: Ints
-) -> tuple[ProductInputs, Pairs]:
-    """From inputs with no events, and pairs with a span for each context, to those of steps."""
-    slots, class_row, target_row, place = tables
-    log_u, bounds, _, _, owners, offsets = inputs
-    all_spans, all_totals, places, ratios, log_counts = pairs
-    steps = found.shape[1]
-    spans = np.zeros((len(slots) * steps, 2), np.int32)
-    log_totals, target = np.zeros(len(spans), np.float32), np.empty(steps, np.int32)
-    for slot in range(len(slots)):
-        for i in range(steps):
-            context = found[slots[slot, 0], i]
-            if context >= 0:
-                own, at = np.uint32(slots[slot, 1] + context), np.uint64(slot * steps + i)
-                spans[at, 0], spans[at, 1] = all_spans[own, 0], all_spans[own, 1]
-                log_totals[at] = all_totals[own]
-    for i in range(steps):
-        target[i] = place[found[target_row, i]]
-    inputs = ProductInputs(log_u, bounds, found[class_row], target, owners, offsets)
-    return inputs, Pairs(spans, log_totals, places, ratios, log_counts)
-
-
-@vector_kernel
-def step_product(
-    tables: ProductTables, inputs: ProductInputs, pairs: Pairs, parameters: Floats, found: Ints
-) -> Floats:
-    """The probability of each step's target."""
-    inputs, pairs = step_inputs(tables, inputs, pairs, found)
-    return score_product(inputs, pairs, parameters, ZERO, found.shape[1], parameters[:0])[0]
-
-
-@vector_kernel
-def shares_of(z: Floats, bounds: Ints, places: Ints) -> Floats:
-    """The probabilities at these places, from the scores that `score_values` leaves in z."""
-    for group in range(len(bounds) - 1):
-        own, total = z[bounds[group] : bounds[group + 1]], 0.0
-        for i in range(len(own)):
-            total += own[i]
-        for i in range(len(own)):
-            own[i] *= 1 / total
-    p = np.empty(len(places))
-    for i in range(len(places)):
-        p[i] = z[np.uint32(places[i])]
-    return p
-
-
-@vector_kernel
-def reached_pairs(inputs: ProductInputs, pairs: Pairs) -> Pairs:
-    """A copy of the pairs that the spans reach, in which all children have the offset 0."""
-    spans, log_totals, places, ratios, log_counts = pairs
-    size = 0
-    for at in range(len(spans)):
-        size += spans[at, 1] - spans[at, 0]
-    values = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32)
-    moved, size = np.zeros(spans.shape, np.int32), 0
-    for at in range(len(spans)):
-        listed = spans[at, 1] - spans[at, 0]
-        if listed:
-            first = inputs.offsets[inputs.owners[at // len(inputs.target)]] + spans[at, 0]
-            for i in range(listed):
-                old, new = np.uint64(first + i), np.uint64(size + i)
-                values[0][new], values[1][new] = places[old], ratios[old]
-                values[2][new] = log_counts[old]
-            moved[at, 0], moved[at, 1], size = size, size + listed, size + listed
-    return Pairs(moved, log_totals, values[0], values[1], values[2])
+@lru_cache(maxsize=64)
+def decay_of(half_life: int) -> Floats:
+    """The weight of a token at each lag."""
+    return 0.5 ** (np.arange(min(_HALF_LIVES_KEPT * half_life, MAX_DOCUMENT_LAG) + 1) / half_life)
 
 
 class DocumentCounts(NamedTuple):
@@ -329,3 +262,96 @@ def _after(ascending: Ints, low: int, high: int, value: int) -> int:
             (middle + 1, high) if ascending[np.uint64(middle)] <= value else (low + 1, middle)
         )
     return low
+
+
+class ProductTables(NamedTuple):
+    """The pairs of all contexts of a product's tables, for steps. The document's slots are last."""
+
+    slots: Ints  # the line of each slot that has a table, in the spans of `pairs`
+    class_row: int  # of `found`
+    target_row: int
+    unigram: Unigram
+    inputs: ProductInputs  # with no events
+    pairs: Pairs  # with a span for each context
+    parameters: Floats
+    documents: Ints  # for each child of the document, its row of `found` and its length of decay
+    decays: Floats
+    column: int  # of the predicted factor, in `Batch.document`
+
+
+@vector_kernel
+def step_product(tables: Sequence[ProductTables], batch: Batch, scores: Floats) -> None:
+    """The stage that gives the probability of each step's target."""
+    own, steps = tables[0], scores.shape[1]
+    p = score_steps(own, batch, steps, np.empty(len(own.inputs.log_u)))
+    for i in range(steps):
+        scores[0, i] = p[i]
+
+
+@vector_kernel
+def score_steps(tables: ProductTables, batch: Batch, count: int, z: Floats) -> Floats:
+    """`score_values` for the first `count` steps."""
+    slots, (all_spans, all_totals, places, ratios, log_counts) = tables.slots, tables.pairs
+    (log_u, bounds, _, _, owners, offsets), found = tables.inputs, batch.found
+    spans = np.zeros((len(owners) * count, 2), np.int32)
+    log_totals, target = np.zeros(len(spans), np.float32), np.empty(count, np.int32)
+    for slot in range(len(slots)):
+        for i in range(count):
+            context = found[np.uint32(slots[slot, 0]), i]
+            if context >= 0:
+                own, at = np.uint32(slots[slot, 1] + context), np.uint64(slot * count + i)
+                spans[at, 0], spans[at, 1] = all_spans[own, 0], all_spans[own, 1]
+                log_totals[at] = all_totals[own]
+    for i in range(count):
+        target[i] = tables.unigram.place[found[tables.target_row, i]]
+    inputs = ProductInputs(log_u, bounds, found[tables.class_row], target, owners, offsets)
+    pairs = Pairs(spans, log_totals, places, ratios, log_counts)
+    if len(tables.documents):
+        pairs = _with_document(tables, batch, count, pairs)
+    return score_values(inputs, pairs, tables.parameters, ZERO, count, z[:0], z)[0]
+
+
+@vector_kernel
+def _with_document(tables: ProductTables, batch: Batch, count: int, pairs: Pairs) -> Pairs:
+    """A copy of the pairs that the steps reach, with those of the document's children."""
+    (text, found, document), spans, log_totals = batch, pairs.spans, pairs.log_totals
+    order, values = np.arange(count).astype(np.int32), document[tables.column * len(text) :]
+    sources, slots = [pairs], len(tables.slots)
+    for k in range(len(tables.documents)):
+        row, decay = tables.documents[k, 0], tables.decays[k, : tables.documents[k, 1]]
+        first, stop, rows = found[row, :count], found[row + 1, :count], found[STOPS, :count]
+        counts = DocumentCounts(document, first, stop, rows, order, values, decay)
+        own = list_document_pairs(counts, tables.unigram)
+        sources.append(own)
+        for i in range(count):
+            at = (slots + k) * count + i
+            spans[at, 0], spans[at, 1] = own.spans[i, 0], own.spans[i, 1]
+            log_totals[at] = own.log_totals[i]
+    size = 0
+    for at in range(len(spans)):
+        size += spans[at, 1] - spans[at, 0]
+    places, size = np.empty(size, np.int32), 0
+    ratios, log_counts = np.empty(len(places), np.float32), np.empty(len(places), np.float32)
+    for at in range(len(spans)):
+        source, listed = sources[max(at // count - slots + 1, 0)], spans[at, 1] - spans[at, 0]
+        for i in range(listed):
+            old, new = np.uint64(spans[at, 0] + i), np.uint64(size + i)
+            places[new], ratios[new] = source.places[old], source.ratios[old]
+            log_counts[new] = source.log_counts[old]
+        spans[at, 0], spans[at, 1], size = size, size + listed, size + listed
+    return Pairs(spans, log_totals, places, ratios, log_counts)
+
+
+@vector_kernel
+def shares_of(z: Floats, bounds: Ints, places: Ints) -> Floats:
+    """The probabilities at these places, from the scores that `score_values` leaves in z."""
+    for group in range(len(bounds) - 1):
+        own, total = z[bounds[group] : bounds[group + 1]], 0.0
+        for i in range(len(own)):
+            total += own[i]
+        for i in range(len(own)):
+            own[i] *= 1 / total
+    p = np.empty(len(places))
+    for i in range(len(places)):
+        p[i] = z[np.uint32(places[i])]
+    return p

@@ -1,98 +1,97 @@
 """A product's steps, from the listed pairs of all its contexts."""
 
-from typing import TYPE_CHECKING, cast
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
-from flmopt.kernels import Floats, bind
+from flmopt.kernels import Floats, Ints
 from flmopt.lm.components.product_kernels import (
     Pairs,
     ProductInputs,
     ProductTables,
     Unigram,
-    list_document_pairs,
+    decay_of,
     list_pairs,
-    reached_pairs,
-    score_values,
+    score_steps,
     shares_of,
-    step_inputs,
     step_product,
 )
 from flmopt.lm.counts import Counts, Table
+from flmopt.lm.document import MAX_DOCUMENT_LAG
 from flmopt.lm.events import Parent
-from flmopt.lm.marks import Marked, split_mark
-from flmopt.lm.steps import FOUND, LENGTHS, ZEROS, Lookups, Next, Steps
-from flmopt.lm.tuning import NO_GRADIENT
+from flmopt.lm.lookups import Lookups, joined
+from flmopt.lm.marks import split_mark
+from flmopt.lm.stages import ZEROS, Stage
+from flmopt.lm.steps import Next, Program, Stepper
 
 if TYPE_CHECKING:
     from flmopt.lm.components.product import Product
 
-_NO_SINGLES = np.zeros(0, np.float32)
-_NO_PAIRS = Pairs(np.zeros((0, 2), np.int32), _NO_SINGLES, LENGTHS, _NO_SINGLES, _NO_SINGLES)
+_NO_INTS, _NO_SINGLES = np.zeros(0, np.int32), np.zeros(0, np.float32)
+_NO_PAIRS = Pairs(np.zeros((0, 2), np.int32), _NO_SINGLES, _NO_INTS, _NO_SINGLES, _NO_SINGLES)
 
 
-class ProductStepper:
-    def __init__(
-        self, product: "Product", unigram: Unigram, lookups: Lookups, parameters: Floats
-    ) -> None:
-        self._product, self._unigram, self._parameters = product, unigram, parameters
-        place, classes = unigram.place, lookups.queries.events.classes
-        self._by_word = place if product.child == WORD else place[classes[product.child]]
-        children = list(map(split_mark, product.contexts))
-        self._of_document = {n: child for n, child in enumerate(children) if child.half_life}
-        listed, slots, owners, contexts = [_NO_PAIRS] * len(children), [], [], 0
-        for number, child in enumerate(children):
-            if not child.half_life:
-                table = product.table(child)
-                listed[number] = _all_pairs(lookups.queries.counts, table, unigram)
-                rows = lookups.ids(table.pattern[:-1])
-                slots += [(row, contexts) for row in rows]
-                owners += [number] * len(rows)
-                contexts += len(listed[number].spans)
-        tables = ProductTables(
-            slots=np.array(slots, np.int32).reshape(-1, 2),
-            class_row=lookups.value(Parent(product.given, 0)) if product.given else ZEROS,
-            target_row=lookups.value(Parent(product.child, 0)),
-            place=unigram.place,
-        )
-        offsets = np.cumsum([0, *(len(child.places) for child in listed)], dtype=np.int32)
-        no_events = LENGTHS, LENGTHS, np.array(owners, np.int32), offsets
-        inputs = ProductInputs(np.log(unigram.u), unigram.bounds, *no_events)
-        self._fixed = tables, inputs, Pairs(*map(np.concatenate, zip(*listed, strict=True)))
-        self._owners = np.array([*owners, *self._of_document], np.int32)
-        self._step = bind(step_product, (*self._fixed, parameters), (FOUND,))
+def product_stepper(
+    product: "Product", unigram: Unigram, lookups: Lookups, parameters: Floats
+) -> Stepper:
+    slots, owners, pairs = _counted_children(product, unigram, lookups)
+    documents, decays, later_owners = _document_children(product, lookups)
+    owned, offsets = np.array(owners + later_owners, np.int32), np.zeros(len(parameters), np.int32)
+    tables = ProductTables(
+        slots=slots,
+        class_row=lookups.value(Parent(product.given, 0)) if product.given else ZEROS,
+        target_row=lookups.value(Parent(product.child, 0)),
+        unigram=unigram,
+        inputs=ProductInputs(np.log(unigram.u), unigram.bounds, _NO_INTS, _NO_INTS, owned, offsets),
+        pairs=pairs,
+        parameters=parameters,
+        documents=documents,
+        decays=decays,
+        column=lookups.column(product.child) if later_owners else 0,
+    )
+    place, classes = unigram.place, lookups.queries.events.classes
+    by_word = place if product.child == WORD else place[classes[product.child]]
 
-    def scores(self, steps: Steps) -> Floats:
-        """For a product with no child of the document."""
-        return self._step(steps.found)
-
-    def with_document(self, steps: Steps) -> Floats:
-        return self._score(steps, len(steps.lengths), np.empty(len(self._unigram.u)))
-
-    def distribution(self, after: Next) -> Floats:
+    def distribution(after: Next) -> Floats:
         """A step in each class leaves the scores of all values."""
-        bounds, z = self._unigram.bounds, np.empty(len(self._unigram.u))
-        self._score(after, len(bounds) - 1, z)
-        return shares_of(z, bounds, self._by_word)
+        score_steps(tables, after.batch, len(unigram.bounds) - 1, z := np.empty(len(unigram.u)))
+        return shares_of(z, unigram.bounds, by_word)
 
-    def _score(self, steps: Steps, count: int, z: Floats) -> Floats:
-        inputs, pairs = step_inputs(*self._fixed, steps.found)
-        if self._of_document:
-            own = [self._document_pairs(steps, child) for child in self._of_document.values()]
-            parts = [reached_pairs(inputs, pairs), *own]
-            offsets = np.zeros_like(inputs.offsets)
-            offsets[list(self._of_document)] = np.cumsum([len(x.places) for x in parts[:-1]])
-            inputs = inputs._replace(owners=self._owners, offsets=offsets)
-            pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
-        return score_values(inputs, pairs, self._parameters, 0, count, NO_GRADIENT, z)[0]
+    return Stepper(Program.of(lookups, Stage(step_product, tables)), distribution)
 
-    def _document_pairs(self, steps: Steps, child: Marked) -> Pairs:
-        scanner, key = steps.scanner, (child, self._product.role)
-        if key not in scanner.kept:
-            counts = self._product.document_counts(scanner.events, child, scanner.matches)
-            scanner.kept[key] = list_document_pairs(counts, self._unigram)
-        return cast(Pairs, scanner.kept[key])
+
+def _counted_children(
+    product: "Product", unigram: Unigram, lookups: Lookups
+) -> tuple[Ints, list[int], Pairs]:
+    """The line and the child of each slot that has a table, and the pairs of all those tables."""
+    listed, rows, owners = [_NO_PAIRS] * len(product.contexts), list[int](), list[int]()
+    for number, child in enumerate(map(split_mark, product.contexts)):
+        if not child.half_life:
+            table = product.table(child)
+            listed[number] = _all_pairs(lookups.queries.counts, table, unigram)
+            rows += lookups.ids(table.pattern[:-1])
+            owners += [number] * (len(rows) - len(owners))
+    starts = accumulate((len(own.places) for own in listed), initial=0)
+    moved = [own.spans + start for own, start in zip(listed, starts, strict=False)]
+    lines, spans = joined([ZEROS] * len(listed), moved)
+    lines = lines[owners]
+    lines[:, 0] = rows
+    rest = (np.concatenate(field) for field in list(zip(*listed, strict=True))[1:])
+    return lines, owners, Pairs(spans, *rest)
+
+
+def _document_children(product: "Product", lookups: Lookups) -> tuple[Ints, Floats, list[int]]:
+    """`ProductTables.documents` and `decays`, and the number of each such child."""
+    children = {n: x for n, x in enumerate(map(split_mark, product.contexts)) if x.half_life}
+    lines = np.zeros((len(children), 2), np.int32)
+    decays = np.zeros((len(children), MAX_DOCUMENT_LAG + 1))
+    for k, child in enumerate(children.values()):
+        decay = decay_of(child.half_life)
+        lines[k] = lookups.matches(product.matched(child)), len(decay)
+        decays[k, : len(decay)] = decay
+    return lines, decays, list(children)
 
 
 def _all_pairs(counts: Counts, table: Table, unigram: Unigram) -> Pairs:

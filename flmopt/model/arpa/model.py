@@ -14,7 +14,9 @@ from flmopt.lm import trie
 from flmopt.lm.backoff.stepper import step_through
 from flmopt.lm.counts import NamedArrays, StoredCounts
 from flmopt.lm.events import ABSENT, Events, Numbering, Parent, Rules
-from flmopt.lm.steps import ZEROS, Lookups, Stepper, Steps
+from flmopt.lm.lookups import Lookups
+from flmopt.lm.stages import ZEROS
+from flmopt.lm.steps import Program, Stepper, Steps
 from flmopt.lm.trie import Level
 from flmopt.model import archive
 from flmopt.model.base import LanguageModel
@@ -153,15 +155,18 @@ class ArpaModel(LanguageModel):
         by_pair = [10**own for own in (self.unigrams, *(x.logprobs for x in self.orders))]
         by_context = [np.ones(1), *(10**order.backoffs for order in self.orders)]
         path, uniform = np.eye(len(by_pair), k=-1), np.zeros(len(by_pair))
-        step = step_through([(ZEROS, target), *rows], path, by_pair, by_context, uniform)
+        stage = step_through([(ZEROS, target), *rows], path, by_pair, by_context, uniform)
+        step = Program.of(lookups, stage)
 
         def scores(steps: Steps) -> Floats:
-            found = steps.found
-            if respelled and (self.next_spelling[found[target]] != ABSENT).any():
+            words = np.frombuffer(b"".join([token for _, _, token in steps.each]), np.int32)
+            if (self.next_spelling[words] != ABSENT).any():
                 return self.probabilities(steps.events)
-            return step(found)
+            return step(steps)
 
-        return lookups, Stepper(scores, lambda after: self.probabilities(after.vocabulary.events))
+        return lookups, Stepper(
+            scores if respelled else step, lambda after: self.probabilities(after.vocabulary.events)
+        )
 
 
 def _orders(grams: Sequence[Grams]) -> list[_Order]:
