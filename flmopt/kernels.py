@@ -13,8 +13,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from numba.core import caching, cgutils, event
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
@@ -96,6 +97,45 @@ def bind(
     """
     types = tuple(map(numba.typeof, (*fixed, *examples)))
     return partial(cast(Any, function).compile(types), *fixed)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def unowned(_: Any, array: Any) -> Any:
+    """In a kernel, a view of an array whose own views count no references, which saves their locks.
+
+    numba frees an array after its last use, so call `hold(array)` after the view's last use.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        view = context.make_array(array)(context, builder, values[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def hold(_: Any, arrays: Any) -> Any:
+    """In a kernel, this keeps an array or a tuple of them alive up to here."""
+    return numba.types.none(arrays), lambda context, *_: context.get_dummy_value()
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel, this starts to load `array[index]` into the cache. No index is out of range."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        own = context.make_array(array)(context, builder, values[0])
+        row = context.cast(builder, values[1], index, numba.types.intp)
+        step = builder.extract_value(own.strides, 0) if array.ndim > 1 else own.itemsize
+        address = cgutils.pointer_add(builder, own.data, builder.mul(row, step), cgutils.voidptr_t)
+        options = [cgutils.int32_t(x) for x in (0, 3, 1)]  # to be read, soon, as data
+        form = cgutils.ir.FunctionType(cgutils.ir.VoidType(), [x.type for x in (address, *options)])
+        function = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
+        builder.call(function, [address, *options])
+        return context.get_dummy_value()
+
+    return numba.types.none(array, index), generate
 
 
 @vector_kernel

@@ -1,6 +1,7 @@
 """A model in the beam search of flashlight-text, which torchaudio's `ctc_decoder` uses."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from flmopt.decoding.beam import BeamModel
 from flmopt.errors import ModelError
@@ -23,20 +24,19 @@ class FlashlightLM(LM):  # type: ignore[misc]
         LM.__init__(self)
         self.beam, self._words = BeamModel(model, words), list(words)
         self._states: dict[LMState, State] = {}
-        self._steps: dict[tuple[LMState, int], tuple[LMState, float]] = {}
+        # The decoder asks for the same step in many frames, and then no Python code runs.
+        self._steps = self.__dict__["score"] = cache(self.score)
 
     def start(self, start_with_nothing: bool) -> LMState:
         """The decoder calls this for each utterance, so the last one's states are freed here."""
-        self._states, self._steps = {(handle := LMState()): self.beam.context}, {}
+        self._steps.cache_clear()
+        self._states = {(handle := LMState()): self.beam.context}
         return handle
 
     def score(self, state: LMState, index: int) -> tuple[LMState, float]:
-        """The decoder asks for the same step in many frames."""
-        if (step := self._steps.get((state, index))) is None:
-            logprob, after = self.beam.step(self._states[state], self._words[index])
-            step = self._steps[state, index] = LMState(), logprob
-            self._states[step[0]] = after
-        return step
+        handle = LMState()
+        logprob, self._states[handle] = self.beam.step(self._states[state], self._words[index])
+        return handle, logprob
 
     def finish(self, state: LMState) -> tuple[LMState, float]:
         return state, self.beam.end(self._states[state])

@@ -49,6 +49,7 @@ class Lookups:
         self._ids: dict[tuple[Pattern, int], tuple[int, int, int]] = {}
         self._matches: dict[Parents, int] = {}
         self._columns = {WORD: 0}
+        self.kept = 0  # the length of `Batch.kept`
 
     def value(self, parent: Parent, trigger: int = 0) -> int:
         """The row with each step's value of a parent."""
@@ -73,6 +74,11 @@ class Lookups:
     def column(self, factor: str) -> int:
         """Which of the text's columns at the start of `Batch.document` has a factor."""
         return self._columns.setdefault(factor, len(self._columns))
+
+    def keep(self, size: int) -> int:
+        """Where some numbers that depend on the state alone may start in `Batch.kept`."""
+        self.kept += size
+        return self.kept - size
 
     @property
     def reads_documents(self) -> bool:
@@ -155,7 +161,7 @@ def _has_trigger(pattern: Pattern) -> bool:
 @kernel
 def _read_values(tables: Sequence[tuple[Ints, Ints]], batch: Batch, _: Floats) -> None:
     """`Events.column` for steps. `wanted` has a line for each parent."""
-    (wanted, sizes), (text, found, _document) = tables[0], batch
+    (wanted, sizes), text, found = tables[0], batch.text, batch.found
     for step in range(found.shape[1]):
         stop, place, foreign = found[STOPS, step], found[PLACES, step], False
         for position in range(stop - place, stop):
@@ -193,7 +199,8 @@ def _read_document(tables: Sequence[_DocumentSearches], batch: Batch, _: Floats)
 
     `Batch.document` gets the columns, then each token's place in its sentence, then the matches.
     """
-    (factors, sizes, known_row, rows, parents), (text, found, room) = tables[0], batch
+    factors, sizes, known_row, rows, parents = tables[0]
+    text, found, room = batch.text, batch.found, batch.document
     tokens, stop, foreign = len(text), found[STOPS, 0], False
     for k, factor in enumerate(factors):
         column = room[k * tokens :]
@@ -225,7 +232,7 @@ def _narrow(
     They are written from `end` on, and the new end is returned. Steps that ask for the same are
     neighbours, and share their matches.
     """
-    _, found, room = batch
+    found, room = batch.found, batch.document
     asked, lag, begin, before = found[parent[_ROW]], parent[_LAG], parent[_BEGIN], parent[_BEFORE]
     for i, value in enumerate(asked):
         first, stop = found[wider, i], found[wider + 1, i]

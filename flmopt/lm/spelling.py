@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN
-from flmopt.kernels import Floats, Ints
+from flmopt.kernels import Floats, Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.events import ABSENT
 from flmopt.lm.trie import Level
@@ -36,9 +36,7 @@ class _Letters(NamedTuple):
 
     @classmethod
     def of(cls, words: Sequence[str]) -> "_Letters":
-        text = "".join(word + " " for word in words).encode("utf-32-le", "surrogatepass")
-        symbols = np.frombuffer(text, "<i4") + np.int32(1)
-        lengths = np.array([len(word) + 1 for word in words], np.int32)
+        symbols, lengths = _code_points(words) + np.int32(1), _lengths(words) + np.int32(1)
         ends = np.cumsum(lengths, dtype=np.int32)
         symbols[ends - 1] = _EDGE
         places = np.arange(len(symbols), dtype=np.int32)
@@ -54,8 +52,6 @@ class _Letters(NamedTuple):
 
 
 class _Order(NamedTuple):
-    """Each array of weights ends with the weight for what was never seen."""
-
     contexts: Level
     backoffs: Floats  # for each context
     pairs: Level
@@ -66,7 +62,7 @@ class Spelling:
     def __init__(self, vocabulary: Sequence[str]) -> None:
         words = [word for word in vocabulary if word not in (BEGIN, END, NULL, UNKNOWN)]
         letters = _Letters.of(words)
-        self._orders = _count(letters) if words else []
+        self._orders = tuple(_count(letters))
         characters = np.flatnonzero(np.bincount(letters.symbols)[1:])
         by_block = np.bincount(characters // _BLOCK, minlength=_BLOCKS) + 1 / _BLOCKS
         self._unseen = (1 - _EDGE_SHARE) * by_block / by_block.sum() / _BLOCK
@@ -79,15 +75,58 @@ class Spelling:
         return self._by_characters(words) - self._log_rest
 
     def _by_characters(self, words: Sequence[str]) -> Floats:
-        letters = _Letters.of(words)
-        symbols = letters.symbols
-        p = np.where(symbols == _EDGE, _EDGE_SHARE, self._unseen[(symbols - 1) // _BLOCK])
-        context = np.zeros_like(symbols)
-        for lag, order in enumerate(self._orders):
-            context = trie.find(*order.contexts, context, letters.earlier(lag))
-            pair = trie.find(*order.pairs, context, symbols)
-            p = order.shares[pair] + order.backoffs[context] * p
-        return np.add.reduceat(np.log10(p), np.flatnonzero(letters.offsets == 0))
+        base = self._unseen, _BLOCK, _EDGE_SHARE
+        return _log_products(self._orders, base, _code_points(words), _lengths(words))
+
+
+def _code_points(words: Sequence[str]) -> Ints:
+    """Those of the words, with a space after each."""
+    return np.frombuffer(" ".join([*words, ""]).encode("utf-32-le", "surrogatepass"), np.int32)
+
+
+def _lengths(words: Sequence[str]) -> Ints:
+    return np.fromiter(map(len, words), np.int32, len(words))
+
+
+@kernel
+def _log_products(
+    orders: tuple[_Order, ...], base: tuple[Floats, int, float], text: Ints, lengths: Ints
+) -> Floats:
+    """For each word, the sum of the log10 probabilities of its characters and its edge."""
+    unseen, block, edge_share = base
+    symbols, offsets, stop = np.empty(len(text), np.int32), np.empty(len(text), np.int32), 0
+    p, contexts = np.empty(len(text)), np.zeros(len(text), np.int32)
+    for length in lengths:
+        for place in range(length + 1):
+            symbols[stop], offsets[stop] = text[stop] + 1 if place < length else _EDGE, place
+            p[stop] = unseen[text[stop] // block] if place < length else edge_share
+            stop += 1
+    for lag in range(len(orders)):
+        (starts, values), backoffs, (pair_starts, pair_values), shares = orders[lag]
+        for i in range(len(text)):
+            if contexts[i] == ABSENT or lag > offsets[i] + 1:
+                continue
+            earlier = symbols[i - lag] if 0 < lag <= offsets[i] else _EDGE
+            context = contexts[i] = _find(starts, values, contexts[i], earlier)
+            if context != ABSENT:
+                pair = _find(pair_starts, pair_values, context, symbols[i])
+                p[i] = (0.0 if pair == ABSENT else shares[pair]) + backoffs[context] * p[i]
+    totals, word = np.zeros(len(lengths)), -1
+    for i in range(len(text)):
+        word += offsets[i] == 0
+        totals[word] += math.log10(p[i])
+    return totals
+
+
+@kernel
+def _find(starts: Ints, values: Ints, prefix: int, value: int) -> int:
+    """`trie.find` for one tuple."""
+    low, size = np.int64(starts[prefix]), starts[prefix + 1] - starts[prefix]
+    while size > 1:
+        half = size >> 1
+        low += half * (values[np.uint64(low + half)] <= value)
+        size -= half
+    return int(low) if size and values[np.uint64(low)] == value else ABSENT
 
 
 def _count(letters: _Letters) -> list[_Order]:
@@ -113,4 +152,4 @@ def _smooth(contexts: Level, pairs: Level, counts: NDArray[np.intp]) -> _Order:
     totals = np.bincount(owners, counts, size) + STRENGTH
     backoffs = (np.bincount(owners, discounts, size) + STRENGTH) / totals
     shares = (counts - discounts) / totals[owners]
-    return _Order(contexts, np.append(backoffs, 1.0), pairs, np.append(shares, 0.0))
+    return _Order(contexts, backoffs, pairs, shares)

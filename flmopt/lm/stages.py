@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from flmopt.errors import ModelError
-from flmopt.kernels import Floats, Ints, kernel
+from flmopt.kernels import Floats, Ints, hold, kernel, unowned
 
 # The first rows of `Batch.found`. ZEROS is all 0. The next two count the tokens before a step in
 # its sentence and in its document. The last two are positions in `Batch.text`: the one after the
@@ -33,6 +33,7 @@ class Batch(NamedTuple):
     text: Ints  # a row for each token, with a column for each factor
     found: Ints  # what has been looked up, with a column for each step
     document: Ints  # room for what is found in the document, if a model reads it
+    kept: Floats  # what earlier steps from the same state have left, or 0. It may be empty.
 
 
 class Shape(NamedTuple):
@@ -43,8 +44,9 @@ class Shape(NamedTuple):
     room: int  # in `document`, for each token of the text
 
 
+NO_TEXT, NOTHING_KEPT = np.frombuffer(b"", np.int32), np.zeros(0)
 _NO_BATCH = Batch(
-    np.frombuffer(b"", np.int32).reshape(0, 1), np.zeros((0, 0), np.int32), np.zeros(0, np.int32)
+    NO_TEXT.reshape(0, 1), np.zeros((0, 0), np.int32), np.zeros(0, np.int32), NOTHING_KEPT
 )
 
 
@@ -103,12 +105,18 @@ def _call(_: Any, code: Any, tables: Any, batch: Any, scores: Any) -> Any:
 
 @kernel
 def run(calls: Calls, batch: Batch, scores: Floats) -> None:
+    text, found, document, kept = batch
+    lent, rows = (
+        Batch(unowned(text), unowned(found), unowned(document), unowned(kept)),
+        unowned(scores),
+    )
     for k in range(len(calls)):
-        _call(calls[k, 0], calls[k, 1], batch, scores[calls[k, 2] :])
+        _call(calls[k, 0], calls[k, 1], lent, rows[calls[k, 2] :])
+    hold((text, found, document, kept, scores))
 
 
 @kernel
-def batch_of(shape: Shape, text: Ints, sizes: Ints) -> Batch:
+def batch_of(shape: Shape, text: Ints, sizes: Ints, kept: Floats) -> Batch:
     """`text` has each step's earlier sentences, sentence and target, and `sizes` their bytes."""
     found, stop = np.empty((shape.rows, len(sizes)), np.int32), 0
     token = text.itemsize * shape.factors
@@ -120,14 +128,14 @@ def batch_of(shape: Shape, text: Ints, sizes: Ints) -> Batch:
         found[STOPS, i] = found[TARGETS, i] = stop + found[DOCUMENT_PLACES, i]
         stop = found[STOPS, i] + sizes[i, 2] // token
     tokens = text[: stop * shape.factors].reshape((stop, shape.factors))
-    return Batch(tokens, found, np.empty(shape.room * stop, np.int32))
+    return Batch(tokens, found, np.empty(shape.room * stop, np.int32), kept)
 
 
 @kernel
 def score_many(calls: Calls, shape: Shape, text: Ints, sizes: Ints, scores: Floats) -> None:
     """Run the stages on blocks of steps. Rows of `scores` that no stage fills are given."""
     for first in range(0, len(sizes), _BLOCK):
-        batch = batch_of(shape, text, sizes[first : first + _BLOCK])
+        batch = batch_of(shape, text, sizes[first : first + _BLOCK], np.empty(0))
         block = np.empty((len(scores), batch.found.shape[1]))
         for row in range(len(block)):
             for i in range(block.shape[1]):
@@ -140,10 +148,15 @@ def score_many(calls: Calls, shape: Shape, text: Ints, sizes: Ints, scores: Floa
 
 
 @kernel
-def score_one(calls: Calls, shape: Shape, height: int, text: Ints, earlier: int) -> float:
-    """The first of the `height` scores of a single step, whose document has `earlier` bytes."""
-    sizes, scores = np.empty((1, 3), np.int32), np.empty((height, 1))
-    token = text.itemsize * shape.factors
-    sizes[0, 0], sizes[0, 1], sizes[0, 2] = earlier, text.nbytes - earlier - token, token
-    run(calls, batch_of(shape, text, sizes), scores)
+def score_one(plan: Calls, text: bytes, earlier: int, kept: Floats) -> float:
+    """The score of a single step, whose earlier sentences are the text's first `earlier` bytes.
+
+    The first line of `plan` has the `Shape`, and the second starts with the number of scores. The
+    calls follow. Each further argument would cost time.
+    """
+    shape, numbers = Shape(plan[0, 0], plan[0, 1], plan[0, 2]), np.frombuffer(text, np.int32)
+    sizes, scores = np.empty((1, 3), np.int32), np.empty((plan[1, 0], 1))
+    token = numbers.itemsize * shape.factors
+    sizes[0, 0], sizes[0, 1], sizes[0, 2] = earlier, len(text) - earlier - token, token
+    run(plan[2:], batch_of(shape, numbers, sizes, kept), scores)
     return float(scores[0, 0])

@@ -6,7 +6,7 @@ prepares all contexts of its tables once, and a step only looks up their ids.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from flmopt.lm.events import END_NUMBER, Events
 from flmopt.lm.lookups import MEMO_BYTES, Lookups
 from flmopt.lm.queries import Queries
 from flmopt.lm.stages import (
+    NOTHING_KEPT,
     TARGETS,
     Batch,
     Calls,
@@ -30,6 +31,7 @@ from flmopt.lm.stages import (
 )
 from flmopt.lm.tuning import NO_GRADIENT, Scorer
 
+_KEPT_STATES = 512
 _INT32 = np.dtype(np.int32)
 
 # The earlier sentences, the sentence so far, and the next token. A token has an int32 per factor.
@@ -84,7 +86,9 @@ class Next:
 
     def _batch_to(self, tokens: Ints) -> Batch:
         lookups = self._lookups
-        batch = batch_of(lookups.shape, *_packed([(*self._step[:2], tokens.tobytes())]))
+        batch = batch_of(
+            lookups.shape, *_packed([(*self._step[:2], tokens.tobytes())]), NOTHING_KEPT
+        )
         batch = batch._replace(found=batch.found.repeat(len(tokens), axis=1))
         batch.found[TARGETS] += np.arange(len(tokens), dtype=np.int32)
         run(calls_of((stage, 0) for stage in lookups.stages), batch, np.empty((0, 0)))
@@ -150,9 +154,19 @@ class Program:
         """The score of one step. This is the commonest call, in which each microsecond shows."""
         if self.functions:
             return lambda step: float(self(Steps(self.lookups, [step]))[0])
-        fixed = self._calls, self.lookups.shape, self.height
-        score = bind(score_one, fixed, (np.frombuffer(b"", _INT32), 0))
-        return lambda step: score(np.frombuffer(b"".join(step), _INT32), len(step[0]))
+        plan, size = (
+            np.vstack([self.lookups.shape, [self.height] * 3, self._calls]),
+            self.lookups.kept,
+        )
+        score = bind(score_one, (plan,), (b"", 0, NOTHING_KEPT))
+        kept = lru_cache(_KEPT_STATES)(lambda earlier, history: np.zeros(size))
+
+        def single(step: Step) -> float:
+            earlier, history, _ = step
+            own = kept(earlier, history) if size else NOTHING_KEPT
+            return score(b"".join(step), len(earlier), own)
+
+        return single
 
     @cached_property
     def _calls(self) -> Calls:

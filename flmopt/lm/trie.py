@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flmopt.kernels import Floats, Ints, kernel
+from flmopt.kernels import Floats, Ints, hold, kernel, prefetch, unowned
 from flmopt.lm.stages import Batch
 
 _LANES = 512  # the binary searches that step together
@@ -84,24 +85,38 @@ def number(prefix: Ints, prefixes: int, column: Ints) -> tuple[Level, Ints, Ints
 
 @kernel
 def find(starts: Ints, values: Ints, prefix: Ints, column: Ints) -> Ints:
-    """The id of each (prefix, value) in a level, or -1.
+    """The id of each (prefix, value) in a level, or -1. `starts` and `values` are the level's."""
+    ids = np.empty(len(prefix), np.int32)
+    _search(starts, values, prefix, column, ids, np.empty((3, _LANES), np.int64))
+    return ids
 
-    `starts` and `values` are the level's. Each lane searches `sizes` places from `lows`, for one
-    row. Many binary searches step together and without branches, so that their reads overlap.
+
+@kernel
+def _search(
+    starts: Ints, values: Ints, prefix: Ints, column: Ints, ids: Ints, lanes: NDArray[np.int64]
+) -> None:
+    """Fill `ids` for `find`. Each lane searches `sizes` places from `lows`, for one row.
+
+    Many binary searches step together and without branches, so that their reads overlap.
     """
-    ids, lanes = np.full(len(prefix), -1, np.int32), np.empty((3, _LANES), np.int64)
+    for row in range(len(ids)):
+        ids[row] = -1
     rows, lows, sizes = lanes[0], lanes[1], lanes[2]
     for first in range(0, len(prefix) if len(values) else 0, _LANES):
         asked = active = 0
         for row in range(first, min(first + _LANES, len(prefix))):
             rows[np.uint64(asked)] = row
             asked += (prefix[np.uint64(row)] | column[np.uint64(row)]) >= 0
+            prefetch(starts, prefix[np.uint64(row)])
+        for i in range(asked):
+            prefetch(values, starts[np.uint32(prefix[np.uint64(rows[i])] + 1)] - 1)
         for i in range(asked):
             at, lane = np.uint64(rows[i]), np.uint64(active)
             start, stop = starts[np.uint32(prefix[at])], starts[np.uint32(prefix[at] + 1)]
             # Values are distinct and ascending, so a nearly full range leaves few places to look.
             low = max(start, stop - 1 - values[np.uint64(max(stop - 1, 0))] + column[at])
             rows[lane], lows[lane], sizes[lane] = at, low, min(stop, start + column[at] + 1) - low
+            prefetch(values, low + (sizes[lane] >> 1))
             active += sizes[lane] > 0
         while active:
             asked, active = active, 0
@@ -112,8 +127,8 @@ def find(starts: Ints, values: Ints, prefix: Ints, column: Ints) -> Ints:
                 ids[at] = (lows[i] + half) | right | (-excess >> 63)
                 low, size = lows[i] + ((half + 1) & right), half + (((sizes[i] & 1) - 1) & right)
                 rows[lane], lows[lane], sizes[lane] = at, low, size
+                prefetch(values, low + (size >> 1))
                 active += (size > 0) & (excess != 0)
-    return ids
 
 
 class Forest(NamedTuple):
@@ -146,19 +161,26 @@ def descend(forest: Sequence[Forest], batch: Batch, _: Floats) -> None:
     """The stage that fills each search's row of `found`."""
     (starts, values, searches, depths), found = forest[0], batch.found
     events = found.shape[1]
+    room, lanes = np.empty((3, len(searches) * events), np.int32), np.empty((3, _LANES), np.int64)
     for depth in range(len(depths) - 1):
         first, count = depths[depth], depths[depth + 1] - depths[depth]
-        prefix, column = np.empty(count * events, np.int32), np.empty(count * events, np.int32)
+        own_room, size = unowned(room), count * events
+        prefix, column, ids = own_room[0, :size], own_room[1, :size], own_room[2, :size]
         for k in range(count):
-            above, value, origin = searches[first + k, 1:4]
+            above, value, origin = (
+                searches[first + k, 1],
+                searches[first + k, 2],
+                searches[first + k, 3],
+            )
             for i in range(events):
                 own, at = found[np.uint32(above), i], np.uint64(k * events + i)
                 prefix[at], column[at] = (
                     own + origin if own >= 0 else -1,
                     found[np.uint32(value), i],
                 )
-        ids = find(starts, values, prefix, column)
+        _search(starts, values, prefix, column, ids, unowned(lanes))
         for k in range(count):
             row, origin = np.uint32(searches[first + k, 0]), searches[first + k, 4]
             for i in range(events):
                 found[row, i] = max(ids[np.uint64(k * events + i)] - origin, -1)
+    hold((room, lanes))

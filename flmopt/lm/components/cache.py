@@ -182,7 +182,7 @@ def _step_sentence(
     tables: Sequence[tuple[Ints, Ints, Floats, int]], batch: Batch, scores: Floats
 ) -> None:
     """The sentence cache's stage. `factor` is the word's column of the text."""
-    (by_word, by_lag, log_weights, factor), (text, found, _) = tables[0], batch
+    (by_word, by_lag, log_weights, factor), text, found = tables[0], batch.text, batch.found
     words, offsets = np.empty(len(text), np.int32), np.empty(len(text), np.int32)
     targets = np.empty(found.shape[1], np.int32)
     for i, stop in enumerate(found[STOPS]):

@@ -150,7 +150,7 @@ class _StepTables(NamedTuple):
 def _step_tallies(tables: Sequence[_StepTables], batch: Batch, scores: Floats) -> None:
     """The stage that fills a row with each of the tallies."""
     matched, target_row, last_row, known_row, band, bins = tables[0]
-    text, found, document = batch
+    text, found, document, _ = batch
     steps, rows = found.shape[1], found[STOPS]
     tallies, reach = np.zeros((2, bins, steps), np.float32), np.zeros(steps, np.int32)
     for i in range(steps):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, vector_kernel
+from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, hold, prefetch, unowned, vector_kernel
 from flmopt.lm.contexts import COUNT, LOG_DISTINCT, LOG_TOTAL, MORE, ONCE, TOTAL, TWICE
 from flmopt.lm.stages import Batch
 
@@ -31,8 +31,10 @@ def score_graph(
     nodes = len(stats)
     result, gradient = np.empty(high - low), np.zeros(len(parameters))
     width = min(_BLOCK, high - low)
-    p, g, boost = np.empty((nodes, width)), np.empty((nodes, width)), np.empty((nodes, width))
-    shares, slopes = np.empty((len(children), width)), np.empty((nodes, width))
+    room = np.empty((4 * nodes + len(children), width))
+    rows = unowned(room)
+    p, g, boost = rows[:nodes], rows[nodes : 2 * nodes], rows[2 * nodes : 3 * nodes]
+    slopes, shares = rows[3 * nodes : 4 * nodes], rows[4 * nodes :]
     for start in range(low, high, _BLOCK):
         n = min(_BLOCK, high - start)
         for node in range(nodes):
@@ -66,6 +68,7 @@ def score_graph(
                 else:
                     for i in range(n):
                         slopes[child, i] += slope[i]
+    hold(room)
     return result, gradient
 
 
@@ -211,6 +214,10 @@ def step_graph(tables: Sequence[GraphTables], batch: Batch, scores: Floats) -> N
     stats, uniform = np.empty((len(nodes), by_context.shape[1], steps), np.float32), np.empty(steps)
     for node in range(len(nodes)):
         for i in range(steps):
+            prefetch(by_context, nodes[node, 1] + found[nodes[node, 0], i])
+            prefetch(counts, pairs[node, 1] + found[pairs[node, 0], i])
+    for node in range(len(nodes)):
+        for i in range(steps):
             context, pair = found[nodes[node, 0], i], found[pairs[node, 0], i]
             row = np.uint32(nodes[node, 1] + context if context >= 0 else nodes[node, 2])
             for k in range(by_context.shape[1]):
@@ -218,8 +225,9 @@ def step_graph(tables: Sequence[GraphTables], batch: Batch, scores: Floats) -> N
             stats[node, COUNT, i] = counts[pairs[node, 1] + pair] if pair >= 0 else 0
     for i in range(steps):
         uniform[i] = by_class[found[class_row, i]]
-    inputs = GraphInputs(stats, uniform, edges, children)
-    p = score_graph(inputs, parameters, ZERO, steps, uniform[:0])[0]
+    inputs = GraphInputs(unowned(stats), unowned(uniform), edges, children)
+    p = score_graph(inputs, parameters, ZERO, steps, parameters[:0])[0]
+    hold((stats, uniform))
     for i in range(steps):
         scores[0, i] = p[i]
 

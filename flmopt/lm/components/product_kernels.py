@@ -6,7 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.kernels import ZERO, Floats, Ints, Singles, exp, log, vector_kernel
+from flmopt.kernels import (
+    ZERO,
+    Floats,
+    Ints,
+    Singles,
+    exp,
+    hold,
+    log,
+    prefetch,
+    unowned,
+    vector_kernel,
+)
 from flmopt.lm.document import MAX_DOCUMENT_LAG
 from flmopt.lm.stages import STOPS, Batch
 from flmopt.lm.trie import Level
@@ -17,6 +28,7 @@ _DISCOUNT, _STRENGTH = 0.7, 3.0
 MAX_MATCHES = 200  # the latest occurrences of a document context that are counted
 _HALF_LIVES_KEPT = 6  # older tokens of a document count for nothing
 _DOCUMENT_STRENGTH, _STRENGTH_PER_COUNT = 5.0, 0.5
+_LINE = 16  # pairs in a line of the cache
 _NEAR = 30.0  # the nearness of a token that lies k places back is ln(1 + _NEAR / k)
 
 
@@ -277,15 +289,28 @@ class ProductTables(NamedTuple):
     documents: Ints  # for each child of the document, its row of `found` and its length of decay
     decays: Floats
     column: int  # of the predicted factor, in `Batch.document`
+    kept: int  # where `Batch.kept` has the probabilities of all classes, or -1
 
 
 @vector_kernel
 def step_product(tables: Sequence[ProductTables], batch: Batch, scores: Floats) -> None:
     """The stage that gives the probability of each step's target."""
     own, steps = tables[0], scores.shape[1]
-    p = score_steps(own, batch, steps, np.empty(len(own.inputs.log_u)))
+    kept = batch.kept[own.kept :] if own.kept >= 0 else batch.kept[:0]
+    target = own.unigram.place[batch.found[own.target_row, 0]]
+    if len(kept) and kept[target] > 0:  # each entry stands alone, so threads need no lock
+        scores[0, 0] = kept[target]
+        return
+    z = np.empty(len(own.inputs.log_u))
+    p = score_steps(own, batch, steps, unowned(z))
     for i in range(steps):
         scores[0, i] = p[i]
+    if len(kept):
+        total = z.sum()
+        for i in range(len(z)):
+            kept[i] = z[i] / total
+        scores[0, 0] = kept[target]  # so that a repeated step gets the very same number
+    hold(z)
 
 
 @vector_kernel
@@ -293,8 +318,14 @@ def score_steps(tables: ProductTables, batch: Batch, count: int, z: Floats) -> F
     """`score_values` for the first `count` steps."""
     slots, (all_spans, all_totals, places, ratios, log_counts) = tables.slots, tables.pairs
     (log_u, bounds, _, _, owners, offsets), found = tables.inputs, batch.found
-    spans = np.zeros((len(owners) * count, 2), np.int32)
-    log_totals, target = np.zeros(len(spans), np.float32), np.empty(count, np.int32)
+    room = np.zeros((3 * len(owners) + 1) * count, np.int32)
+    numbers, size = unowned(room), len(owners) * count
+    spans, target = numbers[: 2 * size].reshape((size, 2)), numbers[3 * size :]
+    log_totals = numbers[2 * size : 3 * size].view(np.float32)
+    for slot in range(len(slots)):
+        for i in range(count):
+            prefetch(all_spans, slots[slot, 1] + found[np.uint32(slots[slot, 0]), i])
+            prefetch(all_totals, slots[slot, 1] + found[np.uint32(slots[slot, 0]), i])
     for slot in range(len(slots)):
         for i in range(count):
             context = found[np.uint32(slots[slot, 0]), i]
@@ -302,19 +333,26 @@ def score_steps(tables: ProductTables, batch: Batch, count: int, z: Floats) -> F
                 own, at = np.uint32(slots[slot, 1] + context), np.uint64(slot * count + i)
                 spans[at, 0], spans[at, 1] = all_spans[own, 0], all_spans[own, 1]
                 log_totals[at] = all_totals[own]
+    for span in range(size):
+        prefetch(places, spans[span, 0])
+        for pair in range(spans[span, 0], spans[span, 1], _LINE):
+            prefetch(ratios, pair)
+            prefetch(log_counts, pair)
     for i in range(count):
         target[i] = tables.unigram.place[found[tables.target_row, i]]
     inputs = ProductInputs(log_u, bounds, found[tables.class_row], target, owners, offsets)
     pairs = Pairs(spans, log_totals, places, ratios, log_counts)
     if len(tables.documents):
         pairs = _with_document(tables, batch, count, pairs)
-    return score_values(inputs, pairs, tables.parameters, ZERO, count, z[:0], z)[0]
+    p = score_values(inputs, pairs, tables.parameters, ZERO, count, z[:0], z)[0]
+    hold(room)
+    return p
 
 
 @vector_kernel
 def _with_document(tables: ProductTables, batch: Batch, count: int, pairs: Pairs) -> Pairs:
     """A copy of the pairs that the steps reach, with those of the document's children."""
-    (text, found, document), spans, log_totals = batch, pairs.spans, pairs.log_totals
+    (text, found, document, _), spans, log_totals = batch, pairs.spans, pairs.log_totals
     order, values = np.arange(count).astype(np.int32), document[tables.column * len(text) :]
     sources, slots = [pairs], len(tables.slots)
     for k in range(len(tables.documents)):

@@ -50,6 +50,7 @@ def product_stepper(
         documents=documents,
         decays=decays,
         column=lookups.column(product.child) if later_owners else 0,
+        kept=-1 if product.child == WORD else lookups.keep(len(unigram.u)),
     )
     place, classes = unigram.place, lookups.queries.events.classes
     by_word = place if product.child == WORD else place[classes[product.child]]
