@@ -1,7 +1,9 @@
 """Models take one step from an immutable state."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from test_tuned import mixture
 import flmopt
 from flmopt.lm.components.document_cache import DocumentCache
 from flmopt.lm.mixer import Mixer
+from flmopt.model.interpolation import interpolate_models
 
 STORED = Path(__file__).parent / "stored"
 
@@ -151,3 +154,33 @@ def test_the_state_of_another_model_is_refused(winner, splits):
     state = flmopt.train(flmopt.ngram(2), splits[0]).state_after("w1a")
     with pytest.raises(flmopt.ModelError, match="another model's"):
         winner.advance(state, "w1a")
+
+
+def test_a_foreign_document_is_refused(with_documents):
+    state = with_documents.state_after(["w1a", "w2b", "</s>", "w1a"])
+    foreign = state._replace(earlier=np.full(len(state.earlier), 1 << 20, np.int32).tobytes())
+    with pytest.raises(flmopt.ModelError, match="another model's"):
+        with_documents.advance(foreign, "w1a")
+
+
+def test_words_after_one_state_agree_in_any_order_and_in_threads(winner):
+    """The first of them leaves the state's class probabilities for the others."""
+    state, words = winner.state_after("w2c w1b w2c"), list(winner.vocabulary) * 3
+    with ThreadPoolExecutor(3) as pool:
+        found = [logprob for logprob, _ in pool.map(partial(winner.advance, state), words)]
+    np.testing.assert_allclose(found, np.tile(np.log10(winner.distribution_once(state)), 3), 1e-9)
+    assert found[: len(winner.vocabulary)] * 3 == found
+
+
+def test_a_document_longer_than_a_state_remembers(with_documents):
+    text = tagged_corpus(3, 400, words=200)
+    text = replace(text, documents=np.zeros(len(text), np.int32))
+    assert text.words + len(text) > with_documents.lookback + 100
+    assert_steps_as_it_scores(with_documents, text)
+
+
+def test_interpolated_models_with_different_words(winner, with_documents):
+    other = flmopt.train(flmopt.ngram(3, "wbdiscount"), tagged_corpus(5, 60, words=300))
+    model = interpolate_models([winner, with_documents, other], weights=[1, 2, 3])
+    text = tagged_corpus(7, 6, words=300)
+    assert_steps_as_it_scores(model, replace(text, documents=np.repeat(np.int32([0, 1]), 3)))

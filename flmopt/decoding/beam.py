@@ -1,7 +1,7 @@
 """A model as the language model of a beam search, and in the place of `kenlm.Model`."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import regex
@@ -9,7 +9,7 @@ import regex
 from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
 from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
 from flmopt.model.base import LanguageModel
-from flmopt.model.state import State
+from flmopt.model.state import Read, State
 
 Stepped = tuple[float, State]
 
@@ -31,25 +31,25 @@ class BeamModel:
         self.unigrams = model.distribution_once(NOTHING_KNOWN)
         self._forms = ModelForms(model, self.unigrams, list(spellings))
         self._tokens = lru_cache(_KEPT_WORDS)(self._tokens_of)
+        self._reads = lru_cache(_KEPT_WORDS)(self._reads_of)
+        # The model is prepared now, before a pool of processes copies it.
+        self._stepping, self._spelling = model.stepping, model.open_vocabulary
         self._dropped = model.open_vocabulary.logprob(-1, -math.inf, SPELLED_UNKNOWN)
-        self.end(self.context)  # prepares the model now, before a pool of processes copies it
+        self.steps([(self.context, model.vocabulary[-1])] * 2)  # loads the kernel of batches
 
     def step(self, state: State, word: str) -> Stepped:
         """A log10 probability. A word that cleaning drops costs what an unknown word costs."""
-        total = 0.0
-        for token in self._tokens(word):
-            logprob, state = self.model.advance(state, token, open=True)
-            total += logprob
-        return self._charged(total), state
+        logprob, state = self._stepping.advance(
+            state, self._reads(state.tagger, word), self._spelling
+        )
+        return self._charged(logprob), state
 
     def steps(self, pairs: Sequence[tuple[State, str]]) -> dict[tuple[State, str], Stepped]:
-        """`step` for many pairs at once. It leaves out those whose word is not one token."""
-        pairs = [pair for pair in pairs if len(self._tokens(pair[1])) == 1]
-        states, tokens = [state for state, _ in pairs], [self._tokens(x)[0] for _, x in pairs]
-        logprobs, after = self.model.advance_many(states, tokens, open=True)
-        return dict(
-            zip(pairs, zip(map(self._charged, logprobs.tolist()), after, strict=True), strict=True)
-        )
+        """`step` for many pairs at once. It is fastest where a state's pairs are neighbours."""
+        reads = [self._reads(state.tagger, word) for state, word in pairs]
+        logprobs, after = self._stepping.advance_many([x for x, _ in pairs], reads, self._spelling)
+        charged = map(self._charged, logprobs.tolist())
+        return dict(zip(pairs, zip(charged, after, strict=True), strict=True))
 
     def end(self, state: State) -> float:
         return max(self.model.advance(state, END, open=True)[0], _LEAST)
@@ -68,6 +68,9 @@ class BeamModel:
 
     def _charged(self, logprob: float) -> float:
         return max(logprob or self._dropped, _LEAST)
+
+    def _reads_of(self, tagger: Hashable, word: str) -> list[Read]:
+        return list(self._stepping.reader.read(tagger, self._tokens(word)))
 
     def _tokens_of(self, word: str) -> list[Token]:
         words = self._forms.words(word, whole=bool(_LETTERS.fullmatch(word)))

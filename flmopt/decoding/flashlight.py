@@ -1,7 +1,7 @@
 """A model in the beam search of flashlight-text, which torchaudio's `ctc_decoder` uses."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from flmopt.decoding.beam import BeamModel
 from flmopt.errors import ModelError
@@ -24,6 +24,7 @@ class FlashlightLM(LM):  # type: ignore[misc]
         LM.__init__(self)
         self.beam, self._words = BeamModel(model, words), list(words)
         self._states: dict[LMState, State] = {}
+        self._first_step = lru_cache(len(words))(self.beam.step)  # utterances start alike
         # The decoder asks for the same step in many frames, and then no Python code runs.
         self._steps = self.__dict__["score"] = cache(self.score)
 
@@ -34,8 +35,9 @@ class FlashlightLM(LM):  # type: ignore[misc]
         return handle
 
     def score(self, state: LMState, index: int) -> tuple[LMState, float]:
-        handle = LMState()
-        logprob, self._states[handle] = self.beam.step(self._states[state], self._words[index])
+        before, handle = self._states[state], LMState()
+        step = self._first_step if before is self.beam.context else self.beam.step
+        logprob, self._states[handle] = step(before, self._words[index])
         return handle, logprob
 
     def finish(self, state: LMState) -> tuple[LMState, float]:

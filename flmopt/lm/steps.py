@@ -58,7 +58,7 @@ class Next:
     """A single step whose target is open, for a distribution."""
 
     def __init__(self, lookups: Lookups, step: Step, child: str) -> None:
-        self._lookups, self._step, self._child = lookups, step, child
+        self._lookups, self.step, self._child = lookups, step, child
 
     @cached_property
     def batch(self) -> Batch:
@@ -67,7 +67,7 @@ class Next:
 
     @cached_property
     def event(self) -> Events:
-        return events_of(self._lookups.queries.events, [self._step])
+        return events_of(self._lookups.queries.events, [self.step])
 
     @cached_property
     def vocabulary(self) -> Queries:
@@ -87,7 +87,7 @@ class Next:
     def _batch_to(self, tokens: Ints) -> Batch:
         lookups = self._lookups
         batch = batch_of(
-            lookups.shape, *_packed([(*self._step[:2], tokens.tobytes())]), NOTHING_KEPT
+            lookups.shape, *_packed([(*self.step[:2], tokens.tobytes())]), NOTHING_KEPT
         )
         batch = batch._replace(found=batch.found.repeat(len(tokens), axis=1))
         batch.found[TARGETS] += np.arange(len(tokens), dtype=np.int32)

@@ -128,7 +128,8 @@ class LanguageModel(ABC):
 
         A word without tags is cleaned and tagged. `</s>` ends a sentence.
         """
-        return self._stepping.advance(state, word, self.open_vocabulary if open else None)
+        read = self._reader.read_word(state.tagger, word)
+        return self.stepping.advance(state, read, self.open_vocabulary if open else None)
 
     def advance_many(
         self, states: Sequence[State], words: Sequence[str | Token], *, open: bool = False
@@ -136,7 +137,8 @@ class LanguageModel(ABC):
         """`advance` for each pair of a state and a word, which is much faster than one by one."""
         if len(states) != len(words):
             raise ModelError(f"{len(states)} states and {len(words)} words. Give a word for each.")
-        return self._stepping.advance_many(states, words, self.open_vocabulary if open else None)
+        reads = list(map(self._reader.read_word, [state.tagger for state in states], words))
+        return self.stepping.advance_many(states, reads, self.open_vocabulary if open else None)
 
     def merge_key(self, state: State, words: int = 4) -> Hashable:
         """A key for a decoder that merges hypotheses which end in the same `words` words.
@@ -152,7 +154,7 @@ class LanguageModel(ABC):
         A token is a word, factored text or a mapping. `current` gives a conditional model the tags
         of the token that it predicts.
         """
-        return self._stepping.distribution(self._next_step(history, current), self.child)
+        return self.stepping.distribution(self._next_step(history, current), self.child)
 
     def distribution_once(self, history: History = ()) -> Floats:
         """`distribution` by bulk scoring, which saves preparing the model for steps."""
@@ -162,7 +164,7 @@ class LanguageModel(ABC):
 
     def next_words(self, history: History = (), count: int = 10) -> list[tuple[str, float]]:
         """The likeliest values after a history, with their probabilities."""
-        p = (self.distribution if "_stepping" in vars(self) else self.distribution_once)(history)
+        p = (self.distribution if "stepping" in vars(self) else self.distribution_once)(history)
         return [(self.vocabulary[i], float(p[i])) for i in np.argsort(-p, kind="stable")[:count]]
 
     def sample(
@@ -195,7 +197,7 @@ class LanguageModel(ABC):
         state = state or self.start()
         reader, words = self._reader, history.split() if isinstance(history, str) else history
         for read in reader.read(state.tagger, words):
-            state = reader.after(reader.step(state, read.token), read.tagger)
+            state = reader.follow(state, read.token, read.tagger)[1]
         return state
 
     def next_event(self, history: History, current: Token | None = None) -> Events:
@@ -204,7 +206,7 @@ class LanguageModel(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """What steps have prepared cannot be pickled, and a copy prepares it again."""
-        return {name: x for name, x in vars(self).items() if name not in ("_reader", "_stepping")}
+        return {name: x for name, x in vars(self).items() if name not in ("_reader", "stepping")}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.vocabulary)} values of {self.child}>"
@@ -230,7 +232,8 @@ class LanguageModel(ABC):
         """How the model scores steps, and what it looks up for them."""
 
     @cached_property
-    def _stepping(self) -> Stepping:
+    def stepping(self) -> Stepping:
+        """The model as it is prepared for steps."""
         return Stepping(self._reader, *self._stepper())
 
     @cached_property
@@ -239,7 +242,7 @@ class LanguageModel(ABC):
 
     def _next_step(self, history: History, current: Token | None) -> Step:
         token = self.encoder.encode_token(current or {})
-        return self._reader.step(self.state_after(history), token)
+        return self._reader.follow(self.state_after(history), token, None)[0]
 
     @cached_property
     def _signature(self) -> dict[str, Any]:

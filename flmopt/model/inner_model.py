@@ -1,7 +1,8 @@
 """A trained model of any kind as a member of a mixture, with a vocabulary of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,8 +14,10 @@ from flmopt.lm import wording
 from flmopt.lm.component import Component, register
 from flmopt.lm.counts import NamedArrays, TrainingCounts
 from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.lookups import Lookups, joined
 from flmopt.lm.panels import Box, Panel
 from flmopt.lm.queries import Queries
+from flmopt.lm.steps import Next, Step, Stepper, Steps
 from flmopt.lm.tuning import Scorer, constant
 from flmopt.model import storage
 from flmopt.model.archive import under
@@ -23,6 +26,7 @@ from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
 
 _BY_VALUE, _BY_WORD, _MODEL = "by value ", "by word ", "model "
+_KEPT_TEXTS = 256
 
 
 class Translated(NamedTuple):
@@ -34,14 +38,7 @@ class Translated(NamedTuple):
 
     def probabilities(self, events: Events) -> Floats:
         """A word outside the model's own vocabulary gets nothing from it."""
-        numbering, columns = self.model.encoder.numbering, {}
-        for factor in numbering.values:
-            source, table = (
-                (factor, self.by_value) if factor in self.by_value else (WORD, self.by_word)
-            )
-            numbers = np.append(table[factor], ABSENT)
-            numbers[numbers == ABSENT] = numbering.unknown(factor)
-            columns[factor] = numbers.astype(np.int32)[events.columns[source]]
+        columns = {name: numbers[events.columns[source]] for name, source, numbers in self.ways()}
         own = self.model.encoder.events(
             columns, events.offsets, events.document_offsets, events.rows
         )
@@ -49,6 +46,47 @@ class Translated(NamedTuple):
         known, p = np.flatnonzero(targets != ABSENT), np.zeros(len(events))
         p[known] = self.model.probabilities(own.asking(WORD, known, targets[known]))
         return p
+
+    def ways(self) -> Iterator[tuple[str, str, Ints]]:
+        """Each own factor, the mixture's that gives it, and its number for each value of that."""
+        numbering = self.model.encoder.numbering
+        for factor in numbering.values:
+            source, table = (
+                (factor, self.by_value) if factor in self.by_value else (WORD, self.by_word)
+            )
+            numbers = np.append(table[factor], ABSENT)
+            numbers[numbers == ABSENT] = numbering.unknown(factor)
+            yield factor, source, numbers.astype(np.int32)
+
+    def stepper(self, factors: Sequence[str]) -> Stepper:
+        """The model's own steps, for tokens that have the mixture's `factors`."""
+        model, words, stepping = self.model, self.by_value[WORD], self.model.stepping
+        ways = [(source, numbers) for _, source, numbers in self.ways()]
+        lines, numbers = joined([factors.index(x) for x, _ in ways], [own for _, own in ways])
+
+        @lru_cache(_KEPT_TEXTS)
+        def translated(text: bytes) -> bytes:
+            values = np.frombuffer(text, np.int32).reshape(-1, len(factors))[:, lines[:, 0]]
+            return numbers[np.where(values < 0, lines[:, 2], lines[:, 1] + values)].tobytes()
+
+        @cache
+        def token_of(word: int) -> bytes:
+            return model.encoder.encode_token({WORD: model.vocabulary[word]})
+
+        def own_step(step: Step, word: int) -> Step:
+            earlier = translated(step[0]) if model.reads_documents else b""
+            return earlier, translated(step[1]), token_of(word)
+
+        def scores(steps: Steps) -> Floats:
+            asked = [words[memoryview(x[2]).cast("i")[factors.index(WORD)]] for x in steps.each]
+            known, p = [i for i, x in enumerate(asked) if x != ABSENT], np.zeros(len(asked))
+            p[known] = stepping.probabilities([own_step(steps.each[i], asked[i]) for i in known])
+            return p
+
+        def distribution(after: Next) -> Floats:
+            return np.append(stepping.distribution(own_step(after.step, 0), WORD), 0.0)[words]
+
+        return Stepper(scores, distribution)
 
     def arrays(self) -> NamedArrays:
         groups = {_BY_VALUE: self.by_value, _BY_WORD: self.by_word, _MODEL: self.model.arrays()}
@@ -96,6 +134,9 @@ class InnerModel(Component):
 
     def scorer(self, queries: Queries) -> Scorer:
         return constant(cast(Translated, queries.counts.learnt(self)).probabilities(queries.events))
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        return cast(Translated, lookups.queries.counts.learnt(self)).stepper(lookups.factors)
 
     def to_json(self, parameters: Floats) -> dict[str, Any]:
         reads = {"inputs": self.inputs, "lookback": self.tokens_back, "documents": self.documents}

@@ -64,18 +64,18 @@ class Reader:
             known = memoryview(numbered).cast("i")[self._child] != ABSENT
             yield Read(token.get(WORD, NULL), numbered, known, after)
 
-    def step(self, state: State, token: bytes) -> Step:
-        """A sentence that has ended joins the earlier ones only when a hypothesis goes on."""
+    def follow(self, state: State, token: bytes, tagger: Hashable) -> tuple[Step, State]:
+        """The step from a state to a token, and the state after it, in which `tagger` is.
+
+        A sentence that has ended joins the earlier ones only when a hypothesis goes on.
+        """
         _, history, earlier = state
         if self._documents and history.endswith(self._end):
-            return self._joined(earlier, history), b"", token
-        return earlier, history, token
-
-    def after(self, step: Step, tagger: Hashable) -> State:
-        earlier, history, token = step
+            earlier, history = self._joined(earlier, history), b""
         if not self._kept or (token == self._end and not self._documents):
-            return State(tagger)
-        return _state((tagger, (history + token)[-self._kept :], earlier))
+            return (earlier, history, token), State(tagger)
+        after = _state((tagger, (history + token)[-self._kept :], earlier))
+        return (earlier, history, token), after
 
     def latest(self, state: State, tokens: int) -> bytes:
         return state.history[-tokens * len(self._end) :] if tokens > 0 else b""

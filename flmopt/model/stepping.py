@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flmopt.corpus.corpus import WORD, Token
+from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats
 from flmopt.lm.events import ABSENT
 from flmopt.lm.lookups import Lookups
@@ -21,53 +21,62 @@ _BATCH = 256  # steps that are scored at a time, which bounds the memory that th
 
 
 class Stepping:
-    """`spelling` is given where the probabilities are to be those of an open vocabulary."""
+    """A word comes as the tokens that `reader` has made of it.
+
+    `spelling` is given where the probabilities are to be those of an open vocabulary.
+    """
 
     def __init__(self, reader: Reader, lookups: Lookups, stepper: Stepper) -> None:
-        self._reader, self._lookups, self._stepper = reader, lookups, stepper
+        self.reader, self._lookups, self._stepper = reader, lookups, stepper
         self._program = Program.of(lookups, stepper.scores)
         self._score = self._program.single
         self._word = lookups.factors.index(WORD) - len(lookups.factors)  # from a history's end
         self._begin = lookups.queries.events.sizes[WORD]
 
     def advance(
-        self, state: State, word: str | Token, spelling: "OpenVocabulary | None"
+        self, state: State, word: Sequence[Read], spelling: "OpenVocabulary | None"
     ) -> tuple[float, State]:
-        reader, total = self._reader, 0.0
-        for text, token, known, tagger in reader.read_word(state.tagger, word):
-            step, logprob = reader.step(state, token), math.nan
+        total = 0.0
+        for text, token, known, tagger in word:
+            (step, state), logprob = self.reader.follow(state, token, tagger), math.nan
             if known:
                 p = self._score(step)
                 logprob = math.log10(p) if p > 0 else -math.inf  # an unsmoothed model has zeros
             total += spelling.logprob(self._previous(step), logprob, text) if spelling else logprob
-            state = reader.after(step, tagger)
         return total, state
 
     def advance_many(
         self,
         states: Sequence[State],
-        words: Sequence[str | Token],
+        words: Sequence[Sequence[Read]],
         spelling: "OpenVocabulary | None",
     ) -> tuple[Floats, list[State]]:
-        read_word, step_of, after = self._reader.read_word, self._reader.step, self._reader.after
-        steps, reads, owners, ends = list[Step](), list[Read](), list[int](), list[State]()
+        follow, steps, ends = self.reader.follow, list[Step](), list[State]()
         for state, word in zip(states, words, strict=True):
-            for read in read_word(state.tagger, word):
-                steps.append(step := step_of(state, read.token))
-                reads.append(read)
-                owners.append(len(ends))
-                state = after(step, read.tagger)
+            for _, token, _, tagger in word:
+                step, state = follow(state, token, tagger)
+                steps.append(step)
             ends.append(state)
+        reads = list(chain.from_iterable(words))
         known, p = [read.known for read in reads], np.full(len(steps), np.nan)
-        if asked := list(compress(steps, known)):
-            batches = (asked[start : start + _BATCH] for start in range(0, len(asked), _BATCH))
-            p[known] = np.concatenate([self._program(Steps(self._lookups, x)) for x in batches])
+        p[np.array(known, bool)] = self.probabilities(list(compress(steps, known)))
         with np.errstate(divide="ignore"):
             logprobs = np.log10(p)
         if spelling:
-            previous, texts = map(self._previous, steps), (read.word for read in reads)
+            previous, texts = map(self._previous, steps), [read.word for read in reads]
             logprobs[:] = list(map(spelling.logprob, previous, logprobs.tolist(), texts))
-        return np.bincount(np.array(owners, int), logprobs, len(states)).astype(float), ends
+        owners = np.arange(len(words)).repeat(np.fromiter(map(len, words), int, len(words)))
+        return np.bincount(owners, logprobs, len(words)).astype(float), ends
+
+    def probabilities(self, steps: Sequence[Step]) -> Floats:
+        """Of steps whose targets are in the vocabulary."""
+        if len(steps) == 1:
+            return np.array([self._score(steps[0])])
+        p = np.empty(len(steps))
+        for start in range(0, len(steps), _BATCH):
+            batch = slice(start, start + _BATCH)
+            p[batch] = self._program(Steps(self._lookups, steps[batch]))
+        return p
 
     def distribution(self, step: Step, child: str) -> Floats:
         return self._stepper.distribution(Next(self._lookups, step, child))

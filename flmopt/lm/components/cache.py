@@ -159,7 +159,7 @@ def weighted_sum(
     slope = np.empty(min(len(rest), len(total)))
     for i in range(len(slope)):
         slope[i] = 1 / (total[i] + rest[i])
-    for k in range(len(tallies)):
+    for k in range(len(tallies) if len(slope) else 0):
         tally, by_weight = tallies[k, low:], 0.0
         for i in range(len(slope)):
             by_weight += slope[i] * tally[i]

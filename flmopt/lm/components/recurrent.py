@@ -14,10 +14,12 @@ from flmopt.lm.component import Component, register
 from flmopt.lm.components.cache import HITS, WORDS, weighted_sum
 from flmopt.lm.counts import NamedArrays, TrainingCounts
 from flmopt.lm.events import Events
+from flmopt.lm.lookups import Lookups
 from flmopt.lm.neural.batches import MAX_WORDS
 from flmopt.lm.neural.settings import NetworkSettings, require_torch
 from flmopt.lm.neural.similarity import default_log_weights
 from flmopt.lm.queries import Queries
+from flmopt.lm.steps import Stepper
 from flmopt.lm.tuning import NO_GRADIENT, Parameter, Prior, Scorer, constant
 
 if TYPE_CHECKING:
@@ -88,6 +90,18 @@ class Recurrent(Component):
 
         scored = queries.memo.get(network_scores, self)
         return partial(_with_cache, scored) if self.settings.cache else constant(scored.p)
+
+    def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
+        from flmopt.lm.neural.stepper import NetworkStepper
+
+        def finish(scored: "Scored") -> Floats:
+            if not self.settings.cache:
+                return scored.p
+            return _with_cache(scored, parameters, 0, len(scored.p), NO_GRADIENT)[0]
+
+        network = cast("TrainedNetwork", lookups.queries.counts.learnt(self))
+        own = NetworkStepper(network, lookups.queries.events, finish)
+        return Stepper(own.scores, own.distribution)
 
     def work(self, queries: Queries) -> float:
         return _WORK
