@@ -106,6 +106,15 @@ def test_flashlight_ranks_by_the_models_own_score(model):
         assert best.lmScore == pytest.approx(bulk(model, text), rel=1e-5)
 
 
+def test_an_unknown_word_costs_the_same_without_its_state(model):
+    for own in (model, flmopt.load(Path(__file__).parent / "stored/raw-model.npz")):
+        beam = BeamModel(own, LABELS)
+        state = beam.step(beam.context, known := own.vocabulary[-1])[1]
+        assert beam.unknown_form(known) is None
+        for word in ("ZELT", "ZE\u0301LT"):
+            assert beam.spelled(state, beam.unknown_form(word)) == beam.step(state, word)[0]
+
+
 def test_no_word_is_free(model):
     beam = BeamModel(model, LABELS)
     likely = beam.step(beam.context, "THE")[0]

@@ -32,6 +32,7 @@ class BeamModel:
         self._forms = ModelForms(model, self.unigrams, list(spellings))
         self._tokens = lru_cache(_KEPT_WORDS)(self._tokens_of)
         self._reads = lru_cache(_KEPT_WORDS)(self._reads_of)
+        self.unknown_form = lru_cache(_KEPT_WORDS)(self._unknown_form)
         # The model is prepared now, before a pool of processes copies it.
         self._stepping, self._spelling = model.stepping, model.open_vocabulary
         self._dropped = model.open_vocabulary.logprob(-1, -math.inf, SPELLED_UNKNOWN)
@@ -51,6 +52,10 @@ class BeamModel:
         charged = map(self._charged, logprobs.tolist())
         return dict(zip(pairs, zip(charged, after, strict=True), strict=True))
 
+    def spelled(self, state: State, form: str) -> float:
+        """What `step` gives a word that has an `unknown_form`, without the work for its state."""
+        return self._charged(self._stepping.spelled(state, form, self._spelling))
+
     def end(self, state: State) -> float:
         return max(self.model.advance(state, END, open=True)[0], _LEAST)
 
@@ -68,6 +73,10 @@ class BeamModel:
 
     def _charged(self, logprob: float) -> float:
         return max(logprob or self._dropped, _LEAST)
+
+    def _unknown_form(self, word: str) -> str | None:
+        tokens = self._tokens(word)
+        return self._stepping.reader.unknown_form(tokens[0][WORD]) if len(tokens) == 1 else None
 
     def _reads_of(self, tagger: Hashable, word: str) -> list[Read]:
         return list(self._stepping.reader.read(tagger, self._tokens(word)))

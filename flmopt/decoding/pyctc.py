@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +15,17 @@ from flmopt.model.state import State
 _LN_10 = math.log(10)
 _ORDER = 5  # with `prune_history`, pyctcdecode merges beams that end in the same four words
 _KEPT_PREFIXES = 1 << 17
+_LEAST_BATCH = 4  # fewer steps are faster one by one
 _PER_LETTER = -1.0  # a rough log10 price of a letter of an unknown word that is not yet complete
+
+
+@dataclass(slots=True)
+class _Postponed:
+    """The state after an unknown word. Most such beams die, so its factors are not guessed yet."""
+
+    before: State
+    word: str
+    state: State | None = None
 
 
 class PyctcdecodeLM(BeamModel):
@@ -43,20 +54,29 @@ class PyctcdecodeLM(BeamModel):
     def get_start_state(self) -> State:
         return self.context
 
-    def score(self, state: State, word: str, is_last_word: bool = False) -> tuple[float, State]:
+    def score(
+        self, state: State | _Postponed, word: str, is_last_word: bool = False
+    ) -> tuple[float, State | _Postponed]:
         """The last word is empty where the text ends in a space."""
-        logprob, state = (
-            (self._ready.get((state, word)) or self.step(state, word)) if word else (0.0, state)
-        )
+        after: State | _Postponed
+        logprob, after = 0.0, (before := self._state(state))
+        if word and (ready := self._ready.get((before, word))):
+            logprob, after = ready
+        elif word and (form := self.unknown_form(word)):
+            logprob, after = self.spelled(before, form), _Postponed(before, word)
+        elif word:
+            logprob, after = self.step(before, word)
         if word and self.unk_score_offset and not self.knows(word):
             logprob += self.unk_score_offset
-        if is_last_word and self.score_boundary:
-            logprob += self.end(state)
-        return self.alpha * _LN_10 * logprob + (self.beta if word else 0.0), state
+        if is_last_word:
+            after = self._state(after)
+            logprob += self.end(after) if self.score_boundary else 0.0
+        return self.alpha * _LN_10 * logprob + (self.beta if word else 0.0), after
 
-    def expect(self, pairs: Sequence[tuple[State, str]]) -> None:
+    def expect(self, pairs: Sequence[tuple[State | _Postponed, str]]) -> None:
         """Score in one batch the words that the decoder is about to ask for."""
-        self._ready = self.steps(pairs) if len(pairs) > 1 else {}
+        known = [(self._state(x), word) for x, word in pairs if not self.unknown_form(word)]
+        self._ready = self.steps(known) if len(known) >= _LEAST_BATCH else {}
 
     def score_partial_token(self, partial_token: str) -> float:
         """An estimate of the word's score, so that beams inside and after a word compete fairly."""
@@ -69,6 +89,13 @@ class PyctcdecodeLM(BeamModel):
         for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
             if parameters.get(name) is not None:
                 setattr(self, name, parameters[name])
+
+    def _state(self, own: State | _Postponed) -> State:
+        if isinstance(own, State):
+            return own
+        if own.state is None:
+            own.state = self.step(own.before, own.word)[1]
+        return own.state
 
     def _prefix_logprob(self, prefix: str) -> tuple[float, bool]:
         """Also says whether no word of the vocabulary starts so."""

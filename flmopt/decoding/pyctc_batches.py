@@ -16,7 +16,7 @@ class BatchingDecoder(BeamSearchDecoderCTC):  # type: ignore[misc]
         self, beams: Any, hotwords: Any, scored: Any, *rest: Any, **named: Any
     ) -> Any:
         """A beam starts with its text and the word that it has just ended, if any."""
-        ended = sorted({beam[:2] for beam in beams if beam[1]})
-        new = [(x, word) for x, word in ended if (f"{x} {word}".lstrip(), False) not in scored]
-        self._language_model.expect([(scored[text, False][2], word) for text, word in new])
+        if ended := sorted({beam[:2] for beam in beams if beam[1]}):
+            new = [(x, word) for x, word in ended if (f"{x} {word}".lstrip(), False) not in scored]
+            self._language_model.expect([(scored[text, False][2], word) for text, word in new])
         return super()._get_lm_beams(beams, hotwords, scored, *rest, **named)

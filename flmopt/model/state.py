@@ -64,6 +64,15 @@ class Reader:
             known = memoryview(numbered).cast("i")[self._child] != ABSENT
             yield Read(token.get(WORD, NULL), numbered, known, after)
 
+    def unknown_form(self, word: str) -> str | None:
+        """The one token that cleaning makes of a word, if the model has no number for it."""
+        numbering, frontend = self._encoder.numbering, self._frontend
+        tokens = frontend.clean([normalize("NFC", word)])
+        if len(tokens) != 1 or numbering.rules.unk or word in (BEGIN, END):
+            return None
+        form = frontend.cleaning.fold(tokens[0]) if frontend.cleaning else tokens[0]
+        return None if form in numbering.index[WORD] else form
+
     def follow(self, state: State, token: bytes, tagger: Hashable) -> tuple[Step, State]:
         """The step from a state to a token, and the state after it, in which `tagger` is.
 

@@ -68,6 +68,11 @@ class Stepping:
         owners = np.arange(len(words)).repeat(np.fromiter(map(len, words), int, len(words)))
         return np.bincount(owners, logprobs, len(words)).astype(float), ends
 
+    def spelled(self, state: State, form: str, spelling: "OpenVocabulary") -> float:
+        """The log10 probability of a `Reader.unknown_form`, which needs none of its factors."""
+        step = self.reader.follow(state, b"", None)[0]
+        return spelling.logprob(self._previous(step), math.nan, form)
+
     def probabilities(self, steps: Sequence[Step]) -> Floats:
         """Of steps whose targets are in the vocabulary."""
         if len(steps) == 1:
