@@ -1,6 +1,7 @@
 """`flmopt ablate` and `flmopt draw`."""
 
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from flmopt.cli.reading import (
 from flmopt.cli.search import tagger_options
 from flmopt.corpus.formats import Reading
 from flmopt.files import protect_inputs
+
+_WIDTH = 80
 
 
 @click.command()
@@ -76,13 +79,14 @@ def ablate(output: Path, as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("source", metavar="SPEC_OR_MODEL", type=INPUT)
-@click.option("-o", "--output", type=OUTPUT, required=True, help="FILE.svg or FILE.dot.")
-@corpus_option("--text", help="Show a model's mean weights on this text.")
+@click.option("-o", "--output", type=OUTPUT, required=True, help="FILE.pdf, FILE.svg or FILE.dot.")
+@click.option("--detail", is_flag=True, help="Also show each node's smoothing and edge weights.")
+@corpus_option("--text", help="Show a model's mean weights on this text, and not on its dev text.")
 @reading_options()
-def draw(source: Path, output: Path, text: Texts | None, reading: Reading) -> None:
-    """Draw the backoff graphs of a .flm file, a run's best.json or a model."""
+def draw(source: Path, output: Path, detail: bool, text: Texts | None, reading: Reading) -> None:
+    """Draw a .flm file, a run's best.json or a model, and print a caption for the drawing."""
     from flmopt.workflow.models import draw_file
 
     protect_inputs(output, [source, text])
-    draw_file(source, output, text, reading)
+    click.echo(textwrap.fill(draw_file(source, output, text, reading, detail), _WIDTH))
     click.echo(f"Wrote {output}.", err=True)

@@ -1,7 +1,7 @@
 """The table that a search prints at its end."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 _WIDTH = 80
@@ -18,27 +18,14 @@ def result_table(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _rows(summary: dict[str, Any]) -> Iterator[list[str]]:
-    from flmopt.evolution.result import baseline_name, compared_figures
+    from flmopt.report.answers import answers, leaks
 
     best, splits = summary["best"], list(summary["overlap"])
-    theirs, ours = zip(*(compared_figures(summary, split) for split in splits), strict=True)
-    leaks = "test" in splits and summary["overlap"]["test"]["copied"]
-
-    def row(label: str, figures: Sequence[float], size: float | None, file: str) -> list[str]:
-        cells = [f"{figure:.2f}" for figure in figures] + [""] * (len(splits) - len(figures))
-        change = "overlap" if leaks else f"{figures[-1] / theirs[-1] - 1:+.1%}"
-        compared = figures is not theirs and len(figures) == len(splits)
-        return [label, *cells, change if compared else "", f"{size:.1f}" if size else "", file]
-
     yield ["Perplexity", *splits, "change", "MB", "file"]
-    name = baseline_name(summary)
-    yield row("Baseline" if summary["baseline"]["with"] else name, theirs, None, "baseline.npz")
-    if (graph := summary["graph"]) and summary["settings"]["space"] == "full":
-        yield row("Best backoff graph", [graph[f"{x}_ppl"] for x in splits], None, "graph.flm")
-    yield row("Best model", ours, best["megabytes"], "model.npz")
-    for point in reversed(summary["front"]):
-        if (size := point["megabytes"]) < best["megabytes"]:
-            yield row("Smaller model", [point["cross_validated_dev_ppl"]], size, point["spec"])
+    for name, figures, change, size, file in answers(summary):
+        cells = [f"{figure:.2f}" for figure in figures] + [""] * (len(splits) - len(figures))
+        gain = "" if change is None else "overlap" if leaks(summary) else f"{change:+.1%}"
+        yield [name, *cells, gain, f"{size:.1f}" if size else "", file]
     yield ["OOVs (skipped)", *(f"{best[f'{x}_oovs']:,}" for x in splits), "", "", ""]
     yield ["OOV rate", *(f"{best[f'{x}_oov_percent']:.1f}%" for x in splits), "", "", ""]
 

@@ -17,6 +17,7 @@ from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
 from flmopt.lm.backoff.spec import Spec
+from flmopt.model.mean_weights import with_mean_weights
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec
@@ -43,6 +44,9 @@ class SearchResult:
     test: Corpus | None = field(repr=False)
     scores: dict[str, Compared] = field(repr=False)  # of dev, and of test if there is one
     overlaps: dict[str, Overlap] = field(repr=False)  # likewise
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", with_mean_weights(self.model, self.task.dev))
 
     @together()
     def write(self, folder: Path) -> None:

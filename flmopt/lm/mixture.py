@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, Self
@@ -15,6 +15,7 @@ from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.errors import SpecError
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
+from flmopt.lm import wording
 from flmopt.lm.component import Component, Member, component_from_json, register
 from flmopt.lm.contexts import context_name, parse_context
 from flmopt.lm.counts import Table
@@ -24,7 +25,7 @@ from flmopt.lm.marks import split_mark
 from flmopt.lm.mixer import LAST_PLACE, Mixer
 from flmopt.lm.mixture_stepper import mixture_stepper
 from flmopt.lm.model_spec import ModelSpec
-from flmopt.lm.panels import Panel, Section, mean_shares
+from flmopt.lm.panels import MeanWeights, Section, mean_shares
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
 from flmopt.lm.steps import Stepper
@@ -49,6 +50,7 @@ class Mixture(ModelSpec):
     recipes: tuple[Recipe, ...]
     parameters: tuple[float, ...]
     rules: Rules = RULES
+    mean_weights: MeanWeights | None = field(default=None, compare=False)  # on its search's dev
 
     @classmethod
     def of(cls, members: Sequence[Component], weights: Sequence[float]) -> Self:
@@ -146,24 +148,41 @@ class Mixture(ModelSpec):
     def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
         return mixture_stepper(lookups, self.members, self.mixer, self.split())
 
+    @property
+    def has_fixed_weights(self) -> bool:
+        """Whether each member has the same weight in every context."""
+        return len(self.members) == 1 or not self.mixer.split(self.split()[-1])[0][:, 1:].any()
+
     def weights(self, queries: Queries | None = None) -> tuple[float, ...]:
-        """Each member's mean weight on these events, or else its weight in a typical context."""
-        x = np.eye(self.mixer.width, 1) if queries is None else self.mixer.features(queries)
-        return mean_shares(self.mixer.split(self.split()[-1])[0] @ x)
+        """Each member's mean weight on these events, or else on the dev text of its search.
+
+        Without either, a weight that varies is NaN: no single context could stand for real text.
+        """
+        rows = self.mixer.split(self.split()[-1])[0]
+        if queries is not None:
+            return mean_shares(rows @ self.mixer.features(queries))
+        if self.has_fixed_weights:
+            return mean_shares(rows[:, :1])
+        return self.mean_weights.members if self.mean_weights else (math.nan,) * len(self.members)
 
     def describe(self) -> list[str]:
         lines = []
         for number, (member, weight) in enumerate(zip(self.members, self.weights(), strict=True)):
-            lines.append(f"Member {number + 1}, typical weight {weight:.2f}")
+            lines.append(wording.member(number + 1, weight))
             lines += (f"  {line}" for part in member for line in part.describe())
-        return lines + [line for cache in self.caches for line in cache.describe()]
+        lines += (line for cache in self.caches for line in cache.describe())
+        if not self.has_fixed_weights:
+            lines.append(wording.MEAN_WEIGHTS if self.mean_weights else wording.NO_WEIGHTS)
+        return lines
 
     def sections(self, queries: Queries | None = None) -> list[Section]:
         own = zip(self.parts, self.split(), strict=False)
         panels = (part.panel(parameters, queries) for part, parameters in own)
+        if queries is None and self.mean_weights:
+            panels = (x.weighted(w) for x, w in zip(panels, self.mean_weights.edges, strict=True))
         members = zip(self.members, self.weights(queries), strict=True)
         return [
-            Section(number, weight, list[Panel](next(panels) for _ in member))
+            Section(number, weight, [replace(next(panels), target=part.role) for part in member])
             for number, (member, weight) in enumerate(members, 1)
         ]
 
@@ -182,6 +201,7 @@ class Mixture(ModelSpec):
                 cache.to_json(own) for cache, own in zip(self.caches, by_cache, strict=True)
             ],
             "members": [{"weight": row, "parts": [next(parts) for _ in m]} for m, row in rows],
+            **({"mean_weights": self.mean_weights._asdict()} if self.mean_weights else {}),
         }
 
     @classmethod
@@ -206,6 +226,9 @@ class Mixture(ModelSpec):
         )
         _check_structure(mixture)
         _check_parameters(mixture)
+        means = MeanWeights.from_json(stored) if (stored := data.get("mean_weights")) else None
+        if means and means.fits(mixture.sections()):  # a user may have added or removed a member
+            mixture = replace(mixture, mean_weights=means)
         return mixture, []
 
     def _by_member(self, by_part: list[Floats]) -> Floats:

@@ -1,11 +1,15 @@
 """Factors and backoff paths in plain words."""
 
+import math
 from collections.abc import Iterable, Sequence
 
-from flmopt.corpus.corpus import ALL, TRAIN
+from flmopt.corpus.corpus import ALL, TRAIN, WORD
 from flmopt.lm.contexts import Context
 from flmopt.lm.events import TRIGGER, Parent
 from flmopt.lm.marks import split_mark
+
+MEAN_WEIGHTS = "The weights vary with the context. These are their means on the search's dev text."
+NO_WEIGHTS = "The members' weights vary with the context. `flmopt draw --text` measures them."
 
 _SUPPLIED = {
     "W": "word",
@@ -20,6 +24,16 @@ _DERIVED = {
     "suffix": "{}-character ending",
     "prefix": "{}-character beginning",
 }
+_SHORT = {"class": "c", "suffix": "suf", "prefix": "pre"}
+_MEANINGS = {  # of a derived factor, by its argument
+    "class": "one of {} induced word classes",
+    "suffix": "the word's ending of length {}",
+    "prefix": "the word's beginning of length {}",
+    "usual": "the word's most frequent value of {}",
+    "trigger": "the sentence's earlier uncommon words",
+    "document": "a sign that the document so far is counted, with a half-life of {} tokens",
+    "text": "a sign that the text '{}' is counted",
+}
 
 
 def noun(factor: str) -> str:
@@ -31,9 +45,35 @@ def noun(factor: str) -> str:
     return _DERIVED[kind].format(argument) if kind in _DERIVED else _SUPPLIED.get(factor, factor)
 
 
+def short_name(factor: str) -> str:
+    """A factor's name in a drawing's box, such as c64 for class.64."""
+    kind, dot, argument = factor.partition(".")
+    return _SHORT[kind] + argument if dot and kind in _SHORT else factor
+
+
+def key(factors: Iterable[str]) -> list[str]:
+    """A sentence that says what the names in a drawing stand for, with one example of each kind."""
+    meanings = {}
+    for factor in sorted(set(factors), key=lambda name: ("." in name, name != WORD, name)):
+        kind, dot, argument = factor.partition(".")
+        if dot and kind in _MEANINGS:
+            meanings[kind] = f"{short_name(factor)} is {_MEANINGS[kind].format(argument)}"
+        elif factor in _SUPPLIED:
+            meanings[factor] = f"{factor} is the {_SUPPLIED[factor]}"
+    return [f"Here {listed(meanings.values())}."] if meanings else []
+
+
 def listed(items: Iterable[str]) -> str:
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}" if number == 1 else f"{number:,} {thing}s"
+
+
+def member(number: int, weight: float) -> str:
+    return f"Member {number}" if math.isnan(weight) else f"Member {number}, weight {weight:.2f}"
 
 
 def role(child: str, given: str | None, text: str = TRAIN) -> str:

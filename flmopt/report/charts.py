@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-_WIDTH, _HEIGHT = 640, 220  # of a plot, in pixels
+_WIDTH, _HEIGHT = 290, 170  # of a plot, in pixels
 
 
 def progress_chart(history: pd.DataFrame, baseline: float) -> dict[str, Any]:

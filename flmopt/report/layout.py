@@ -1,116 +1,154 @@
-"""Placing a panel's boxes: a graph in layers, after Sugiyama, and a product in a grid."""
+"""Placing a panel's boxes: a graph in layers, after Sugiyama, and a product in rows."""
 
-import textwrap
-from collections import defaultdict
-from dataclasses import dataclass, field
+import random
+from bisect import bisect_right, insort
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from statistics import fmean
 
 import numpy as np
 
-from flmopt.lm.panels import Box, Panel
+from flmopt.lm.panels import Panel
+from flmopt.report.shapes import PAD, SMALL, Curve, Label, Picture, Shape, plain_shape, shape_of
 
-LINE = 15  # pixels, as all sizes here
-_LETTER, _SMALL_LETTER = 7.3, 6.7  # of the monospaced fonts
-_PORT = 34  # the room for an edge's weight
-_PAD, _GAP, _RISE = 7, 14, 38
-_COLUMNS, _SWEEPS = 3, 9
+COLUMN = 216  # points, which is 3 inches. The narrowest usual column, that of the ACL, has 219.
+_GAP = 2.2  # between two boxes of a row
+_LEAST_RISE, _MOST_RISE, _RISE_BY_EDGE = 4, 22, 2  # between two layers
+_DETAIL_WIDTH, _DETAIL_ROOM = 2 * COLUMN, 75  # of a product, and of a line of a box
+_NARROWING = 0.9
+_SWEEPS, _ATTEMPTS = 3, 8  # down and up again; and each from another order
+_FEW_LINKS = 300  # a larger graph gets one attempt
 
-
-@dataclass(eq=False)
-class Shape:
-    """A box, or without a name a long edge's way through a layer. x is its middle, y its top."""
-
-    name: list[str] = field(default_factory=list)
-    notes: tuple[str, ...] = ()
-    width: float = 0
-    height: float = 0
-    marked: bool = False
-    x: float = 0
-    y: float = 0
+Link = tuple[Shape, Shape]  # from one layer to the next
+Routes = dict[tuple[int, int], list[Shape]]  # from a box to its child, through every layer between
 
 
-class Curve(NamedTuple):
-    points: list[tuple[float, float]]
-    weight: float | None
-    marked: bool
-
-
-class Picture(NamedTuple):
-    width: float
-    height: float
-    shapes: list[Shape]
-    curves: list[Curve]
-
-
-def lay_out(panel: Panel) -> Picture:
-    shapes = [_shape(box, place in panel.path) for place, box in enumerate(panel.boxes)]
-    curves = _layer(panel, shapes) if panel.path else _grid(shapes)
-    right = max([s.x + s.width / 2 for s in shapes] + [x for c in curves for x, _ in c.points])
-    return Picture(right + _PAD, max(s.y + s.height for s in shapes) + _PAD, shapes, curves)
-
-
-def _shape(box: Box, marked: bool) -> Shape:
-    text = " ".join(map(str, box.context)) or "no context"
-    name = textwrap.wrap(text, 21, break_long_words=False, break_on_hyphens=False)
-    width = max(_LETTER * max(map(len, name)), _SMALL_LETTER * max(map(len, box.notes)))
-    height = LINE * (len(name) + len(box.notes) + bool(box.weights)) + _PAD
-    return Shape(name, box.notes, max(width + 2 * _PAD, _PORT * len(box.weights)), height, marked)
-
-
-def _grid(shapes: list[Shape]) -> list[Curve]:
-    width = max(shape.width for shape in shapes)
-    for place, shape in enumerate(shapes):
-        shape.width, shape.x = width, _PAD + width / 2 + place % _COLUMNS * (width + _PAD)
-    _stack([shapes[i : i + _COLUMNS] for i in range(0, len(shapes), _COLUMNS)], _PAD)
-    return []
-
-
-def _stack(layers: list[list[Shape]], gap: float) -> None:
-    top: float = _PAD
+def lay_out(panel: Panel, detail: bool = False) -> Picture:
+    """Without `detail`, contexts are broken into lines until the panel fits a column, if it can."""
+    if not panel.path:
+        return _product(panel, detail)
+    layers, shapes = _layers(panel, detail)
+    routes = _routes(panel, layers, shapes)
+    links = [link for route in routes.values() for link in pairwise(route)]
+    _arrange(layers, links)
+    top, arriving = 0.0, Counter(lower for _, lower in links)
     for layer in layers:
-        height = max(shape.height for shape in layer)
-        for shape in layer:
-            shape.y, shape.height = top, height
-        top += height + gap
+        edges = sum(arriving[shape] for shape in layer)
+        top += edges and min(_LEAST_RISE + _RISE_BY_EDGE * (edges - 1), _MOST_RISE)
+        top += _level(layer, top)
+    curves = [curve for place in range(len(shapes)) for curve in _curves(panel, place, routes)]
+    width = max(shape.x + (shape.width + _GAP) / 2 for layer in layers for shape in layer)
+    return Picture(width, top, shapes, curves, _weight_labels(curves) if detail else [])
 
 
-def _layer(panel: Panel, shapes: list[Shape]) -> list[Curve]:
-    depths = [0] * len(shapes)
-    for place in reversed(range(len(shapes))):
-        for child in panel.boxes[place].children:
+def _product(panel: Panel, detail: bool) -> Picture:
+    room = _DETAIL_WIDTH if detail else COLUMN
+    shapes = [
+        shape_of(box, room - _GAP - 2 * PAD, detail)
+        if box.context
+        else plain_shape(", ".join(box.notes))
+        for box in panel.boxes
+    ]
+    rows: list[list[Shape]] = [[]]
+    for shape in shapes:
+        if rows[-1] and _row_width([*rows[-1], shape]) > room:
+            rows.append([])
+        shape.x = _row_width(rows[-1]) + (shape.width + _GAP) / 2
+        rows[-1].append(shape)
+    top = 0.0
+    for row in rows:
+        top += _level(row, top) + _GAP
+    return Picture(max(map(_row_width, rows)), top - _GAP, shapes, [], [])
+
+
+def _row_width(shapes: list[Shape]) -> float:
+    return sum(shape.width + _GAP for shape in shapes)
+
+
+def _level(row: list[Shape], top: float) -> float:
+    """Give a row's shapes one top and one height, which is returned."""
+    height = max(shape.height for shape in row)
+    for shape in row:
+        shape.y, shape.height = top, height
+    return height
+
+
+def _layers(panel: Panel, detail: bool) -> tuple[list[list[Shape]], list[Shape]]:
+    """The boxes' shapes, by layer from the top down, and in the panel's order."""
+    boxes, depths = panel.boxes, [0] * len(panel.boxes)
+    for place in reversed(range(len(boxes))):
+        for child in boxes[place].children:
             depths[child] = max(depths[child], depths[place] + 1)
-    layers: list[list[Shape]] = [[] for _ in range(max(depths) + 1)]
-    routes: dict[tuple[int, int], list[Shape]] = {}
+    spans = [(depths[i], depths[child]) for i, box in enumerate(boxes) for child in box.children]
+    layers, shapes = [], dict[int, Shape]()
+    for depth in range(max(depths) + 1):
+        places = [place for place in range(len(boxes)) if depths[place] == depth]
+        free = COLUMN - _GAP * sum(top < depth < bottom for top, bottom in spans)
+        room: float = _DETAIL_ROOM if detail else COLUMN
+        layer = [shape_of(boxes[place], room, detail) for place in places]
+        while not detail and _row_width(layer) > free and (room := room * _NARROWING) > SMALL:
+            layer = [shape_of(boxes[place], room) for place in places]
+        layers.append(layer)
+        shapes |= zip(places, layer, strict=True)
+    for place in panel.path if panel.edge_weights else ():
+        shapes[place].marked = True
+    return layers, [shapes[place] for place in range(len(boxes))]
+
+
+def _routes(panel: Panel, layers: list[list[Shape]], shapes: list[Shape]) -> Routes:
+    """An edge that skips layers gets an empty shape in each of them."""
+    depths = {shape: depth for depth, layer in enumerate(layers) for shape in layer}
+    routes: Routes = {}
     for place, box in enumerate(panel.boxes):
-        layers[depths[place]].append(shapes[place])
         for child in box.children:
-            routes[place, child] = [shapes[place]]
-            for layer in layers[depths[place] + 1 : depths[child]]:
+            route = routes[place, child] = [shapes[place]]
+            for layer in layers[depths[shapes[place]] + 1 : depths[shapes[child]]]:
                 layer.append(Shape())
-                routes[place, child].append(layer[-1])
-            routes[place, child].append(shapes[child])
-    _arrange(layers, [link for route in routes.values() for link in pairwise(route)])
-    _stack(layers, _RISE if len(shapes) > len(layers) else _RISE / 2)
-    return [curve for place in range(len(shapes)) for curve in _curves(panel, place, routes)]
+                route.append(layer[-1])
+            route.append(shapes[child])
+    return routes
 
 
-def _arrange(layers: list[list[Shape]], links: list[tuple[Shape, Shape]]) -> None:
-    """Sweep down and up, moving each shape towards the mean of its neighbours."""
+def _arrange(layers: list[list[Shape]], links: list[Link]) -> None:
+    """Order the layers for few crossings, and then move each shape towards its neighbours."""
     above, below = defaultdict(list), defaultdict(list)
     for upper, lower in links:
         above[lower].append(upper)
         below[upper].append(lower)
-    room = max(sum(shape.width + _GAP for shape in layer) for layer in layers)
-    for sweep in range(_SWEEPS):
-        for layer in layers[::-1] if sweep % 2 else layers:
+    room, orders = max(map(_row_width, layers)), []
+
+    def sweep(order: list[list[Shape]], near: Mapping[Shape, list[Shape]], sort: bool) -> None:
+        for layer in order:
             for shape in layer:
-                near = below[shape] if sweep % 2 else above[shape]
-                if sweep == _SWEEPS - 1:
-                    near = above[shape] + below[shape]
-                shape.x = sum(other.x for other in near) / len(near) if near else room / 2
-            layer.sort(key=lambda shape: shape.x)
+                shape.x = fmean(other.x for other in near[shape]) if near[shape] else room / 2
+            if sort:
+                layer.sort(key=lambda shape: round(shape.x, 3))  # so rounding breaks no tie
             _part(layer, room)
+
+    shuffler = random.Random(0)
+    for _ in range(_ATTEMPTS if len(links) <= _FEW_LINKS else 1):
+        for order, near in [(layers, above), (layers[::-1], below)] * _SWEEPS:
+            sweep(order, near, sort=True)
+            orders.append((_crossings(layers, below), [list(layer) for layer in layers]))
+        for layer in layers:
+            shuffler.shuffle(layer)
+    layers[:] = min(orders, key=lambda order: order[0])[1]
+    both = {shape: above[shape] + below[shape] for layer in layers for shape in layer}
+    sweep(layers, above, sort=False)
+    for _ in range(_SWEEPS):
+        sweep(layers, both, sort=False)
+
+
+def _crossings(layers: list[list[Shape]], below: Mapping[Shape, list[Shape]]) -> int:
+    """With the edges in the order of their upper ends, each inversion of the lower ends is one."""
+    crossings = 0
+    for layer in layers:
+        ends: list[float] = []
+        for end in (x for shape in layer for x in sorted(lower.x for lower in below[shape])):
+            crossings += len(ends) - bisect_right(ends, end)
+            insort(ends, end)
+    return crossings
 
 
 def _part(layer: list[Shape], room: float) -> None:
@@ -123,8 +161,8 @@ def _part(layer: list[Shape], room: float) -> None:
         shape.x = float(x)
 
 
-def _curves(panel: Panel, place: int, routes: dict[tuple[int, int], list[Shape]]) -> list[Curve]:
-    """A box's edges leave from ports along its foot, where their weights are written."""
+def _curves(panel: Panel, place: int, routes: Routes) -> list[Curve]:
+    """A box's edges leave from ports along its foot, where their weights can be written."""
     box, curves = panel.boxes[place], []
     weights = dict(zip(box.children, box.weights, strict=False))
     for port, child in enumerate(sorted(box.children, key=lambda c: routes[place, c][1].x)):
@@ -133,6 +171,11 @@ def _curves(panel: Panel, place: int, routes: dict[tuple[int, int], list[Shape]]
         points = [(x, first.y + first.height)]
         points += [(shape.x, shape.y + down) for shape in between for down in (0, shape.height)]
         lean = float(np.clip((points[-1][0] - last.x) / 6, -last.width / 3, last.width / 3))
-        marked = (place, child) in pairwise(panel.path)
+        marked = last.marked and (place, child) in pairwise(panel.path)
         curves.append(Curve([*points, (last.x + lean, last.y)], weights.get(child), marked))
     return curves
+
+
+def _weight_labels(curves: list[Curve]) -> list[Label]:
+    ports = [(*curve.points[0], curve.weight) for curve in curves if curve.weight is not None]
+    return [Label(x, y - PAD, f"{weight:.2f}", SMALL, "middle") for x, y, weight in ports]

@@ -1,7 +1,9 @@
 """`report.html`: one search's result as a page that needs no network and runs no script."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,56 +13,90 @@ from flmopt.corpus.stats import corpus_stats
 from flmopt.evaluation.compare import Pages, resampled
 from flmopt.evolution.factor_pool import GROUPS
 from flmopt.evolution.result import SearchResult, baseline_name, compared_figures, figure_notes
-from flmopt.evolution.settings import SearchSettings
 from flmopt.files import PathLike, write_text
 from flmopt.lm import wording
 from flmopt.report import breakdown
+from flmopt.report.answers import answers, leaks
 from flmopt.report.charts import front_chart, progress_chart
 from flmopt.report.drawing import draw
 from flmopt.report.layout import lay_out
+from flmopt.report.model_prose import about_model
 from flmopt.report.reliance import reliances
 from flmopt.report.render import render
+from flmopt.report.repeat import repeating_call
+from flmopt.report.search_prose import about_search
 
 
 def write_report(
-    result: SearchResult, path: PathLike, *, command: str | None = None, pages: Pages = None
+    result: SearchResult,
+    path: PathLike,
+    *,
+    command: str | None = None,
+    pages: Pages = None,
+    options: Mapping[str, Any] | None = None,
 ) -> None:
-    """`command` is the line that ran the search, and `pages` has each test sentence's document."""
-    task, model, scores = result.task, result.model, result.scores
-    held_out = {"dev": task.dev} | ({} if result.test is None else {"test": result.test})
-    units = {"dev": None, "test": pages}
-    totals = [_total(result, name, units[name]) for name in reversed(scores)]
-    split, corpora = totals[0].name, {"train": task.train, **held_out}
+    """`command` is the line that ran the search, and `options` are the search's keywords.
+
+    `pages` has each test sentence's document.
+    """
+    opening = _opening(result, pages)
     page = render(
         "report.html",
-        summary=result.summary,
-        baseline=baseline_name(result.summary),
-        totals=totals,
-        unit=resampled(scores[split].best.corpus, units[split]),
-        child=wording.noun(model.child),
-        divisions=breakdown.by_language(*scores[split], units[split]),
-        words=breakdown.notable_words(*scores[split]),
-        corpora=corpora,
-        stats={name: corpus_stats(corpus) for name, corpus in corpora.items()},
-        warnings=overlap_warnings(result.summary["overlap"]),
-        uncopied=_without_copies(result, pages),
-        notes=figure_notes(result.summary),
-        reliances=reliances(model, scores["dev"].best),
-        supplied=result.summary["best"]["supplied_factors"],
-        derived=GROUPS,
-        unused=[f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
-        caches=[cache.title for cache in model.spec.caches],
-        drawing=draw(model, task.dev),
-        chart=progress_chart(result.history, totals[-1].base),
-        front=front_chart(result.summary["front"]),
-        graph=result.graph and draw(result.graph.spec),
+        **opening,
+        **_analysis(result, pages),
+        latex=render("answers.tex", **opening),
         command=command,
-        call=_call(result),
-        signature=scores[split].best.signature,
-        lay_out=lay_out,
-        noun=wording.noun,
+        call=repeating_call(result, options),
+        tagged=result.task.frontend is not None,
     )
     write_text(path, [page])
+
+
+def _opening(result: SearchResult, pages: Pages) -> dict[str, Any]:
+    """The three answers and the paragraphs about them, which the page and its LaTeX share."""
+    summary, units = result.summary, {"dev": None, "test": pages}
+    totals = [_total(result, name, units[name]) for name in reversed(result.scores)]
+    split = totals[0].name
+    unit = resampled(result.scores[split].best.corpus, units[split])
+    return {
+        "summary": summary,
+        "baseline": baseline_name(summary),
+        "totals": totals,
+        "unit": unit,
+        "leaks": leaks(summary),
+        "answers": list(answers(summary)),
+        "warnings": overlap_warnings(summary["overlap"]),
+        "notes": figure_notes(summary),
+        "paragraphs": [about_model(result), about_search(result, totals[0].change, unit)],
+        "graph": result.graph and draw(result.graph.spec),
+        "drawing": draw(result.model),
+        "front": front_chart(summary["front"]),
+    }
+
+
+def _analysis(result: SearchResult, pages: Pages) -> dict[str, Any]:
+    task, model, scores = result.task, result.model, result.scores
+    corpora = {"train": task.train, "dev": task.dev}
+    corpora |= {} if result.test is None else {"test": result.test}
+    last = scores["dev" if result.test is None else "test"]
+    return {
+        "child": wording.noun(model.child),
+        "divisions": breakdown.by_language(*last, None if result.test is None else pages),
+        "words": breakdown.notable_words(*last),
+        "corpora": corpora,
+        "stats": {name: corpus_stats(corpus) for name, corpus in corpora.items()},
+        "uncopied": _without_copies(result, pages),
+        "reliances": reliances(model, scores["dev"].best),
+        "supplied": result.summary["best"]["supplied_factors"],
+        "derived": GROUPS,
+        "unused": [f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
+        "chart": progress_chart(result.history, compared_figures(result.summary, "dev")[0]),
+        "detail": draw(model, detail=True),
+        "lay_out": partial(lay_out, detail=True),
+        "signature": last.best.signature,
+        "noun": wording.noun,
+        "counted": wording.counted,
+    }
 
 
 def _total(result: SearchResult, name: str, pages: Pages) -> breakdown.Slice:
@@ -82,14 +118,3 @@ def _without_copies(result: SearchResult, pages: Pages) -> list[breakdown.Slice]
         return []
     rest = np.repeat(~copied, pair.best.corpus.lengths + 1)
     return [breakdown.slice_of("test, without the overlap", *pair, rest, pages)]
-
-
-def _call(result: SearchResult) -> str:
-    """The Python that repeats the search, whatever ended it."""
-    task, defaults = result.task, asdict(SearchSettings())
-    options = {name: v for name, v in asdict(task.settings).items() if v != defaults[name]}
-    options |= {"seed": task.settings.seed, "generations": result.summary["generations"]}
-    arguments = ["train", "dev"] if result.test is None else ["train", "dev", "test"]
-    arguments += [f"{name}={value!r}" for name, value in options.items()]
-    arguments += [f"{name}={name}" for name in ("vocabulary", "starts") if getattr(task, name)]
-    return f"flmopt.search({', '.join(arguments)})"

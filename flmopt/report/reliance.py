@@ -13,9 +13,9 @@ import numpy as np
 from flmopt.evaluation.compare import Change, paired_change
 from flmopt.evolution.factor_pool import AFFIXES, CLASSES, SENTENCE
 from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.model.mean_weights import sample_events
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
-from flmopt.report.drawing import sample_events
 
 _GROUPS = {"class": CLASSES, "prefix": AFFIXES, "suffix": AFFIXES, "trigger": SENTENCE}
 

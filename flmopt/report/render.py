@@ -8,9 +8,12 @@ from typing import Any
 import jinja2
 
 from flmopt.evaluation.compare import Change
+from flmopt.lm import wording
+from flmopt.lm.panels import Section
 from flmopt.version import __version__
 
 MISSING = "–"
+_LAST_LATIN_1 = "\xff"
 _LATEX = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -21,7 +24,7 @@ _LATEX = {
     "[": "{[}",  # after a row's \\, a bracket or a star would be an argument
     "*": "{*}",
     "−": "$-$",
-    MISSING: "--",
+    "∅": r"$\emptyset$",
     **{sign: "\\" + sign for sign in "&%$#_{}"},
 }
 
@@ -53,8 +56,24 @@ def verdict(change: Change) -> str:
     return "better" if high < 0 else "worse" if low > 0 else "within noise"
 
 
+def member(section: Section) -> str:
+    return wording.member(section.number, section.weight)
+
+
 def latex(text: str) -> str:
-    return _one_line(text).translate(str.maketrans(_LATEX))
+    """Two hyphens, as in an option's name, would be set as one dash."""
+    escaped = _one_line(text).translate(str.maketrans(_LATEX))
+    return re.sub("-(?=-)", "-{}", escaped).replace(MISSING, "--")
+
+
+def latex_engine(text: str) -> list[str]:
+    """A comment's lines, if the text has letters that pdfLaTeX may not be able to set."""
+    if max(latex(text), default="") <= _LAST_LATIN_1:
+        return []
+    return [
+        "Some names have letters outside Latin-1. If pdfLaTeX refuses them, use XeLaTeX or",
+        "LuaLaTeX, and choose a font that has them with the package fontspec.",
+    ]
 
 
 def markdown(text: str) -> str:
@@ -88,6 +107,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = number, percent, interval, verdict, latex, markdown
+    filters = number, percent, interval, verdict, member, latex, latex_engine, markdown
     environment.filters |= {function.__name__: function for function in filters} | {"dot": _dot}
     return environment

@@ -19,7 +19,6 @@ from flmopt.lm.wording import listed
 from flmopt.model.specs import write_spec
 from flmopt.report.drawing import draw
 from flmopt.report.findings import findings
-from flmopt.report.layout import lay_out
 from flmopt.report.page import write_report
 from flmopt.report.render import MISSING, interval, number, percent, render, spreadsheet
 
@@ -67,7 +66,7 @@ def write_tables(
     corpora = {"train": ablation.train, "dev": ablation.dev, "test": ablation.test}
     values = {"found": found, "tables": tables_of(found), "graphs": graphs, "corpora": corpora}
     for name in ("ablation.md", "ablation.tex", "ablation.html"):
-        write_text(folder / name, [render(name, command=command, lay_out=lay_out, **values)])
+        write_text(folder / name, [render(name, command=command, **values)])
     write_text(folder / "ablation.csv", [_csv(found)])
     write_json(folder / "ablation.json", found)
     return found

@@ -55,9 +55,13 @@ def export_model(
     return {**written, "model_ppl": scores.ppl, "arpa_ppl": kept}
 
 
-def draw_file(source: Path, output: Path, text: Paths | None, reading: Reading) -> None:
-    """`source` is a spec or a model."""
+def draw_file(
+    source: Path, output: Path, text: Paths | None, reading: Reading, detail: bool
+) -> str:
+    """`source` is a spec or a model. Returns the drawing's caption."""
     from flmopt.report.drawing import draw
 
     subject = load(source) if is_archive(source) or is_arpa(source) else read_spec(source)
-    draw(subject, read_file(text, reading) if text else None).save(output)
+    drawing = draw(subject, read_file(text, reading) if text else None, detail=detail)
+    drawing.save(output)
+    return drawing.caption

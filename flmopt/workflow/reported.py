@@ -34,6 +34,6 @@ def search(
 
         if result.graph:
             draw(result.graph.spec).save(folder / "graph.svg")
-        write_report(result, folder / "report.html", command=command, pages=pages)
+        write_report(result, folder / "report.html", command=command, pages=pages, options=options)
 
     return find_best(train, dev, test, output=output, writers=[*writers, report], **options)
