@@ -9,6 +9,8 @@ import numpy as np
 from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import trie
+from flmopt.lm.backoff import combine
+from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import tuples
 from flmopt.lm.events import ABSENT, Events, Parent
 from flmopt.model.arpa.model import MAX_ORDER
@@ -16,6 +18,7 @@ from flmopt.model.model import Model
 from flmopt.model.state import State
 from flmopt.threads import cores, thread_map
 
+_FEW_WORDS = 1000
 _ASKED_AT_ONCE, _MOST_THREADS = 250_000, 4  # these bound the memory
 
 
@@ -36,6 +39,13 @@ class Asker:
             for factor, column in self._events.columns.items()
         }
         self.reach = max(parent.lag for table in model.spec.tables for parent in table.pattern)
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether each context needs a sum over many words, as after SRILM's `combine max`."""
+        graphs = (x.graph for x in self.model.spec.components if isinstance(x, Spec))
+        adds = all(combine.rule_of(node) == combine.ADD for graph in graphs for node in graph)
+        return not adds and len(self.model.vocabulary) > _FEW_WORDS
 
     def ask(self, grams: Ints) -> Floats:
         """The probability of each row's last word."""

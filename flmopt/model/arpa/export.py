@@ -28,6 +28,7 @@ from flmopt.model.model import Model
 
 DEFAULT_MEGABYTES = 100
 _DECODER_ORDER = 5  # the highest that pocketsphinx reads
+_SLOW_ORDER = 3  # for a model that takes milliseconds for each context
 _ROOM_FOR_SEEN = 1.5  # a large text's default size, as a multiple of its own n-grams' size
 _LEAST_GAIN = 1e-3  # of a line, in nats, over as many words as the text has bigram types
 # A text with more bigram types than these tries no more unseen n-grams: they would not fit.
@@ -54,7 +55,9 @@ def write_arpa(
     model.require_words("be written as ARPA")
     asker, own = Asker(model), model.spec.ngram_order
     if order is None:
-        order = own or min(max(asker.reach + 1, 2), _DECODER_ORDER)
+        order = own or min(
+            max(asker.reach + 1, 2), _SLOW_ORDER if asker.is_slow else _DECODER_ORDER
+        )
     if not 1 <= order <= MAX_ORDER:
         raise ModelError(f"The order must be 1 to {MAX_ORDER}.")
     listings, kept = _listed(asker, min(order, own or order), max_size)

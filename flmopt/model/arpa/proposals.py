@@ -13,6 +13,7 @@ from flmopt.threads import thread_map
 
 # A bigram, a trigram and so on is tried if backoff gives it this many times the least gain.
 _LEAST_SHARES = 1.5, 4.0, 10.0, 30.0
+_SLOW_MODEL = 4  # such a model needs so many times more, and its distributions are not searched
 _WHOLE_VOCABULARY = 1 / 100  # a context that would try this part of the words tries them all
 _KEY_SPAN = 256.0  # more than any -ln p
 _ROUNDS = 4  # the backoff weight depends on what is listed
@@ -27,8 +28,10 @@ def propose(asker: Asker, listings: Sequence[Listing], least_gain: float) -> tup
     """
     lower = listings[-1]
     least_share = least_gain * _LEAST_SHARES[min(len(listings), len(_LEAST_SHARES)) - 1]
+    least_share *= _SLOW_MODEL if asker.is_slow else 1
     ranked, first, counts = _likeliest(lower, least_share)
-    is_common = (counts > _WHOLE_VOCABULARY * len(counts)) & (len(listings) == 1)
+    searches = len(listings) == 1 and not asker.is_slow
+    is_common = (counts > _WHOLE_VOCABULARY * len(counts)) & searches
     common, counts[is_common] = np.flatnonzero(is_common).tolist(), 0
     contexts = np.repeat(np.arange(len(counts)), counts)
     rank = np.arange(len(contexts)) - (np.cumsum(counts) - counts)[contexts]
