@@ -78,7 +78,7 @@ def exports(folder, run):
 def sizes(folder, run):
     header("All-CS", "Dev / test", "Order", "MB", "Seconds")
     winner, texts = winner_of("All-CS", run), read(ALL_CS[1:])
-    for option, value in (("max_size", 5), ("max_size", 25), ("order", 3)):
+    for option, value in (("max_size", 10), ("order", 3)):
         name = f"`--{option.replace('_', '-')} {value}`"
         row(name, *exported(winner, folder / "winner.arpa", texts, **{option: value}))
 

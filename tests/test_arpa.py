@@ -127,6 +127,17 @@ def test_the_default_export_beats_kneser_ney_and_keeps_most_of_the_gain(winner, 
     assert kept < np.sqrt(kneser_ney * winner.model.perplexity(dev))
 
 
+def test_unigrams_are_refitted_for_a_graph_that_backs_off_to_tags(write, tmp_path):
+    nodes = "W1,P1 W1 wbdiscount gtmin 1\nP1 P1 wbdiscount gtmin 1\n0 0 wbdiscount gtmin 9999\n"
+    spec = flmopt.read_spec(write("1\nW : 2 W(-1) P(-1) c l 3\n" + nodes, "tags.flm"))
+    train, dev = (tagged_corpus(seed, 400, words=300) for seed in (1, 2))
+    model = flmopt.train(spec, train)
+    flmopt.write_arpa(model, tmp_path / "m.arpa")
+    own, kept = (x.distribution([{}]) for x in (model, flmopt.load(tmp_path / "m.arpa")))
+    words = [model.vocabulary.index(w) for s in dev.sentences() for w in s if w in model.vocabulary]
+    assert np.log(kept[words]).mean() > np.log(own[words]).mean() + 0.1
+
+
 @pytest.mark.parametrize("kind", ["winner", "chain"])
 def test_a_file_fills_its_size_and_keeps_every_prefix_and_suffix(winner, splits, tmp_path, kind):
     model = winner.model if kind == "winner" else flmopt.train(flmopt.ngram(4), splits[0])

@@ -19,7 +19,7 @@ from flmopt.lm.events import ABSENT
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.arpa.asking import Asker, seen_grams
 from flmopt.model.arpa.file import write_grams
-from flmopt.model.arpa.listing import ALL, Chosen, Listing, backoffs, extended, unigrams
+from flmopt.model.arpa.listing import ALL, Chosen, Listing, backoffs, extended, refitted, unigrams
 from flmopt.model.arpa.model import MAX_ORDER, NEVER, Grams
 from flmopt.model.arpa.proposals import propose
 from flmopt.model.arpa.pruning import NUMBER_BYTES, choose, line_bytes
@@ -81,6 +81,8 @@ def _listed(asker: Asker, order: int, max_size: float | None) -> tuple[list[List
         return listings, [ALL] * order
     lengths = np.array([len(word.encode()) for word in (*model.vocabulary, BEGIN)], np.int32)
     room = _room(max_size, listings[0].words, seen, lengths)
+    if seen and not is_chain:
+        listings = [refitted(asker, listings[0], seen[0])]
     bigrams = max([len(lengths), *map(len, seen[:1])])
     effort = min(bigrams, max_size * _MOST_BIGRAMS_PER_MEGABYTE if max_size else _MOST_BIGRAMS)
     for rows in seen:

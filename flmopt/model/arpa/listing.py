@@ -19,7 +19,9 @@ Chosen = NDArray[np.bool_] | slice
 ALL = slice(None)
 _NOTHING = 1e-12  # a probability mass that is only rounding
 _SENTENCE_START = 0.1  # a first guess at the share of histories that end in <s>
-_POWER_STEPS = 10
+_POWER_STEPS, _SCALING_STEPS = 10, 4
+_SAMPLED_WORDS = 200
+_OWN_SHARE = 0.2  # the weight of the model's own unigrams, which are right after an unknown word
 
 
 class Listing(NamedTuple):
@@ -60,6 +62,29 @@ def extended(
     if len(listings) == 1:
         lower = lower._replace(share=_stationary_shares(lower, upper))
     return [*listings[:-1], lower, upper._replace(share=lower.share[prefix] * p)]
+
+
+def refitted(asker: Asker, words: Listing, seen: Ints) -> Listing:
+    """Unigrams for the words that training did not see after a context, as in Kneser-Ney.
+
+    A model's own unigrams may be poor, since it can back off to tags first. These are fitted by
+    iterative scaling to the distributions after a sample of words.
+    """
+    words, pairs = extended(asker, [words], seen)
+    own, (starts, targets) = words.p[:-1], pairs.level
+    quantiles = (np.arange(_SAMPLED_WORDS) + 0.5) / _SAMPLED_WORDS
+    sample, counts = np.unique(np.cumsum(words.share).searchsorted(quantiles), return_counts=True)
+    unseen, wanted, left = np.ones((len(sample), len(own)), bool), np.zeros(len(own)), []
+    for row, word, count in zip(unseen, sample.tolist(), counts, strict=True):
+        row[targets[starts[word] : starts[word + 1]]] = False
+        wanted += (part := count * row * asker.distribution(word))
+        left.append(part.sum())
+    p, prior = own, _OWN_SHARE * sum(left) + _NOTHING
+    for _ in range(_SCALING_STEPS):
+        scales = left / np.maximum(np.einsum("cw,w->c", unseen, p), _NOTHING)
+        p = (wanted + prior * own) / (np.einsum("c,cw->w", scales, unseen) + prior)
+        p /= p.sum()
+    return words._replace(p=np.append(p, 0))
 
 
 def backoffs(lower: Listing, upper: Listing, kept: Chosen = ALL, least: float = 0) -> Floats:
