@@ -19,3 +19,7 @@ class ModelError(FlmoptError):
 
 class SearchError(FlmoptError):
     """A search cannot run with these settings or in this folder."""
+
+
+class ArgumentError(FlmoptError, TypeError):
+    """A Python call has an unknown option, or an argument of the wrong kind."""

@@ -56,7 +56,7 @@ def train(
         specs = flmopt.read_specs(spec_file) if number else [flmopt.read_spec(spec_file)]
     if (number or 1) > len(specs):
         raise click.ClickException(f"{spec_file}: has {len(specs)} models. Lower --model.")
-    spec = specs[(number or 1) - 1]
+    spec: Any = specs[(number or 1) - 1]
     virtual = spec.rules.virtual_begin and not one_begin
     spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
     vocabulary = flmopt.read_vocabulary(vocab) if vocab else None

@@ -6,21 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from itertools import chain, filterfalse, islice
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import regex
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import BEGIN, END, Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus, make_corpus
 from flmopt.corpus.markup import without_code, without_html
 from flmopt.corpus.noise import without_noise
-from flmopt.corpus.read import make_corpus
 from flmopt.corpus.sentences import splitter
 from flmopt.corpus.tokens import UNSPACED, UNSPACED_LETTERS, VERSION, Tokenizer, is_word, tokenizer
 from flmopt.errors import CorpusError, ModelError
 from flmopt.files import PathLike, read_lines
 from flmopt.languages.casing import lower_case_in
-from flmopt.languages.language import Language, Languages, built_in, languages_named
+from flmopt.languages.language import Language, Languages, Named, built_in, languages_named
 
 _MAY_SPAN = re.compile(r"[<&\x1b\[{(!+\d]").search  # the start of what `prepared` removes
 _DIGITS = re.compile(r"\d(?:\d\d|(?<=\+\d))")  # quick to find, and in every phone number
@@ -37,6 +39,17 @@ _PHONE_PARTS = {  # by the version of the rules
 }
 
 
+class _LanguagesField:
+    """A field that is given names, and holds the languages that they name."""
+
+    def __get__(self, instance: object, owner: type) -> Languages:
+        return vars(instance)["languages"] if instance else ()
+
+    def __set__(self, instance: object, named: Named) -> None:
+        vars(instance)["languages"] = languages_named(named)
+
+
+@checked
 @dataclass(frozen=True)
 class Cleaning:
     """The rules of cleaning. Text that has been cleaned and folded cleans to itself."""
@@ -47,12 +60,11 @@ class Cleaning:
     keep_lines: bool = False  # a line is one sentence, whatever marks it holds
     max_words: int = 100  # a longer sentence is cut into pieces; 0 for no limit
     spelling: tuple[tuple[str, str], ...] = ()  # each variant, and the word to write for it
-    languages: Languages = ()  # values, or their names as for --languages
+    languages: Annotated[_LanguagesField, "Named"] = _LanguagesField()
     unspaced: str = UNSPACED[0]  # what Han and kana are split into
     version: int = VERSION
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "languages", languages_named(self.languages))
         if self.unspaced not in UNSPACED:
             raise CorpusError(f"unspaced is '{self.unspaced}'. Use one of {', '.join(UNSPACED)}.")
         if operator.index(self.max_words) < 0:
@@ -63,8 +75,10 @@ class Cleaning:
         """The fields, without the caches."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def apply(self, corpus: Corpus, keep_lines: bool = False) -> Corpus:
+    @checked
+    def apply(self, corpus: TextLike, keep_lines: bool = False) -> Corpus:
         """The words of a corpus, cleaned. Unless lines are kept, a sentence may become several."""
+        corpus = as_corpus(corpus, keep_lines=keep_lines)
         lines = map(" ".join, corpus.sentences())
         if keep_lines:
             groups = [[self.tokens(line)] for line in lines]
@@ -76,6 +90,7 @@ class Cleaning:
         documents, pages = (None if x is None else x.repeat(sizes) for x in units)
         return replace(cleaned, documents=documents, groups=pages)
 
+    @checked
     def sentences(self, text: str) -> list[list[str]]:
         """The sentences of a text as tokens, with letter case kept for the taggers."""
         return [sentence for line in self.by_line(text.splitlines()) for sentence in line]
@@ -189,6 +204,7 @@ class Cleaning:
         return plain if self.keep_case else self._lower_case(plain)
 
 
+@checked
 def read_spelling(path: PathLike) -> tuple[tuple[str, str], ...]:
     """A spelling map: each line has a variant, then the word to write for it."""
     pairs = []

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked
+from flmopt.display import SHOWN_ROWS, html_table
 from flmopt.errors import CorpusError
 
 WORD = "W"
@@ -44,6 +46,7 @@ class Column(NamedTuple):
         return cls(values, np.array([index[value] for value in by_type], np.int32)[types])
 
 
+@checked
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     """Sentences of tokens without sentence markers. A factor that a token lacks is `<NULL>`.
@@ -54,6 +57,8 @@ class Corpus:
     `groups` has each sentence's group, such as the table row that it came from. A split keeps a
     group together and an interval resamples it, but unlike a document it gives a model no context.
     It is None where the documents, or else the sentences, serve for that.
+
+    `functions` made those columns that are a user's own factors. A model of the text keeps them.
     """
 
     columns: Mapping[str, Column]
@@ -61,6 +66,7 @@ class Corpus:
     name: str = "text"
     documents: NDArray[np.int32] | None = None
     groups: NDArray[np.int32] | None = None
+    functions: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.groups is not None and len(self.groups) != len(self):
@@ -160,7 +166,7 @@ class Corpus:
             columns[factor] = Column(kept, ranks[ids[tokens]])
         documents = None if self.documents is None else self.documents[chosen]
         groups = None if self.groups is None else self.groups[chosen]
-        return Corpus(columns, self.lengths[chosen], name, documents, groups)
+        return Corpus(columns, self.lengths[chosen], name, documents, groups, self.functions)
 
     def sentences(self, factor: str = WORD) -> Iterator[list[str]]:
         """Each sentence as the values of one factor."""
@@ -181,3 +187,8 @@ class Corpus:
     def __repr__(self) -> str:
         factors = ", ".join(self.factors)
         return f"<Corpus {self.name}: {len(self)} sentences, {self.words} words, {factors}>"
+
+    def _repr_html_(self) -> str:
+        first = self.select(np.arange(len(self)) < SHOWN_ROWS, self.name)
+        lines = (map(" ".join, first.sentences(factor)) for factor in self.factors)
+        return html_table(repr(self)[1:-1], self.factors, zip(*lines, strict=True))

@@ -10,22 +10,27 @@ from itertools import accumulate, count, tee
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked
 from flmopt.corpus import factored
 from flmopt.corpus.boundaries import write_sentences
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile, Marks, corpus_files
+from flmopt.corpus.frames import Layout
+from flmopt.corpus.given import TextLike, opened, paths_in, rows_in
 from flmopt.corpus.join import join_corpora
+from flmopt.corpus.make import as_corpus
 from flmopt.corpus.read import corpus_of, empty_corpus
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike, Paths, encodings, listed, name_of
+from flmopt.files import PathLike, Paths, encodings, name_of
 from flmopt.languages.detect import find_languages
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
+@checked
+@dataclass(frozen=True, eq=False, repr=False)
 class Documents:
     """A corpus with its letter case, whose sentence i is from the page `names[pages[i]]`.
 
@@ -52,6 +57,7 @@ class Documents:
         corpus = self.folded() if fold else self.corpus
         return (" ".join(words) + "\n" for words in corpus.sentences())
 
+    @checked
     def write(self, path: PathLike, fold: bool = True) -> None:
         """Write the lines, with what keeps the documents and the pages."""
         write_sentences(path, self.lines(fold), self.corpus)
@@ -66,9 +72,13 @@ class Documents:
     def select(self, chosen: NDArray[np.bool_], name: str) -> "Documents":
         return replace(self, corpus=self.corpus.select(chosen, name), pages=self.pages[chosen])
 
+    def __repr__(self) -> str:
+        return f"<Documents of {len(np.unique(self.pages))} pages: {self.corpus!r}>"
 
+
+@checked
 def read_documents(
-    path: Paths,
+    path: TextLike,
     cleaning: Cleaning | None = None,
     column: str | None = None,
     format: str = "auto",
@@ -76,9 +86,32 @@ def read_documents(
     documents: str = "auto",
     columns: str | None = None,
 ) -> Documents:
-    """Read files as `read_corpus` does, and clean them unless they have tags."""
-    with encodings(dict.fromkeys(listed(path), encoding)):
-        return clean_files(path, Reading(format, column, documents, columns), cleaning)
+    """Read files as `read_corpus` does, or take other text, and clean it unless it has tags."""
+    return read_text(path, "text", cleaning, Reading(format, column, documents, columns), encoding)
+
+
+def read_text(
+    text: TextLike, name: str, cleaning: Cleaning | None, reading: Reading, encoding: str
+) -> Documents:
+    given = opened(text, name)
+    if paths := paths_in(given, whole=True):
+        with encodings(dict.fromkeys(paths, encoding)):
+            return clean_files(paths, reading, cleaning)
+    if replace(reading, column=None) != Reading():
+        raise CorpusError(
+            f"{name}: the options format, documents and columns are for files. Leave them out, and "
+            "give a corpus from make_corpus."
+        )
+    if reading.column is not None:
+        given = rows_in(given, Layout(reading.column), name).sentences
+    corpus, cleaning = as_corpus(given, name), cleaning or Cleaning()
+    if tagged := corpus.factors != (WORD,):
+        return by_units(corpus, cleaning, tagged)
+    if corpus.documents is None:  # the sentences that cleaning makes of one line stay together
+        corpus = replace(corpus, groups=corpus.units)
+    if not (corpus := cleaning.apply(corpus)).words:
+        raise CorpusError(f"{corpus.name}: no words are left after cleaning. Check the text.")
+    return by_units(corpus, cleaning, tagged)
 
 
 def clean_files(paths: Paths, reading: Reading, cleaning: Cleaning | None = None) -> Documents:

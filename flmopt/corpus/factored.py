@@ -4,9 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from flmopt.corpus.boundaries import write_sentences
 from flmopt.corpus.corpus import BEGIN, END, NULL, WORD, Corpus, Token
-from flmopt.files import PathLike
 
 FACTOR_NAME = r"[^\W\d]\w*"
 _FIRST_TAG = re.compile(rf"({FACTOR_NAME})-")
@@ -49,11 +47,6 @@ def parse_token(text: str, names: Collection[str]) -> Token:
                 token |= {name: head, WORD: word}
                 break
     return {name: _unescape(value) for name, value in token.items() if value}
-
-
-def write_corpus(corpus: Corpus, path: PathLike) -> None:
-    """Write factored text that flmopt and SRILM both read back with the same tokens."""
-    write_sentences(path, format_lines(corpus), corpus)
 
 
 def format_lines(corpus: Corpus) -> Iterator[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import groupby
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Corpus, Token
-from flmopt.corpus.factored import format_token
 from flmopt.corpus.formats import Reading, factored
 from flmopt.corpus.formats.file import CorpusFile, Passage, corpus_files
 from flmopt.corpus.formats.lines import LINE_END, NEW_DOCUMENT, NEW_FILE, TokenLines
@@ -17,11 +17,12 @@ from flmopt.corpus.vocabulary import read_vocabulary
 from flmopt.errors import CorpusError
 from flmopt.files import Paths, encodings, listed, name_of
 
-__all__ = ["corpus_of", "make_corpus", "read_corpus", "read_file", "read_vocabulary"]
+__all__ = ["corpus_of", "read_corpus", "read_file", "read_vocabulary"]
 
 _RUN = 1 << 17  # characters that are split at a time
 
 
+@checked
 def read_corpus(
     path: Paths,
     format: str = "auto",
@@ -81,7 +82,9 @@ def _untagged(files: Iterable[CorpusFile], keep_lines: bool) -> Corpus:
     lines = TokenLines(runs(), "")
     lines.name = name_of([file.name for file in seen])
     could_be_factored = seen[0].format.name == "plain" and seen[0].reading.format == "auto"
-    return _corpus(lines, _parse(lines, "auto" if could_be_factored else "plain"), seen, keep_lines)
+    return _corpus(
+        lines, parse_words(lines, "auto" if could_be_factored else "plain"), seen, keep_lines
+    )
 
 
 def _corpus(
@@ -106,17 +109,6 @@ def empty_corpus(name: str) -> CorpusError:
     return CorpusError(f"{name}: the corpus is empty. Give a file with one sentence a line.")
 
 
-def make_corpus(
-    sentences: Iterable[str | Sequence[str | Token]], name: str = "text", format: str = "auto"
-) -> Corpus:
-    """One sentence for each line or list, even an empty one.
-
-    A token is a word, factored text or a mapping. Sentence markers are dropped.
-    """
-    lines = TokenLines([chain.from_iterable(map(_line_tokens, sentences))], name)
-    return lines.corpus(_parse(lines, format), keep_lines=True)[0]
-
-
 def _split(passages: Iterable[Passage]) -> Iterator[list[str]]:
     """Runs of tokens. An empty passage is an empty line."""
     document, texts, size = None, list[str](), 0
@@ -131,17 +123,7 @@ def _split(passages: Iterable[Passage]) -> Iterator[list[str]]:
     yield " ".join(texts).split()
 
 
-def _parse(lines: TokenLines, format: str) -> list[Token]:
+def parse_words(lines: TokenLines, format: str) -> list[Token]:
     if format == "plain" or (format == "auto" and not factored.nearly_all_factored(lines.types)):
         return [{WORD: word} for word in lines.types]
     return factored.parse_types(lines, guessed=format == "auto")
-
-
-def _line_tokens(line: str | Sequence[str | Token]) -> list[str]:
-    if isinstance(line, str):
-        tokens = line.split()
-    else:
-        tokens = [x if isinstance(x, str) else format_token(x) for x in line]
-    if LINE_END in "".join(tokens):
-        raise CorpusError("A token is the character NUL. Decode the text with its own encoding.")
-    return [*tokens, LINE_END]

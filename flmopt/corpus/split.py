@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from flmopt.arguments import checked
 from flmopt.corpus.copies import Groups, Indices, comparable_words, near_copies
-from flmopt.corpus.documents import Documents
+from flmopt.corpus.documents import Documents, read_documents
+from flmopt.corpus.given import TextLike
 from flmopt.corpus.repeats import find_repeats
 from flmopt.corpus.split_record import RECORD, write_record
 from flmopt.errors import CorpusError
@@ -30,6 +32,7 @@ Shares = NDArray[np.float64]
 log = logging.getLogger(__name__)
 
 
+@checked
 @dataclass(frozen=True)
 class Split:
     train: Documents
@@ -56,13 +59,18 @@ class Split:
         return sizes | {name: getattr(self, name) for name in counts}
 
 
-def split_corpus(documents: Documents, seed: int = 0, ratio: Sequence[float] = (12, 2, 1)) -> Split:
+@checked
+def split_corpus(
+    documents: Documents | TextLike, seed: int = 0, ratio: Sequence[float] = (12, 2, 1)
+) -> Split:
     """Remove copies, then deal documents so that the sentences are in the ratio train:test:dev."""
     if len(ratio) != len(NAMES) or min(ratio) <= 0 or not math.isfinite(sum(ratio)) or seed < 0:
         raise CorpusError(
             "A split needs three positive numbers for train, test and dev, such as 12:2:1, "
             "and a seed of 0 or more."
         )
+    if not isinstance(documents, Documents):
+        documents = read_documents(documents)
     name, shares = documents.corpus.name, np.array(ratio) / sum(ratio)
     words = comparable_words(documents.corpus, documents.cleaning)
     copied, natural = find_repeats(documents, words)
@@ -96,6 +104,7 @@ def split_paths(folder: PathLike) -> list[Path]:
     return paths
 
 
+@checked
 def write_split(split: Split, folder: PathLike) -> None:
     """Write train.txt, test.txt, dev.txt and the record of their cleaning, or none of them."""
     with together():

@@ -23,7 +23,8 @@ def recorded_cleaning(corpus: Corpus) -> "Cleaning | None":
     paths = list(map(Path, corpus.name.split(", ")))
     record = paths[0].parent / RECORD
     from_split = all(path.name in _PARTS and path.parent == record.parent for path in paths)
-    if not (from_split and corpus.factors == (WORD,) and record.is_file()):
+    untagged = corpus.columns.keys() - corpus.functions.keys() == {WORD}
+    if not (from_split and untagged and record.is_file()):
         return None
     from flmopt.corpus.clean import Cleaning
 

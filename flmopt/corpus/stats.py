@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import NULL, UNKNOWN, WORD, Column, Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.corpus.texts import runs
 from flmopt.corpus.tokens import by_script
 from flmopt.errors import CorpusError
@@ -22,8 +25,9 @@ NEUTRAL = ("unk", "other", "univ", "ne", "mixed", "ambiguous", "_")
 Indices = NDArray[np.int64]
 
 
+@checked
 def corpus_stats(
-    corpus: Corpus, neutral: Iterable[str] = NEUTRAL, factor: str | None = None
+    corpus: TextLike, neutral: Iterable[str] = NEUTRAL, factor: str | None = None
 ) -> dict[str, Any]:
     """Sizes and indices, ready for JSON. An index that is not defined for the corpus is None.
 
@@ -31,6 +35,7 @@ def corpus_stats(
     Where scripts stand for languages, words are split at a change of script, and Han by character.
     The `neutral` labels, in any letter case, belong to no language.
     """
+    corpus = as_corpus(corpus)
     if not corpus.words:
         raise CorpusError(f"{corpus.name}: the corpus is empty. Give at least one sentence.")
     factor = factor or (LANGUAGE if LANGUAGE in corpus.factors else SCRIPT)

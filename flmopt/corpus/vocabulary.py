@@ -1,15 +1,22 @@
 """Vocabularies: lists of words, Kaldi's `words.txt`, and pronunciation dictionaries."""
 
+import os
 import re
+from collections.abc import Iterable
+from typing import Annotated
 
+from flmopt.arguments import checked, described
 from flmopt.corpus.corpus import BEGIN, END
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, encodings, read_lines
+
+Words = Annotated[Iterable[str] | PathLike, "Words"]  # a vocabulary, or its file
 
 _DISAMBIGUATION = re.compile(r"#\d+|#nonterm\S+")  # Kaldi's symbols for its own transducers
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")  # Sphinx and CMUdict number a word's pronunciations
 
 
+@checked
 def read_vocabulary(path: PathLike, encoding: str = "utf-8") -> list[str]:
     """The first field of each line, without the symbols that a recogniser keeps for itself."""
     with encodings({path: encoding}):
@@ -25,3 +32,17 @@ def read_vocabulary(path: PathLike, encoding: str = "utf-8") -> list[str]:
     if all(word.startswith("W-") for word in words if word not in (BEGIN, END)):
         return [word.removeprefix("W-") for word in words]
     return words
+
+
+def as_words(vocabulary: Words | None) -> list[str] | None:
+    if vocabulary is None:
+        return None
+    if isinstance(vocabulary, str | os.PathLike):
+        return read_vocabulary(vocabulary)
+    is_list = isinstance(vocabulary, Iterable) and not hasattr(vocabulary, "columns")
+    words: list[object] = list(vocabulary) if is_list else [vocabulary]
+    if wrong := [word for word in words if not isinstance(word, str)]:
+        raise CorpusError(
+            f"The vocabulary has {described(wrong[0])}. Give a list of words, or their file."
+        )
+    return list(map(str, words))

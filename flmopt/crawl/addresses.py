@@ -7,6 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx
 
+from flmopt.arguments import checked
 from flmopt.crawl.settings import CrawlError
 from flmopt.files import PathLike, read_lines
 
@@ -75,6 +76,7 @@ def start_address(text: str, where: str = "") -> str:
     return address
 
 
+@checked
 def read_sites(path: PathLike) -> list[str]:
     """One address a line. `#` starts a comment."""
     lines = ((number, line.partition("#")[0]) for number, line in read_lines(path, CrawlError))

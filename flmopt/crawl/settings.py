@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypedDict
 
 from flmopt.errors import FlmoptError
 
@@ -20,6 +21,18 @@ class PageError(Exception):
     def __init__(self, reason: str, detail: str = "", passing: bool = False) -> None:
         super().__init__(reason)
         self.reason, self.detail, self.passing = reason, detail, passing
+
+
+class CrawlOptions(TypedDict, total=False):
+    """The settings as keywords of `crawl_sites`."""
+
+    max_pages: int
+    max_depth: int
+    max_size: float
+    time: float
+    timeout: float
+    delay: float
+    contact: str
 
 
 @dataclass(frozen=True)

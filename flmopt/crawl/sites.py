@@ -5,18 +5,19 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
+from flmopt.arguments import checked_with
 from flmopt.corpus.sentences import split_sentences
 from flmopt.corpus.tokens import scan
 from flmopt.crawl.addresses import site_of, start_address
 from flmopt.crawl.pages import parse
-from flmopt.crawl.settings import CrawlError, CrawlSettings, PageError
+from flmopt.crawl.settings import CrawlError, CrawlOptions, CrawlSettings, PageError
 from flmopt.crawl.state import CrawlState, open_state
 from flmopt.crawl.web import Download, Web
 from flmopt.files import PathLike, write_text
@@ -44,8 +45,13 @@ class CrawlSummary:
         self.examples.setdefault(reason, f"{url} ({detail})" if detail else url)
 
 
+@checked_with(asdict(CrawlSettings()))
 def crawl_sites(
-    urls: str | Iterable[str], output: PathLike, *, code_switched: bool = False, **options: Any
+    urls: str | Iterable[str],
+    output: PathLike,
+    *,
+    code_switched: bool = False,
+    **options: Unpack[CrawlOptions],
 ) -> CrawlSummary:
     """Write the articles of the sites of `urls` as JSON lines.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from flmopt.corpus.corpus import UNKNOWN, Corpus
-from flmopt.corpus.read import make_corpus
+from flmopt.corpus.make import make_corpus
 from flmopt.decoding.formats import srilm
 from flmopt.decoding.formats.rows import read_rows
 from flmopt.files import PathLike

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus
-from flmopt.corpus.read import make_corpus
+from flmopt.corpus.make import make_corpus
 from flmopt.decoding.hypotheses import Hypotheses, Indices
 from flmopt.decoding.nbest import NOT_WORDS, Nbest, NbestError
 from flmopt.decoding.spoken_words import SpokenWords

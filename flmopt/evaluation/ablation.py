@@ -2,18 +2,21 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
 from flmopt.corpus.mismatch import require_words
 from flmopt.corpus.overlap import check_overlap
+from flmopt.corpus.vocabulary import as_words
+from flmopt.corpus.word_factors import with_word_factors
+from flmopt.display import html_note, html_table
 from flmopt.errors import CorpusError, SearchError
 from flmopt.evaluation.islands import Archipelago, Factors, Graphs, Island, Scope
 from flmopt.evaluation.srilm_graphs import SrilmGraphs
@@ -21,6 +24,7 @@ from flmopt.evaluation.tuned_graphs import TunedGraphs
 from flmopt.evolution import factor_pool
 from flmopt.evolution.evaluator import DevEvaluator
 from flmopt.evolution.held_out import sample_of
+from flmopt.evolution.options import SharedOptions, SpaceName
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.search import find_best
 from flmopt.evolution.settings import SearchSettings, Task
@@ -35,6 +39,7 @@ from flmopt.model.base import LanguageModel
 from flmopt.model.comparable import require_comparable
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
+from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.model import train as train_model
 from flmopt.model.scores import Scores
 from flmopt.threads import thread_map
@@ -63,50 +68,70 @@ class Row:
     by_seed: tuple[float, ...] = ()  # the test perplexity of each seed's winner
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ablation:
     rows: list[Row]
     train: Corpus
     dev: Corpus
     test: Corpus
-    summary: dict[str, Any] = field(repr=False)  # the settings, digests and times
-    search: SearchResult | None = field(repr=False)  # the default search
+    summary: dict[str, Any]  # the settings, digests and times
+    search: SearchResult | None  # the default search
+
+    def __repr__(self) -> str:
+        best = min(self.rows, key=lambda row: row.dev.ppl)
+        return f"<Ablation of {len(self.rows)} rows: '{best.name}' is best on dev>"
+
+    def _repr_html_(self) -> str:
+        rows = ((row.name, row.dev.ppl, row.test.ppl) for row in self.rows)
+        note = html_note("write_tables adds the intervals, which show what is more than noise.")
+        return (
+            html_table("Perplexity of each set of factors", ("Model", "Dev", "Test"), rows) + note
+        )
+
+
+class StudyOptions(SharedOptions, total=False):
+    space: SpaceName
+    models: Mapping[str, ModelLike] | None
+    evaluations: int | None
+    seeds: int
+    default_search: bool
+    progress: Callable[[Row], None] | None
+
+
+STUDY_DEFAULTS: dict[str, Any] = {
+    **dict.fromkeys(StudyOptions.__annotations__),
+    **{"space": "full", "seed": 0, "seeds": 3, "default_search": True},
+}
 
 
 def study_factors(
     train: Corpus,
     dev: Corpus,
     test: Corpus,
-    *,
-    factors: str | Iterable[str] | None = None,
-    space: str = "full",
-    models: Mapping[str, LanguageModel] | None = None,
-    vocabulary: Sequence[str] | None = None,
-    evaluations: int | None = None,
-    seeds: int = 3,
-    seed: int = 0,
-    default_search: bool = True,
-    jobs: int | None = None,
-    progress: Callable[[Row], None] = lambda row: None,
     frontend: Frontend | None = None,
+    **options: Unpack[StudyOptions],
 ) -> Ablation:
-    """Measure what each of `factors` adds to the words: by default P, L and C, where present.
-
-    With the `space` srilm, each row is a graph that SRILM can train. `models` become extra rows.
-    Ctrl-C ends all searches early. `frontend` made the texts, for the default search's winner.
-    """
-    started, chosen = time.monotonic(), _factors(train, factors)
+    """`flmopt.ablate`, for tagged corpora. `frontend` made them, for the default search."""
+    started, given = time.monotonic(), cast(StudyOptions, STUDY_DEFAULTS | options)
+    train, seed, jobs = (
+        with_word_factors(train, given["word_factors"]),
+        given["seed"],
+        given["jobs"],
+    )
+    chosen, vocabulary = _factors(train, given["factors"]), as_words(given["vocabulary"])
+    models = {name: as_model(model) for name, model in (given["models"] or {}).items()}
+    default_search, seeds = given["default_search"], range(seed, seed + given["seeds"])
     require_words(train)
     dev, overlaps = check_overlap(train, dev, test)
     task = Task(train, dev, vocabulary, [], SearchSettings(), jobs=jobs)
     for corpus in (dev, test) if default_search else ():  # it would fail only at the end
-        corpus.require(factor_pool.supplied_factors(task))
+        corpus.require(x for x in factor_pool.supplied_factors(task) if x not in train.functions)
     with stop_on_ctrl_c() as stop:
-        own = replace(task, settings=SearchSettings((WORD, *chosen), space=space))
-        study = _Study(own, test, chosen, range(seed, seed + seeds), evaluations, stop)
+        own = replace(task, settings=SearchSettings((WORD, *chosen), space=given["space"]))
+        study = _Study(own, test, chosen, seeds, given["evaluations"], stop)
         rows = list(study.ngrams)
-        extras = [_extra(name, model, rows[0], dev, test) for name, model in (models or {}).items()]
-        cut_short = _collect(study.rows(), rows, progress)
+        extras = [_extra(name, model, rows[0], dev, test) for name, model in models.items()]
+        cut_short = _collect(study.rows(), rows, given["progress"] or (lambda row: None))
         summary, found = study.summary(), None
         summary["overlap"] = {name: own.summary() for name, own in overlaps.items()}
         summary["interrupted"] = cut_short or stop.interrupted
@@ -115,8 +140,8 @@ def study_factors(
     if default_search and not summary["interrupted"]:
         summary["interrupted"] = True
         with suppress(KeyboardInterrupt):
-            options: dict[str, Any] = {"vocabulary": vocabulary, "seed": seed, "jobs": jobs}
-            found = find_best(train, dev, test, space="full", frontend=frontend, **options)
+            shared: SharedOptions = {"vocabulary": vocabulary, "seed": seed, "jobs": jobs}
+            found = find_best(train, dev, test, space="full", frontend=frontend, **shared)
             summary["interrupted"] = found.summary["interrupted"]
     if found:
         name = f"{_DEFAULT}, interrupted" if summary["interrupted"] else _DEFAULT
@@ -234,9 +259,9 @@ def _scores(spec: ModelSpec, queries: Queries, like: Scores) -> Scores:
 
 
 def _factors(train: Corpus, named: str | Iterable[str] | None) -> Factors:
-    if named is None:
-        return tuple(factor for factor in NAMES if factor in train.factors)
-    factors = tuple(factor for factor in dict.fromkeys(named_factors(named)) if factor != WORD)
+    usual = [factor for factor in NAMES if factor in train.factors]
+    asked = (*(usual if named is None else named_factors(named)), *train.functions)
+    factors = tuple(factor for factor in dict.fromkeys(asked) if factor != WORD)
     train.require(factors)
     if len(factors) > MAX_FACTORS:
         raise SearchError(f"Each set of the factors is searched, so name {MAX_FACTORS} at most.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked
 from flmopt.bootstrap import ratio_interval
 from flmopt.corpus.corpus import Corpus
 from flmopt.errors import CorpusError
@@ -15,6 +16,7 @@ Change = tuple[float, float, float]  # as a share, with the ends of its 95% inte
 Pages = Sequence[int] | None  # each sentence's document; with None, the corpus's own
 
 
+@checked
 def paired_change(
     base: Scores,
     other: Scores,

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.errors import CorpusError
 from flmopt.evolution.evaluator import DevEvaluator, perplexity_of
 from flmopt.factors.syllables import Syllabifier
@@ -54,8 +57,9 @@ def syllable_units(pronunciations: PathLike | None = None) -> dict[str, Split]:
     return {"syllables": split, "syllables with boundaries": partial(split, boundaries=True)}
 
 
+@checked
 def resample(
-    corpus: Corpus,
+    corpus: TextLike,
     units: Mapping[str, Split] | None = None,
     *,
     order: int = 4,
@@ -74,6 +78,7 @@ def resample(
             f"Use an order of 1 to {MAX_ORDER}, 2 to {MAX_SPLITS} splits, a held-out share "
             "between 0 and 1, and a seed of 0 or more."
         )
+    corpus = as_corpus(corpus, whole=True)
     size = _held_out_size(corpus, held_out)
     splitters: dict[str, Split] = {WORDS: list, **(units or {})}
     texts = {name: _Text.of(corpus, split) for name, split in splitters.items()}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import BEGIN, END
 from flmopt.corpus.formats import TRANSCRIPTS, WITH_IDS, Reading, jsonl, kaldi, plain
 from flmopt.corpus.formats.file import CorpusFile
@@ -33,6 +34,7 @@ class Side(NamedTuple):
     has_ids: bool  # or else each key is a line's number
 
 
+@checked
 def read_transcripts(
     path: PathLike, format: str = "auto", encoding: str = "utf-8", column: str | None = None
 ) -> Transcripts:
@@ -64,6 +66,7 @@ def format_transcripts(transcripts: Mapping[str, Sequence[str]], format: str) ->
         yield " ".join(fields[format]) + "\n"
 
 
+@checked
 def read_paired(
     reference: PathLike,
     hypothesis: PathLike,

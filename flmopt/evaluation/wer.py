@@ -3,18 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import kaldialign
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from flmopt.arguments import checked
 from flmopt.bootstrap import ratio_interval
+from flmopt.corpus.given import TextLike, opened, paths_in, tokens_of
+from flmopt.corpus.make import make_corpus
+from flmopt.display import html_table
 from flmopt.errors import CorpusError
+from flmopt.evaluation.transcripts import read_paired, read_transcripts
 
 GAP = ""  # the other side of an insertion or a deletion; no symbol is empty
 
 Utterances = Mapping[str, Sequence[str]]
+Transcripts = TextLike | Mapping[str, str | Sequence[str]]  # in order, or by id
 MAX_ALIGNMENT = 2_500_000_000  # two of the longest lines, once they are split into characters
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
 
@@ -72,10 +79,20 @@ class ErrorRate:
             "deviation": float(rates.std(ddof=1)) if len(rates) > 1 else 0.0,
         }
 
+    def __repr__(self) -> str:
+        errors, length = self.errors.sum(), self.lengths.sum()
+        return f"<ErrorRate {self.rate:.2f}%: {errors:,} errors in {length:,} symbols>"
+
+    def _repr_html_(self) -> str:
+        header = [name.replace("_", " ").capitalize() for name in ("utterances", *_COUNTS)]
+        row = len(self.counts), *self.counts.sum(axis=0).tolist()
+        return html_table(f"Error rate {self.rate:.2f}%", header, [row])
+
     def alignments(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         for key, reference in self.references.items():
             yield key, align(reference, self.hypotheses[key])
 
+    @checked
     def interval(self, second: "ErrorRate", seed: int = 0) -> tuple[float, float]:
         """The 95% interval of another system's rate minus this one's."""
         if list(self.references.items()) != list(second.references.items()):
@@ -85,6 +102,7 @@ class ErrorRate:
             )
         return paired_interval(self.errors, second.errors, self.lengths, seed)
 
+    @checked
     def by_language(self, languages: Utterances) -> dict[str, dict[str, Any]]:
         """Totals for each label, given one for each reference symbol.
 
@@ -101,15 +119,45 @@ class ErrorRate:
         return {label: _totals([tallies[label][i] for i in range(4)]) for label in sorted(tallies)}
 
 
+@checked
 def error_rate(
-    references: Utterances,
-    hypotheses: Utterances,
+    references: Transcripts,
+    hypotheses: Transcripts,
     convert: Callable[[Sequence[str]], Sequence[str]] | None = None,
 ) -> ErrorRate:
-    """Score hypotheses by id. `convert` rewrites both sides first, say into syllables."""
+    """Score hypotheses by id, or in order if they have none. A string is split into words.
+
+    `convert` rewrites both sides first, say into syllables.
+    """
+    said, heard = (
+        paths_in(x) if isinstance(x, str | PathLike) else None for x in (references, hypotheses)
+    )
+    if said and heard:
+        return _error_rate(*read_paired(said[0], heard[0]), convert)
+    return _error_rate(_by_id(references, "references"), _by_id(hypotheses, "hypotheses"), convert)
+
+
+def _by_id(given: Transcripts, name: str) -> Utterances:
+    """Sentences without ids are numbered from 1, as the lines of a file are."""
+    if isinstance(given, Mapping):
+        return {key: tokens_of(symbols, name) for key, symbols in given.items()}
+    if paths := paths_in(text := opened(given, name)):
+        if len(paths) > 1:
+            raise CorpusError(f"The {name} are {len(paths)} files. Give one file.")
+        return read_transcripts(paths[0])
+    sentences = make_corpus(text, name).sentences()
+    return {str(number): words for number, words in enumerate(sentences, 1)}
+
+
+def _error_rate(
+    references: Utterances,
+    hypotheses: Utterances,
+    convert: Callable[[Sequence[str]], Sequence[str]] | None,
+) -> ErrorRate:
     if unpaired := references.keys() ^ hypotheses.keys():
         raise CorpusError(
-            f"The utterance '{min(unpaired)}' lacks a reference or a hypothesis. Give it both."
+            f"The utterance '{min(map(str, unpaired))}' lacks a reference or a hypothesis. "
+            "Give it both."
         )
     if convert:
         references = {key: convert(symbols) for key, symbols in references.items()}

@@ -2,9 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_split
+from flmopt.corpus.vocabulary import Words, as_words
 from flmopt.factors.derived import fit_recipes
 from flmopt.kernels import Floats, kernel
 from flmopt.lm.component import Component
@@ -15,6 +19,7 @@ from flmopt.lm.queries import Queries
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.file_size import FileSize
 from flmopt.model.frontend import Frontend
+from flmopt.model.loading import SpecLike, as_specs
 from flmopt.model.model import Model
 from flmopt.model.scores import perplexity
 from flmopt.threads import thread_map
@@ -73,15 +78,17 @@ def _log_sum(p: Floats) -> float:
     return total + math.log(product)
 
 
+@checked
 def score_specs(
-    specs: Iterable[ModelSpec],
-    train: Corpus,
-    dev: Corpus,
-    vocabulary: Sequence[str] | None = None,
+    specs: SpecLike | Iterable[SpecLike],
+    train: TextLike,
+    dev: TextLike,
+    vocabulary: Words | None = None,
     jobs: int | None = None,
 ) -> list[float]:
     """Each spec's dev perplexity. Specs share their counts, as they do in a search."""
-    specs = list(specs)
+    specs, vocabulary = as_specs(specs), as_words(vocabulary)
+    train, dev, _ = as_split(train, dev, None)
     groups = defaultdict(list)  # of the specs that can read the text in the same way
     for spec in specs:
         groups[spec.rules, spec.child, spec.recipes].append(spec)

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import Corpus
 from flmopt.corpus.overlap import Overlap
+from flmopt.display import html_note, html_table
 from flmopt.evolution.baseline import Baseline
 from flmopt.evolution.front import Point
 from flmopt.evolution.loop import Record
@@ -32,18 +34,19 @@ class Compared(NamedTuple):
     best: Scores
 
 
-@dataclass(frozen=True, eq=False)
+@checked
+@dataclass(frozen=True, eq=False, repr=False)
 class SearchResult:
     model: Model
     baseline: Model
-    graph: Model | None = field(repr=False)  # the best backoff graph that SRILM can train
-    front: list[Point] = field(repr=False)  # of size against perplexity, the smallest first
-    history: pd.DataFrame = field(repr=False)  # one row for each candidate
-    summary: dict[str, Any] = field(repr=False)  # the content of result.json
-    task: Task = field(repr=False)
-    test: Corpus | None = field(repr=False)
-    scores: dict[str, Compared] = field(repr=False)  # of dev, and of test if there is one
-    overlaps: dict[str, Overlap] = field(repr=False)  # likewise
+    graph: Model | None  # the best backoff graph that SRILM can train
+    front: list[Point]  # of size against perplexity, the smallest first
+    history: pd.DataFrame  # one row for each candidate
+    summary: dict[str, Any]  # the content of result.json
+    task: Task
+    test: Corpus | None
+    scores: dict[str, Compared]  # of dev, and of test if there is one
+    overlaps: dict[str, Overlap]  # likewise
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", with_mean_weights(self.model, self.task.dev))
@@ -69,6 +72,26 @@ class SearchResult:
             if not (path := folder / _FRONT_FILE.format(number)).exists():
                 return
             path.unlink()
+
+    def __repr__(self) -> str:
+        split = "dev" if self.test is None else "test"
+        baseline, best = compared_figures(self.summary, split)
+        return (
+            f"<SearchResult: {split} perplexity {best:,.2f}, against {baseline:,.2f} for a "
+            f"{baseline_name(self.summary)}, after {len(self.history):,} models>"
+        )
+
+    def _repr_html_(self) -> str:
+        summary, graph = self.summary, self.summary["graph"]
+        dev, tests = compared_figures(summary, "dev"), compared_figures(summary, "test")
+        rows = [(baseline_name(summary), ".baseline", dev[0], tests[0])]
+        if graph:
+            rows.append(("Best backoff graph", ".graph", graph["dev_ppl"], graph["test_ppl"]))
+        rows.append(("Best model", ".model", dev[1], tests[1]))
+        caption = f"Perplexity after a search of {len(self.history):,} models"
+        caption += ", which was interrupted" if summary["interrupted"] else ""
+        table = html_table(caption, ("Model", "Attribute", "Dev", "Test"), rows)
+        return table + html_note(" ".join(figure_notes(summary)))
 
     def _flm(self) -> str | None:
         """SRILM trains the baseline too, with a flag that the file can only name."""

@@ -2,23 +2,25 @@
 
 import math
 import time as clock
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, cast
 
 import pandas as pd
 
 from flmopt.corpus.corpus import ALL, TRAIN, WORD, Corpus, named_factors
-from flmopt.corpus.formats import EXTRA_WORDS
 from flmopt.corpus.mismatch import require_words
 from flmopt.corpus.overlap import check_overlap
+from flmopt.corpus.vocabulary import as_words
+from flmopt.corpus.word_factors import with_word_factors
 from flmopt.errors import SearchError
 from flmopt.evolution import factor_pool
 from flmopt.evolution.clock import Clock
 from flmopt.evolution.front import front_of
 from flmopt.evolution.journal import Journal
+from flmopt.evolution.options import DEFAULTS, SearchOptions
 from flmopt.evolution.result import (
     Compared,
     SearchResult,
@@ -29,18 +31,17 @@ from flmopt.evolution.result import (
     summarise,
     winner_point,
 )
-from flmopt.evolution.run import Progress
 from flmopt.evolution.settings import SearchSettings, Task
 from flmopt.evolution.stages import Stages
 from flmopt.evolution.stop import stop_on_ctrl_c
 from flmopt.files import PathLike, together
 from flmopt.files.folder import claim
 from flmopt.lm.events import Rules
-from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.neural.batches import check_length
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.extra_text import counted_texts
 from flmopt.model.frontend import Frontend
+from flmopt.model.loading import as_specs
 
 
 def find_best(
@@ -49,55 +50,37 @@ def find_best(
     test: Corpus | None = None,
     *,
     output: PathLike | None = None,
-    resume: bool = False,
-    space: str | None = None,
-    factors: str | Iterable[str] | None = None,
-    vocabulary: Sequence[str] | None = None,
-    starts: Iterable[ModelSpec] = (),
-    extra_text: Sequence[Corpus | PathLike] = (),
-    extra_words: int = EXTRA_WORDS,
-    generations: int | None = None,
-    time: float | None = None,
-    jobs: int | None = None,
-    memory: float | None = None,
-    scheduler: str | None = None,
-    progress: Callable[[Progress], None] | None = None,
     frontend: Frontend | None = None,
     writers: Sequence[Callable[[SearchResult, Path], None]] = (),
-    **settings: Any,
+    **options: Unpack[SearchOptions],
 ) -> SearchResult:
-    """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
+    """`flmopt.search` without its report, for corpora that have been read.
 
-    The best backoff graph and the front of size against perplexity come with it, unless `space`
-    names one search to run alone.
-
-    `settings` are those of `SearchSettings`, such as `order` and `seed`. `memory` bounds the
-    caches, in megabytes. `writers` add files to the folder, which appear with the search's own.
-    Ctrl-C ends the search early, with the best model so far.
+    `frontend` made the corpora. `writers` add files to the folder, which appear with its own.
     """
-    started = clock.monotonic()
-    _check_budget(generations, time, jobs, memory)
-    if resume and output is None:
+    started, given = clock.monotonic(), cast(SearchOptions, DEFAULTS | options)
+    generations, time, space = given["generations"], given["time"], given["space"]
+    _check_budget(generations, time, given["jobs"], given["memory"])
+    if given["resume"] and output is None:
         raise SearchError("A search resumes from its folder. Name it as the output.")
-    names = None if factors is None else tuple(sorted(set(named_factors(factors))))
-    chosen = SearchSettings(names, space=space or "full", **settings)
-    task = Task(train, dev, vocabulary, list(starts), chosen, int((memory or 0) * 1e6), jobs)
+    task = _task(with_word_factors(train, given["word_factors"]), dev, given)
     _check_data(task, test)
-    if extra_text and chosen.space != "full":
+    others = counted_texts(task.train, given["extra_text"], given["extra_words"], frontend)
+    if others and task.settings.space != "full":
         raise SearchError("A model of SRILM counts one text. Give all of them as --train.")
-    others = counted_texts(train, extra_text, extra_words, frontend)
     extra = [text for name, text in others.items() if name != ALL]
     dev, overlaps = check_overlap(train, dev, test, extra)
     task = replace(task, dev=dev, frontend=frontend)
     identity = task.identity(test)
     identity["digests"]["extra_text"] = [text.digest for text in extra] or None
-    held = nullcontext() if output is None else claim(output, resume)
+    held = nullcontext() if output is None else claim(output, given["resume"])
     with held as folder, stop_on_ctrl_c() as stop:
         journal = Journal(folder, identity) if folder else None
         if journal is not None:
             _refuse_shortening(journal, generations)
             task = journal.continued(task)
-        stages = Stages(stop, scheduler, progress, Clock(started, generations, time), space is None)
+        budget = Clock(started, generations, time)
+        stages = Stages(stop, given["scheduler"], given["progress"], budget, space is None)
         end, graph = stages.all(task, others, journal)
         identity["settings"] = end.task.settings.to_json()
         task, model, record, baseline = end.task, end.model, end.record, end.baseline.model
@@ -126,6 +109,18 @@ def find_best(
     if stop.interrupted and not summary["interrupted"]:
         raise KeyboardInterrupt  # it came while the files were being written
     return found
+
+
+def _task(train: Corpus, dev: Corpus, given: SearchOptions) -> Task:
+    """A user's own factors take part even where `factors` does not name them."""
+    options: dict[str, Any] = dict(given)
+    settings = {field.name: options[field.name] for field in fields(SearchSettings)}
+    if (factors := given["factors"]) is not None:
+        settings["factors"] = tuple(sorted({*named_factors(factors), *train.functions}))
+    settings["space"] = given["space"] or "full"
+    chosen = SearchSettings(**settings)
+    words, starts = as_words(given["vocabulary"]), as_specs(given["starts"])
+    return Task(train, dev, words, starts, chosen, int((given["memory"] or 0) * 1e6), given["jobs"])
 
 
 def _check_budget(generations: int | None, *positive: float | None) -> None:

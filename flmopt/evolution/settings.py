@@ -131,8 +131,11 @@ class Task:
         """What must be equal for two searches to be the same."""
         words = None if self.vocabulary is None else _digest(sorted(set(self.vocabulary)))
         starts = _digest(list(map(identity_of, self.starts))) if self.starts else None
-        data: dict[str, str | None] = {"train": self.train.digest, "dev": self.dev.digest}
+        data: dict[str, Any] = {"train": self.train.digest, "dev": self.dev.digest}
         data["dev_documents"] = self.dev.documents_digest
+        if functions := self.train.functions:
+            asked = self.dev.columns[WORD].values
+            data["word_factors"] = {x: _digest(list(map(functions[x], asked))) for x in functions}
         data |= {} if test is None else {"test": test.digest}
         return {
             "settings": self.settings.to_json(),

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import Column, Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.errors import CorpusError
 from flmopt.factors.syllables import BOUNDARY, Syllabifier, phones_of
 from flmopt.files import PathLike, encodings, read_lines
@@ -32,6 +35,7 @@ class Phrase(NamedTuple):
 class Concepts:
     """Phrases with their classes. Matching ignores letter case."""
 
+    @checked
     def __init__(self, phrases: Iterable[Phrase]) -> None:
         self._phrases: dict[tuple[str, ...], Phrase] = {}
         for phrase in phrases:
@@ -44,6 +48,7 @@ class Concepts:
         self._sizes = sorted({len(key) for key in self._phrases if key}, reverse=True)
         self._starts = {key[0] for key in self._phrases if key}
 
+    @checked
     def converted(self, convert: Callable[[Sequence[str]], Sequence[str]]) -> "Concepts":
         """The same classes in another unit, such as syllables."""
         phrases = self._phrases.values()
@@ -78,12 +83,13 @@ class Concepts:
             at += len(phrase.symbols) if phrase else 1
         return mapped
 
-    def tag(self, corpus: Corpus) -> Corpus:
+    @checked
+    def tag(self, corpus: TextLike) -> Corpus:
         """The corpus with the factor K: the class of the longest phrase that ends at each word.
 
         No later word plays a part. Where no phrase ends, a word is its own concept.
         """
-        values = []
+        corpus, values = as_corpus(corpus), []
         for sentence in corpus.sentences():
             keys = _fold(sentence)
             for end, word in enumerate(sentence, 1):
@@ -96,6 +102,7 @@ class Concepts:
         return next(filter(None, map(self._phrases.get, keys)), None)
 
 
+@checked
 def read_concepts(path: PathLike, encoding: str = "utf-8") -> Concepts:
     """Read lines such as `WANT: i need, i would like`. A line that starts with `#` is a comment."""
     phrases: list[Phrase] = []

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.errors import ModelError
 from flmopt.factors.pos import START, Reading
 from flmopt.files import PathLike, parse_json, read_blocks, write_text
@@ -68,6 +69,7 @@ def clues_of(readings: Iterable[Reading], guesses: Iterable[str]) -> list[Clue]:
 class PosModel:
     """It tags the words of the `languages` of its training, or all words if it names none."""
 
+    @checked
     def __init__(
         self,
         tags: Sequence[str],
@@ -146,10 +148,12 @@ class PosModel:
         except (AttributeError, KeyError, TypeError, ValueError) as cause:
             raise _damaged(name, cause) from None
 
+    @checked
     def save(self, path: PathLike) -> None:
         write_text(path, [json.dumps(self.to_json(), ensure_ascii=False, indent=0), "\n"])
 
     @classmethod
+    @checked
     def load(cls, path: PathLike) -> "PosModel":
         try:
             blocks = read_blocks(path, ModelError, limit=MAX_BYTES)

@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 import regex
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.errors import CorpusError
 from flmopt.factors import spoken
 from flmopt.files import PathLike, encodings, read_lines
@@ -61,6 +64,7 @@ class Syllabifier:
     `pronunciations` names a file in CMUdict's format, whose entries replace all other readings.
     """
 
+    @checked
     def __init__(self, pronunciations: PathLike | None = None, encoding: str = "utf-8") -> None:
         self._own = _read_pronunciations(pronunciations, encoding) if pronunciations else {}
         self._readings: dict[str, Syllabified] = {}
@@ -79,8 +83,10 @@ class Syllabifier:
                 syllables[-1] += BOUNDARY
         return syllables
 
-    def tag(self, corpus: Corpus) -> Corpus:
+    @checked
+    def tag(self, corpus: TextLike) -> Corpus:
         """The corpus with each word's first and last syllable as the factors SF and SL."""
+        corpus = as_corpus(corpus)
         words, ids = corpus.columns[WORD]
         split = [self.read(word).syllables or (NULL,) for word in words]
         ends = {FIRST: [s[0] for s in split], LAST: [s[-1] for s in split]}

@@ -12,9 +12,10 @@ from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.clean_arrays import cleaned_texts, serves
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.documents import Documents, by_units, clean_files
-from flmopt.corpus.factored import escaped, format_token, write_corpus
+from flmopt.corpus.factored import escaped, format_token
 from flmopt.corpus.formats import Reading
 from flmopt.corpus.formats.file import CorpusFile
+from flmopt.corpus.make import write_corpus
 from flmopt.corpus.read import read_file
 from flmopt.corpus.texts import BATCH, Text, batches, text_of
 from flmopt.errors import CorpusError

@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Column, Corpus
-from flmopt.corpus.texts import Ids, Text, batches, distinct, numbered, text_of
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
+from flmopt.corpus.texts import Ids, Text, distinct, numbered, text_of
 from flmopt.errors import CorpusError, ModelError
 from flmopt.factors import pos
 from flmopt.factors.identify import NEITHER, NO_LEANING, Leaning
@@ -52,11 +55,13 @@ class Tagger:
     """With no lists, every word is judged by the rule that builds them.
 
     `strict` gives L or C the value `unk` for a word that is not on that factor's lists. Without
-    `lists` or `languages`, the languages are Hindi and English; `fit` finds them in the text.
+    `lists` or `languages`, the languages are Hindi and English, unless `pos_model` was trained on
+    others. `fit` finds them in the text.
     """
 
     factors = FACTORS  # that it gives, in the order of a token's tags
 
+    @checked
     def __init__(
         self,
         lists: Lists | None = None,
@@ -67,23 +72,33 @@ class Tagger:
     ) -> None:
         if not isinstance(pos_model, PosModel | None):
             pos_model = PosModel.load(pos_model)
-        if named := languages_named(languages):
+        if named := languages_named(languages) or (() if lists else _languages_of(pos_model)):
             lists = replace(lists or Lists(), languages=named)
         self.lists, self.pos_model, self.strict = lists or Lists(), pos_model, strict
         self._judge = Judge(self.lists, strict)
+        if pos_model and len(self._uncovered) == len(self.languages):
+            log.warning(
+                "The POS model tags no word, since it is for %s and the languages are %s.",
+                *(", ".join(pos_model.languages), ", ".join(x.code for x in self.languages)),
+            )
 
     @property
     def languages(self) -> Languages:
         return self.lists.languages
+
+    def __repr__(self) -> str:
+        trained = ", with a POS model" if self.pos_model else ""
+        return f"<Tagger of {', '.join(language.name for language in self.languages)}{trained}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle leaves out the caches."""
         return type(self), (self.lists, self.pos_model, self.strict)
 
     @classmethod
+    @checked
     def fit(
         cls,
-        sentences: Corpus | Iterable[Sequence[str]],
+        sentences: TextLike,
         *,
         lists: PathLike | None = None,
         pos_model: PosModel | PathLike | None = None,
@@ -95,11 +110,12 @@ class Tagger:
         The languages are those named, those of the folder `lists`, or else those found in the
         text. If the folder has code-switching lists, they are used and `sentences` is not read.
         """
-        texts = iter([text_of(sentences)]) if isinstance(sentences, Corpus) else batches(sentences)
+        texts = (text_of(as_corpus(text, "train")) for text in [sentences])  # when it is needed
         name = sentences.name if isinstance(sentences, Corpus) else "The training text"
         return cls(learn_lists(texts, name, lists, languages_named(languages)), pos_model, strict)
 
     @classmethod
+    @checked
     def read(
         cls, lists: PathLike, *, pos_model: PosModel | PathLike | None = None, strict: bool = False
     ) -> "Tagger":
@@ -111,12 +127,14 @@ class Tagger:
             )
         return cls(read_lists(lists), pos_model, strict)
 
+    @checked
     def write_lists(self, folder: PathLike) -> None:
         write_lists(self.lists, folder)
 
-    def tag(self, sentence: Sequence[str]) -> list[Tags]:
+    def tag(self, sentence: str | Sequence[str]) -> list[Tags]:
         """(P, L, C) for each token."""
-        return self._advance(_START, sentence)[0] if sentence else []
+        words = sentence.split() if isinstance(sentence, str) else sentence
+        return self._advance(_START, words)[0] if len(words) else []
 
     def start(self) -> TaggerState:
         """The state at the start of a sentence."""
@@ -128,8 +146,10 @@ class Tagger:
         last_word = self._clue_giver.remembered(last_word)
         return tags, TaggerState(inside, leaning, last_word, history, clue_leaning)
 
-    def tag_corpus(self, corpus: Corpus, fold: Callable[[str], str] = str) -> Corpus:
+    @checked
+    def tag_corpus(self, corpus: TextLike, fold: Callable[[str], str] = str) -> Corpus:
         """Add those of P, L and C that the corpus lacks, then fold its words."""
+        corpus = as_corpus(corpus)
         columns = dict(corpus.mapped(WORD, fold).columns)
         if not columns.keys() >= set(FACTORS):
             triples, ids = self.tag_text(text_of(corpus))
@@ -244,6 +264,19 @@ def learn_lists(
         first = next(texts)
         languages, texts = find_languages(first.counts(), name), chain([first], texts)
     return Judge(read_lists(folder, languages) if folder else Lists(languages)).learn(texts)
+
+
+def _languages_of(pos_model: PosModel | None) -> Languages:
+    """The languages of its treebanks, if the default pair does not have them all."""
+    if not pos_model or {*pos_model.languages} <= {x.code for x in Lists().languages}:
+        return ()
+    try:
+        return languages_named(pos_model.languages)
+    except CorpusError:
+        raise CorpusError(
+            f"The POS model is for {', '.join(pos_model.languages)}, which are not all built in. "
+            "Give the tagger the `languages` that the model was trained with."
+        ) from None
 
 
 def _digest(lists: Lists) -> str:

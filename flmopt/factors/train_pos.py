@@ -6,7 +6,10 @@ from itertools import chain
 
 import regex
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import NULL, Corpus
+from flmopt.corpus.given import Texts
+from flmopt.corpus.make import as_corpora
 from flmopt.corpus.tokens import scan
 from flmopt.errors import CorpusError
 from flmopt.factors import pos
@@ -24,12 +27,13 @@ _LEAST_WORDS = 1000  # in a smaller treebank, the languages that are found may b
 Example = tuple[list[str], list[str]]  # a sentence's words and tags
 
 
-def train_pos(treebanks: Iterable[Corpus], languages: Named = ()) -> PosModel:
+@checked
+def train_pos(treebanks: Texts, languages: Named = ()) -> PosModel:
     """Train a POS tagger on the W and P of treebanks. Sentences that lack a tag are left out.
 
     The model tags the languages that are named, or else those that the treebanks are found to have.
     """
-    banks = [_examples(corpus) for corpus in treebanks]
+    banks = [_examples(corpus) for corpus in as_corpora(treebanks, "treebank")]
     tag_set = {tag for _, tags in chain.from_iterable(banks) for tag in tags}
     if not 1 < len(tag_set) <= MAX_TAGS or any(len(tag.split()) != 1 for tag in tag_set):
         raise CorpusError(

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 from unicodedata import combining, normalize
 
+from flmopt.arguments import checked
 from flmopt.errors import FlmoptError
 from flmopt.files.containers import (
     DAMAGE,
@@ -40,6 +41,7 @@ codecs.register_error(_AS_NUL := "flmopt.nul", lambda fault: ("\0", getattr(faul
 _ENCODINGS: ContextVar[tuple[tuple[Path, str], ...]] = ContextVar("encodings", default=())
 
 
+@checked
 @contextmanager
 def encodings(by_path: Mapping[PathLike, str]) -> Iterator[None]:
     """Have every reader take these files, or the files in these folders, in these encodings.

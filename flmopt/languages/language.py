@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import regex
 
+from flmopt.arguments import checked
 from flmopt.errors import CorpusError
 from flmopt.files import PathLike, read_settings
 from flmopt.languages import frequencies
@@ -185,6 +186,7 @@ def version_1() -> tuple[Languages, str]:
     return languages_named(data["languages"]), data["abbreviations"]
 
 
+@checked
 def languages_named(named: Named) -> Languages:
     """Each language is given by its code, label or name, by its TOML file, or as a value."""
     items = filter(None, map(str.strip, named.split(","))) if isinstance(named, str) else named

@@ -38,7 +38,7 @@ _BATCH = 50_000  # events that are scored at a time
 
 
 @register
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Mixture(ModelSpec):
     """`parameters` holds those of each part in turn, then the mixer's."""
 

@@ -5,14 +5,19 @@ import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from flmopt.corpus.corpus import END, WORD, Column, Corpus, Token
+from flmopt.arguments import checked
+from flmopt.corpus.corpus import END, WORD, Column, Token
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.corpus.mismatch import mismatch
+from flmopt.corpus.word_factors import WordFactors
+from flmopt.display import html_table
 from flmopt.errors import CorpusError, ModelError
 from flmopt.kernels import Floats
 from flmopt.lm.counts import NamedArrays
@@ -80,8 +85,14 @@ class LanguageModel(ABC):
         self.require_words("give unknown words a probability")
         return OpenVocabulary.of(self.vocabulary, self._unknown_rate())
 
+    @checked
     def score(
-        self, corpus: Corpus, keep_lines: bool = False, *, open: bool = False, strict: bool = False
+        self,
+        corpus: TextLike,
+        keep_lines: bool = False,
+        *,
+        open: bool = False,
+        strict: bool = False,
     ) -> Scores:
         """The log10 probability of each word and sentence end. With `open`, of unknown words too.
 
@@ -89,6 +100,7 @@ class LanguageModel(ABC):
         line into sentences, unless `keep_lines` is set. A text whose words are not the model's, as
         in another letter case, gets a warning, and with `strict` it is refused.
         """
+        corpus = as_corpus(corpus, keep_lines=keep_lines)
         guessed = self.frontend.guessed(corpus)
         if guessed:
             log.info(
@@ -107,15 +119,29 @@ class LanguageModel(ABC):
         documents = corpus.documents_digest if self.reads_documents else None
         signature["context"] = "document" if documents else "sentence"
         signature["documents"] = documents and documents[:16]
+        corpus = self.encoder.with_own(corpus)
         if not open:
             return Scores(corpus, self.child, logprobs, signature)
         words = event_words(corpus)
         logprobs = self.open_vocabulary.logprobs(events, logprobs, words)
-        spelled = int(self.open_vocabulary.unknown(words).sum())
-        return Scores(corpus, self.child, logprobs, {**signature, "open": True}, spelled)
+        unknown = self.open_vocabulary.unknown(words)
+        return Scores(corpus, self.child, logprobs, {**signature, "open": True}, unknown)
 
-    def perplexity(self, corpus: Corpus) -> float:
+    @checked
+    def perplexity(self, corpus: TextLike) -> float:
+        """Of the words in the vocabulary and the sentence ends."""
         return self.score(corpus, strict=True).ppl
+
+    @checked
+    def with_word_factors(self, word_factors: WordFactors) -> Self:
+        """A loaded model with the functions of its own factors, which then apply to unseen words.
+
+        They must agree with the stored values. Those that the model does not use are ignored.
+        """
+        if lacking := [x.name for x in self.encoder.own if x.name not in word_factors]:
+            raise ModelError(f"The model has the factor {lacking[0]}. Give its function too.")
+        own = tuple(x.with_function(word_factors[x.name]) for x in self.encoder.own)
+        return replace(self, encoder=replace(self.encoder, own=own))
 
     def start(self) -> State:
         """The state at the start of a document."""
@@ -162,11 +188,13 @@ class LanguageModel(ABC):
         asked = events.asking(self.child, np.zeros(size, np.intp), np.arange(size, dtype=np.int32))
         return self.probabilities(asked)
 
+    @checked
     def next_words(self, history: History = (), count: int = 10) -> list[tuple[str, float]]:
         """The likeliest values after a history, with their probabilities."""
         p = (self.distribution if "stepping" in vars(self) else self.distribution_once)(history)
         return [(self.vocabulary[i], float(p[i])) for i in np.argsort(-p, kind="stable")[:count]]
 
+    @checked
     def sample(
         self, count: int = 1, seed: int = 0, prefix: str = "", max_words: int = 50
     ) -> Iterable[list[str]]:
@@ -209,7 +237,27 @@ class LanguageModel(ABC):
         return {name: x for name, x in vars(self).items() if name not in ("_reader", "stepping")}
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self.vocabulary)} values of {self.child}>"
+        size, factors = f"{len(self.vocabulary):,}", ", ".join(self._named_factors())
+        return f"<{type(self).__name__} of {size} values of {self.child}, with factors {factors}>"
+
+    def _repr_html_(self) -> str:
+        return html_table(repr(self)[1:-1], (), self._facts())
+
+    def _named_factors(self) -> list[str]:
+        return [*self.encoder.supplied, *(factor.name for factor in self.encoder.own)]
+
+    def _facts(self) -> list[tuple[str, str]]:
+        """What a notebook shows."""
+        stages = {"cleaned": self.frontend.cleaning, "tagged": self.frontend.tagger}
+        done = [name for name, stage in stages.items() if stage]
+        done += ["given each word's usual tags"] if self.frontend.usual else []
+        facts = [("New text", f"is {' and '.join(done) or 'taken as it is'}")]
+        for factor in self.encoder.own:
+            unseen = "gets it from the function" if factor.function else "has no value of it"
+            facts.append((f"Own factor {factor.name}", f"a word outside the vocabulary {unseen}"))
+        if derived := [factor.recipe.name for factor in self.encoder.derived]:
+            facts.append(("Derived factors", ", ".join(derived)))
+        return facts
 
     def open_logprobs(self, events: Events, words: Column) -> Floats:
         """Log10 probabilities over all strings. `words` has the text of each event's target."""

@@ -9,8 +9,10 @@ import numpy as np
 
 from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD, Corpus, Token
 from flmopt.corpus.mismatch import require_words
+from flmopt.corpus.word_factors import with_columns
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import ByWord, WordFactor, derive
+from flmopt.factors.own import OwnFactor
 from flmopt.kernels import Ints
 from flmopt.lm.counts import TrainingCounts
 from flmopt.lm.events import ABSENT, END_NUMBER, Events, Numbering, Rules
@@ -23,6 +25,7 @@ Vocabulary = Sequence[str] | Mapping[str, Sequence[str]] | None
 class Encoder:
     numbering: Numbering
     derived: tuple[WordFactor, ...] = ()
+    own: tuple[OwnFactor, ...] = ()
 
     @classmethod
     def fit(
@@ -56,21 +59,28 @@ class Encoder:
         # Only the vocabulary's words give a derived factor its values, so that no class is empty.
         words = Numbering.fit({WORD: seen[WORD]}, rules).values[WORD][1:]
         seen |= {factor.recipe.name: factor.values(words) for factor in derived}
-        return cls(Numbering.fit(seen, rules), derived)
+        own = (OwnFactor.of(x, train.functions[x], words) for x in wanted if x in train.functions)
+        return cls(Numbering.fit(seen, rules), derived, tuple(own))
 
     @property
     def supplied(self) -> list[str]:
         """The factors that a text must bring."""
-        derived = {factor.recipe.name for factor in self.derived}
-        return [name for name in self.numbering.values if name not in derived]
+        made = {*(factor.recipe.name for factor in self.derived), *(x.name for x in self.own)}
+        return [name for name in self.numbering.values if name not in made]
+
+    def with_own(self, corpus: Corpus) -> Corpus:
+        """The corpus with the columns of the user's own factors."""
+        return with_columns(corpus, {factor.name: factor for factor in self.own})
 
     def select(self, factors: Iterable[str]) -> "Encoder":
         """The same numbering, for fewer factors."""
         values = {name: self.numbering.values[name] for name in dict.fromkeys([WORD, *factors])}
         derived = tuple(factor for factor in self.derived if factor.recipe.name in values)
-        return Encoder(replace(self.numbering, values=values), derived)
+        own = tuple(factor for factor in self.own if factor.name in values)
+        return Encoder(replace(self.numbering, values=values), derived, own)
 
     def encode(self, corpus: Corpus, training: bool = False) -> Events:
+        corpus = self.with_own(corpus)
         if self.numbering.rules.unk and self.derived:
             corpus = corpus.mapped(WORD, self._as_known)
         events = self.numbering.encode(derive(corpus, self.derived), training)
@@ -93,6 +103,8 @@ class Encoder:
         """What `encode` makes of one token: a 32-bit integer for each factor."""
         if (word := token.get(WORD, NULL)) == END:
             return bytes(self._by_word[END_NUMBER])
+        if self.own and word != NULL:
+            token = {**token, **{factor.name: factor(word) for factor in self.own}}
         if (number := self.numbering.index[WORD].get(word, ABSENT)) != ABSENT:
             numbers = self._by_word[number].copy()
         else:
@@ -109,7 +121,8 @@ class Encoder:
 
     @cached_property
     def _supplied_places(self) -> list[tuple[int, str]]:
-        return [(list(self.numbering.values).index(name), name) for name in self.supplied]
+        names = (*self.supplied, *(factor.name for factor in self.own))
+        return [(list(self.numbering.values).index(name), name) for name in names]
 
     @cached_property
     def _by_word(self) -> Ints:

@@ -1,8 +1,7 @@
 """Bringing extra text into the form of the training text, so that a model can count it."""
 
 import logging
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,10 +9,10 @@ import numpy as np
 
 from flmopt.corpus.corpus import ALL, WORD, Corpus
 from flmopt.corpus.extra import MAX_EXTRA_TEXTS, extra_name, most_similar
+from flmopt.corpus.given import Texts
 from flmopt.corpus.join import join_corpora
-from flmopt.corpus.read import read_corpus
+from flmopt.corpus.make import as_corpora
 from flmopt.errors import CorpusError
-from flmopt.files import PathLike
 from flmopt.model.frontend import Frontend
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ log = logging.getLogger("flmopt")
 
 
 def counted_texts(
-    train: Corpus, given: Sequence[Corpus | PathLike], words: int, frontend: Frontend | None = None
+    train: Corpus, given: Texts, words: int, frontend: Frontend | None = None
 ) -> dict[str, Corpus]:
     """The texts besides `train` that a component may count: each extra text, and all as one."""
     prepared = prepare_extra(train, given, words, frontend)
@@ -37,20 +36,18 @@ def counted_texts(
 
 
 def prepare_extra(
-    train: Corpus, given: Sequence[Corpus | PathLike], words: int, frontend: Frontend | None = None
+    train: Corpus, given: Texts, words: int, frontend: Frontend | None = None
 ) -> list[Corpus]:
     """The extra texts with the factors of `train`, and with at most `words` words in all.
 
     `frontend` has the cleaning and the tagger that made `train`, if it was made from raw text.
     """
-    if isinstance(given, Corpus | str | os.PathLike):  # one text, and no list of them
-        given = [given]
-    if len(given) > MAX_EXTRA_TEXTS or words < 1:
+    extra = as_corpora(given, "extra text")
+    if len(extra) > MAX_EXTRA_TEXTS or words < 1:
         raise CorpusError(
             f"The limit is {MAX_EXTRA_TEXTS} extra texts, and --extra-words must be 1 or more. "
             "Put several files in one folder to give them as one text."
         )
-    extra = [text if isinstance(text, Corpus) else read_corpus(text) for text in given]
     prepared, left = {}, words
     for nth, index in enumerate(sorted(range(len(extra)), key=lambda i: extra[i].words)):
         share = left // (len(extra) - nth)  # what a small text leaves goes to the larger ones

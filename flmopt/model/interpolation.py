@@ -5,9 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.errors import ModelError
 from flmopt.factors.derived import WordFactor
+from flmopt.factors.own import OwnFactor
 from flmopt.kernels import Floats, Ints
 from flmopt.lm.counts import StoredCounts
 from flmopt.lm.events import Numbering
@@ -16,6 +20,7 @@ from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.inner_model import InnerModel, Translated
+from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.model import Model
 
 MAX_MODELS = 16
@@ -23,9 +28,10 @@ _LEAST_KNOWN = 0.05  # of the dev text's words
 _ROUNDS, _TOLERANCE = 500, 1e-6
 
 
+@checked
 def interpolate_models(
-    models: Sequence[LanguageModel] | Mapping[str, LanguageModel],
-    dev: Corpus | None = None,
+    models: Sequence[ModelLike] | Mapping[str, ModelLike],
+    dev: TextLike | None = None,
     weights: Sequence[float] | None = None,
 ) -> Model:
     """The weighted mean of models, with the given weights or those that make `dev` likeliest.
@@ -34,6 +40,15 @@ def interpolate_models(
     """
     if not isinstance(models, Mapping):
         models = {f"model {number}": model for number, model in enumerate(models, 1)}
+    loaded = {name: as_model(model) for name, model in models.items()}
+    return _interpolated(
+        loaded, None if dev is None else as_corpus(dev, "dev", whole=True), weights
+    )
+
+
+def _interpolated(
+    models: Mapping[str, LanguageModel], dev: Corpus | None, weights: Sequence[float] | None
+) -> Model:
     _check(models, dev, weights)
     frontend, encoder = _frontend(list(models.values())), _encoder(list(models.values()))
     members = {}
@@ -85,12 +100,18 @@ def _encoder(models: Sequence[LanguageModel]) -> Encoder:
     """All the models' values. Where derived factors share a name, the first model's is kept."""
     seen: dict[str, set[str]] = {}
     derived: dict[str, WordFactor] = {}
+    own: dict[str, OwnFactor] = {}
     for encoder in (model.encoder for model in models):
+        own |= {x.name: own[x.name].joined(x) if x.name in own else x for x in encoder.own}
         derived = {factor.recipe.name: factor for factor in encoder.derived} | derived
         for factor, values in encoder.numbering.values.items():
             seen.setdefault(factor, set()).update(values)
+    if clash := own.keys() & {name for model in models for name in model.encoder.supplied}:
+        raise ModelError(
+            f"{min(clash)} is a function in one model and a tag in another. Rename it."
+        )
     rules = replace(RULES, unk=models[0].encoder.numbering.rules.unk)
-    return Encoder(Numbering.fit(seen, rules), tuple(derived.values()))
+    return Encoder(Numbering.fit(seen, rules), tuple(derived.values()), tuple(own.values()))
 
 
 def _translated(model: LanguageModel, outer: Encoder, frontend: Frontend) -> Translated:

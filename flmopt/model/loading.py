@@ -1,19 +1,76 @@
 """Opening a model file of any kind."""
 
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
 import flmopt.model.inner_model  # noqa: F401  (registers a kind that a file may name)
+from flmopt.arguments import checked
+from flmopt.corpus.word_factors import WordFactors
 from flmopt.files import PathLike
+from flmopt.lm.model_spec import ModelSpec
 from flmopt.model import storage
 from flmopt.model.archive import is_archive, opened
 from flmopt.model.arpa.file import is_arpa, read_arpa
 from flmopt.model.base import LanguageModel
 from flmopt.model.model import Model
+from flmopt.model.specs import read_spec, read_specs
+
+ModelLike = LanguageModel | PathLike  # or its file, or a run's folder
+SpecLike = ModelSpec | Model | PathLike  # or the file of either, or a run's folder
+
+MODEL = "model.npz"  # in a run's folder
+
+log = logging.getLogger("flmopt")
 
 
-def load(path: PathLike, unk: bool = False) -> LanguageModel:
-    """Open a model file or an ARPA file. Both hold only numbers and text, so they run no code.
+@checked
+def load(
+    path: PathLike, unk: bool = False, *, word_factors: WordFactors | None = None
+) -> LanguageModel:
+    """Open a model file, a run's winner or an ARPA file. They hold no code, and run none.
 
     `unk` is for an ARPA file, as in `read_arpa`. A model file knows how it was trained.
+    `word_factors` gives a model's own factors their functions again.
     """
+    model = read_model(Path(path, MODEL) if Path(path, MODEL).is_file() else path, unk)
+    if word_factors is not None:
+        return model.with_word_factors(word_factors)
+    if names := [factor.name for factor in model.encoder.own]:
+        log.warning(
+            "%s: holds the values of %s for its vocabulary, so other words have none. In Python, "
+            "load(path, word_factors=...) gives the functions again.",
+            *(path, ", ".join(names)),
+        )
+    return model
+
+
+def as_model(model: ModelLike) -> LanguageModel:
+    return model if isinstance(model, LanguageModel) else load(model)
+
+
+def as_spec(spec: SpecLike) -> ModelSpec:
+    if isinstance(spec, ModelSpec | Model):
+        return spec.spec if isinstance(spec, Model) else spec
+    path = Path(spec, MODEL) if Path(spec, MODEL).is_file() else spec
+    if is_archive(path) and isinstance(model := read_model(path), Model):
+        return model.spec
+    return read_spec(path)
+
+
+def as_specs(specs: SpecLike | Iterable[SpecLike]) -> list[ModelSpec]:
+    """A `.flm` file may hold several."""
+    found: list[ModelSpec] = []
+    for spec in [specs] if isinstance(specs, ModelSpec | Model | str | os.PathLike) else specs:
+        if isinstance(spec, str | os.PathLike) and Path(spec).is_file() and not is_archive(spec):
+            found += read_specs(spec)
+        else:
+            found.append(as_spec(spec))
+    return found
+
+
+def read_model(path: PathLike, unk: bool = False) -> LanguageModel:
     if not is_archive(path) and is_arpa(path):
         return read_arpa(path, unk)
     with opened(path) as archive:

@@ -1,6 +1,6 @@
 """A trained model: a spec, the numbering of its factors, and what it knows of the training text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,8 +8,10 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import TRAIN, WORD, Corpus
 from flmopt.corpus.formats import EXTRA_WORDS
+from flmopt.corpus.given import Texts
 from flmopt.corpus.mismatch import require_words
 from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
@@ -31,6 +33,7 @@ from flmopt.model.frontend import Frontend
 _MEMO_BYTES = 200 << 20
 
 
+@checked
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(LanguageModel):
     made_as: ClassVar[str] = "model"  # in its file, so that it opens as the class that it was
@@ -90,6 +93,7 @@ class Model(LanguageModel):
         needed = len(self.encoder.supplied) > 1
         return replace(self, frontend=frontend if needed else replace(frontend, tagger=None))
 
+    @checked
     def save(self, path: PathLike) -> None:
         content = archive.packed(self.arrays())
         with atomic(path) as file:
@@ -119,6 +123,9 @@ class Model(LanguageModel):
     def _stepper(self) -> tuple[Lookups, Stepper]:
         lookups = Lookups(self.counts, self.encoder.no_events)
         return lookups, self.spec.stepper(lookups, np.empty(0))
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [("Structure", repr(self.spec)[1:-1]), *super()._facts()]
 
     def _unknown_rate(self) -> UnknownRate:
         return self.unknown_rate or super()._unknown_rate()
@@ -155,12 +162,9 @@ def train(
     spec: ModelSpec,
     corpus: Corpus,
     vocabulary: Vocabulary = None,
-    extra_text: Sequence[Corpus | PathLike] = (),
+    extra_text: Texts = (),
     extra_words: int = EXTRA_WORDS,
 ) -> Model:
-    """Count a corpus for a spec. `vocabulary` replaces the training words as the model's words.
-
-    `extra_text` and `extra_words` are those of the search that found the spec.
-    """
+    """`flmopt.train`, for a spec and a corpus that have been read."""
     others = counted_texts(corpus, extra_text, extra_words)
     return Model.take(spec, *count(spec, corpus, vocabulary, others=others), corpus)

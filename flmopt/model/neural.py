@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Corpus, named_factors
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus, as_split
 from flmopt.corpus.overlap import check_overlap
+from flmopt.corpus.vocabulary import Words, as_words
 from flmopt.errors import ModelError
 from flmopt.factors.derived import Recipe, fit_recipes
 from flmopt.lm.components.recurrent import Recurrent
@@ -15,11 +19,12 @@ from flmopt.lm.counts import StoredCounts
 from flmopt.lm.events import Numbering
 from flmopt.lm.mixture import RULES, Mixture
 from flmopt.lm.neural.batches import check_length
-from flmopt.lm.neural.settings import Epoch, NetworkSettings, require_torch
+from flmopt.lm.neural.settings import Epoch, NetworkOptions, NetworkSettings, require_torch
 from flmopt.model import storage
 from flmopt.model.base import LanguageModel
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
+from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.model import Model
 
 if TYPE_CHECKING:
@@ -63,7 +68,9 @@ class MixedModel(Model):
         numbering = counted.encoder.numbering
         values = {**neural.encoder.numbering.values, **numbering.values}
         derived = {f.recipe.name: f for f in (*neural.encoder.derived, *counted.encoder.derived)}
-        encoder = Encoder(replace(numbering, values=values), tuple(derived.values()))
+        encoder = Encoder(
+            replace(numbering, values=values), (*derived.values(),), counted.encoder.own
+        )
         spec = Mixture.of([neural.spec.components[1], counted.spec], [weight, 1 - weight])
         spec = replace(spec, recipes=_recipes_of(encoder), rules=counted.spec.rules)
         counts = replace(counted.counts, fitted={**counted.counts.fitted, **neural.counts.fitted})
@@ -75,16 +82,17 @@ class MixedModel(Model):
         return self.spec.sections()[0].weight
 
 
+@checked
 def train_network(
-    train: Corpus,
-    dev: Corpus,
-    *later: Corpus,
+    train: TextLike,
+    dev: TextLike,
+    *later: TextLike,
     factors: str | Iterable[str] | None = None,
-    vocabulary: Sequence[str] | None = None,
-    like: LanguageModel | None = None,
+    vocabulary: Words | None = None,
+    like: ModelLike | None = None,
     device: str = "auto",
     progress: Callable[[Epoch], None] = lambda epoch: None,
-    **settings: Any,
+    **settings: Unpack[NetworkOptions],
 ) -> NeuralModel:
     """Train until the perplexity on `dev` stops falling. `settings` are those of `NetworkSettings`.
 
@@ -95,7 +103,8 @@ def train_network(
     require_torch()
     from flmopt.lm.neural.training import choose_device, fit_on_dev
 
-    dev, _ = check_overlap(train, dev)
+    train, dev, _ = as_split(train, dev, None)
+    like, (dev, _) = None if like is None else as_model(like), check_overlap(train, dev)
     frontend = like.frontend if like else Frontend.guessing(train, [])
     chosen = NetworkSettings.for_text(train.words + len(train), **settings)
     if settings.get("epochs") is None:
@@ -103,11 +112,11 @@ def train_network(
     device = choose_device(device)
     train = frontend.prepare(train, keep_lines=False)
     names = [*train.factors, CLASSES, AFFIXES] if factors is None else named_factors(factors)
-    encoder = _encoder(train, list(names), vocabulary)
+    encoder = _encoder(train, list(names), as_words(vocabulary))
     frontend = _completed(frontend, Frontend.guessing(train, encoder.supplied))
     partner = like and _partner(encoder, like)
     events = []
-    for corpus in (train, dev, *later):
+    for corpus in (train, dev, *map(as_corpus, later)):
         events.append(held_out_events(encoder, frontend.prepare(corpus, keep_lines=False)))
         check_length(events[-1], corpus.name)
         if partner:
@@ -117,10 +126,14 @@ def train_network(
     return NeuralModel.of(encoder, frontend, member, network)
 
 
-def interpolate(neural: NeuralModel, counted: LanguageModel, dev: Corpus) -> MixedModel:
+@checked
+def interpolate(neural: ModelLike, counted: ModelLike, dev: TextLike) -> MixedModel:
     """Mix a network with a count model, by the weight that makes `dev` likeliest."""
     from scipy.optimize import minimize_scalar
 
+    neural, counted, dev = as_model(neural), as_model(counted), as_corpus(dev, "dev", whole=True)
+    if not isinstance(neural, NeuralModel):
+        raise ModelError("The first model must be a network. interpolate_models takes any models.")
     mixed = MixedModel.of(neural, counted, 0.5)
     events = held_out_events(mixed.encoder, mixed.frontend.prepare(dev, keep_lines=False))
     ours, theirs = neural.probabilities(events), counted.probabilities(events)

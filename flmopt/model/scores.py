@@ -2,13 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import END, Corpus
+from flmopt.arguments import checked
+from flmopt.corpus.corpus import END, NULL, Corpus
+from flmopt.display import SHOWN_ROWS, html_note, html_table
 from flmopt.kernels import Floats
+
+if TYPE_CHECKING:  # pandas loads slowly
+    import pandas as pd
+
+_FIGURES = ("sentence", "token", "surprisal", "logprob", "oov")
 
 
 def perplexity(log10_total: float, events: int) -> float:
@@ -16,13 +24,19 @@ def perplexity(log10_total: float, events: int) -> float:
     return float(10 ** np.float64(-log10_total / events)) if events else math.nan
 
 
-@dataclass(frozen=True, eq=False)
+@checked
+@dataclass(frozen=True, eq=False, repr=False)
 class Scores:
     corpus: Corpus
     child: str
     logprobs: Floats  # base 10, for each word and sentence end; NaN outside the vocabulary
     signature: dict[str, Any]  # figures can be compared only where this is equal
-    spelled: int | None = None  # with an open vocabulary, how many of the words are unknown
+    unknown: NDArray[np.bool_] | None = None  # with an open vocabulary, the events that are spelt
+
+    @property
+    def spelled(self) -> int | None:
+        """With an open vocabulary, how many of the words are unknown."""
+        return None if self.unknown is None else int(self.unknown.sum())
 
     @property
     def skipped(self) -> int:
@@ -86,6 +100,48 @@ class Scores:
         for sentence in self.corpus.sentences(self.child):
             tokens = [*sentence, END]
             yield {"tokens": tokens, "logprobs": [next(logprobs) for _ in tokens]}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each word and sentence end: sentence, token, its tags, surprisal, logprob, oov.
+
+        Sentences count from 0. The surprisal is in bits, and NaN for a word that is not scored.
+        """
+        import pandas as pd
+
+        ends, tags = np.cumsum(self.corpus.lengths), {}
+        for factor, (values, ids) in self.corpus.columns.items():
+            labels = [None if value == NULL else value for value in values]
+            end = END if factor == self.child else None
+            column = np.array([*labels, end], object)[np.insert(ids, ends, len(values))]
+            tags[f"{factor}_" if factor in _FIGURES else factor] = column
+        return pd.DataFrame(
+            {
+                "sentence": np.repeat(np.arange(len(self.corpus)), self.corpus.lengths + 1),
+                "token": tags.pop(self.child),
+                **tags,
+                "surprisal": -self.logprobs * math.log2(10),
+                "logprob": self.logprobs,
+                "oov": np.isnan(self.logprobs) if self.unknown is None else self.unknown,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Scores of {self.corpus.name}: perplexity {self.ppl:,.2f}, {len(self.corpus):,} "
+            f"sentences, {self.corpus.words:,} words, {self.oovs:,} OOVs>"
+        )
+
+    def _repr_html_(self) -> str:
+        first = self.corpus.select(np.arange(len(self.corpus)) < SHOWN_ROWS, self.corpus.name)
+        events = slice(first.words + len(first))
+        unknown = None if self.unknown is None else self.unknown[events]
+        start = replace(self, corpus=first, logprobs=self.logprobs[events], unknown=unknown)
+        frame = start.to_frame().drop(columns="logprob").head(2 * SHOWN_ROWS)
+        rows = frame.astype(object).to_numpy().tolist()
+        note = html_note(
+            f"The surprisal is in bits. to_frame() has all {len(self.logprobs):,} rows."
+        )
+        return html_table(repr(self)[1:-1], list(frame.columns), rows) + note
 
 
 def _or_none(value: float) -> float | None:

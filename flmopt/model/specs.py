@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from flmopt.arguments import checked
 from flmopt.errors import SpecError
 from flmopt.files import PathLike, parse_json, read_settings, write_text
 from flmopt.lm.backoff.flm import parse_flm
@@ -18,6 +19,7 @@ from flmopt.lm.model_spec import ModelSpec
 FORMAT, VERSION = "flmopt-spec", 2
 
 
+@checked
 def read_specs(path: PathLike) -> list[ModelSpec]:
     """All the models in a `.flm` file, or the one in a run's `best.json`."""
     text = read_settings(path, SpecError)
@@ -31,6 +33,7 @@ def read_specs(path: PathLike) -> list[ModelSpec]:
         raise SpecError(f"{path}: {cause}") from None
 
 
+@checked
 def read_spec(path: PathLike) -> ModelSpec:
     """The only model in a spec file."""
     first, *others = read_specs(path)
@@ -41,6 +44,7 @@ def read_spec(path: PathLike) -> ModelSpec:
     return first
 
 
+@checked
 def write_spec(spec: ModelSpec, path: PathLike) -> None:
     """Write JSON if the name ends in .json, and otherwise SRILM's format."""
     if Path(path).suffix.lower() == ".json":

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD
+from flmopt.corpus.corpus import END, NULL, UNKNOWN, WORD, Column
 from flmopt.factors.derived import LONGEST_ENDING, ByWord, Recipe, WordFactor
+from flmopt.factors.own import OwnFactor
 from flmopt.lm.counts import NamedArrays
 from flmopt.lm.events import Numbering
 from flmopt.lm.model_spec import ModelSpec
@@ -19,6 +20,7 @@ from flmopt.model.encoder import Encoder
 from flmopt.model.frontend import Frontend
 
 _VALUES, _DERIVED, _GUESS, _CODES = "factor ", "derived ", "guess ", "codes of "
+_OWN = "own "
 _STAGES = "cleaning", "tagger"
 _SPELT = "prefix", "suffix", "trigger"  # the kinds of factor whose values are pieces of words
 
@@ -29,9 +31,12 @@ class FactorWriter:
     def __init__(self, encoder: Encoder) -> None:
         self._numbering, self._words = encoder.numbering, encoder.numbering.values[WORD]
         self._derived = {factor.recipe.name: factor for factor in encoder.derived}
+        self._own = {factor.name: factor for factor in encoder.own}
 
     def factor(self, name: str) -> NamedArrays:
         values = self._numbering.values[name]
+        if own := self._own.get(name):
+            return {_VALUES + name: json_array(values), **self._own_factor(own)}
         if not (derived := self._derived.get(name)):
             return {_VALUES + name: json_array(values)}
         arrays = self._word_factor(_DERIVED + name, derived)
@@ -48,6 +53,14 @@ class FactorWriter:
         for usual in frontend.usual:
             arrays |= self.guess(usual)
         return arrays
+
+    def _own_factor(self, factor: OwnFactor) -> NamedArrays:
+        """Each word's value, and never the function."""
+        labels, codes = Column.of(
+            list(map(factor, self._words)), np.arange(len(self._words), dtype=np.int32)
+        )
+        small = codes.astype(np.min_scalar_type(len(labels)))
+        return {_OWN + factor.name: json_array(labels), _CODES + _OWN + factor.name: small}
 
     def _word_factor(self, name: str, factor: WordFactor) -> NamedArrays:
         """Row 0 of the codes has each word's value, and row n that of its last n letters."""
@@ -88,7 +101,15 @@ def read_encoder(archive: NamedArrays, spec: ModelSpec) -> Encoder:
     check(len(numbering.index[WORD]) == len(values[WORD]))
     used = (recipe for recipe in spec.recipes if recipe.name in names)
     derived = (_read_word_factor(archive, _DERIVED, recipe, numbering) for recipe in used)
-    return Encoder(numbering, tuple(derived))
+    own = (_read_own_factor(archive, x, values[WORD]) for x in names if _OWN + x in archive)
+    return Encoder(numbering, tuple(derived), tuple(own))
+
+
+def _read_own_factor(archive: NamedArrays, name: str, words: tuple[str, ...]) -> OwnFactor:
+    labels, codes = _texts(json_of(archive[_OWN + name])), archive[_CODES + _OWN + name]
+    check(codes.dtype.kind == "u" and codes.shape == (len(words),) and codes.max() < len(labels))
+    values = zip(words, map(labels.__getitem__, codes.tolist()), strict=True)
+    return OwnFactor(name, {word: value for word, value in values if value != UNKNOWN})
 
 
 def read_frontend(archive: NamedArrays, guessed: Iterable[str], numbering: Numbering) -> Frontend:

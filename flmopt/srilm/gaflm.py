@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from flmopt.arguments import checked
 from flmopt.errors import SearchError
 from flmopt.files import PathLike, path_in_text, read_lines
 from flmopt.files.reading import MAX_SETTINGS
@@ -48,6 +49,7 @@ _WITHOUT_MEANING = (
 )
 
 
+@checked
 def read_gaflm(*paths: PathLike) -> dict[str, Any]:
     """The options that `GA-PARAMS` and `FLM-PARAMS` set. `train` and `dev` are paths."""
     options: dict[str, Any] = {"space": "srilm"}

@@ -4,22 +4,29 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
+from flmopt.arguments import checked_with
 from flmopt.corpus.clean import Cleaning
 from flmopt.corpus.corpus import Corpus
-from flmopt.corpus.documents import Documents, read_documents
-from flmopt.corpus.factored import write_corpus
+from flmopt.corpus.documents import Documents, read_text
+from flmopt.corpus.formats import Reading
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import write_corpus
 from flmopt.corpus.split import split_corpus
+from flmopt.corpus.vocabulary import as_words
 from flmopt.errors import CorpusError, SearchError
+from flmopt.evolution.options import DEFAULTS, SearchOptions
 from flmopt.evolution.result import SearchResult
+from flmopt.evolution.search import find_best
 from flmopt.factors.lists import has_lists, has_old_tokens
+from flmopt.factors.pos_model import PosModel
 from flmopt.factors.tagger import Tagger
-from flmopt.files import PathLike, Paths
+from flmopt.files import PathLike
 from flmopt.files.folder import JOURNAL
 from flmopt.languages.language import Named
 from flmopt.model.frontend import Frontend
-from flmopt.workflow.reported import search
+from flmopt.workflow.reported import reporter
 from flmopt.workflow.tagging import cleaning_for, with_pos_model
 
 _STAGES = ("clean.txt", "split", "lists", "tagged")
@@ -33,13 +40,14 @@ class TaggedParts(NamedTuple):
     vocabulary: Sequence[str] | None  # in the form of their words
 
 
+@checked_with(DEFAULTS)
 def run(
-    corpus: Paths | None = None,
+    corpus: TextLike | None = None,
     output: PathLike | None = None,
     *,
-    train: Paths | None = None,
-    dev: Paths | None = None,
-    test: Paths | None = None,
+    train: TextLike | None = None,
+    dev: TextLike | None = None,
+    test: TextLike | None = None,
     cleaning: Cleaning | None = None,
     column: str | None = None,
     format: str = "auto",
@@ -49,12 +57,12 @@ def run(
     ratio: Sequence[float] = (12, 2, 1),
     languages: Named = (),
     lists: PathLike | None = None,
-    pos_model: PathLike | None = None,
+    pos_model: PosModel | PathLike | None = None,
     strict: bool = False,
-    vocabulary: Sequence[str] | None = None,
-    **options: Any,
+    command: str | None = None,
+    **options: Unpack[SearchOptions],
 ) -> SearchResult:
-    """Search one corpus, or an existing split, which is kept as it is.
+    """Clean, split, tag and search one corpus, or an existing split, which is kept as it is.
 
     Other options are those of `search`. The winner carries the cleaning and the tagger.
     """
@@ -63,18 +71,20 @@ def run(
             output, "lists"
         )  # so the text gets the tokens and tags that the run began with
     cleaning = cleaning_for(cleaning or Cleaning(), lists, languages)
-    named = {name: p for name, p in (("train", train), ("dev", dev), ("test", test)) if p}
-    if bool(corpus) == bool(named) or not (corpus or (train and dev)):
+    texts = {"train": train, "dev": dev, "test": test}
+    named = {name: text for name, text in texts.items() if text is not None}
+    if bool(named) != (corpus is None) or (named and (train is None or dev is None)):
         raise CorpusError("Give either one corpus, or --train and --dev with or without --test.")
     if output is not None and not Path(output, JOURNAL).exists():
         _refuse_earlier_stages(Path(output))
-    reading = cleaning, column, format, encoding, documents, columns
-    whole = read_documents(corpus, *reading) if corpus else None
+    reading = cleaning, Reading(format, column, documents, columns), encoding
+    whole = None if corpus is None else read_text(corpus, "text", *reading)
     if whole:
         parts = _split(whole, abs(options.get("seed", 0)), ratio)
     else:
-        parts = {name: read_documents(path, *reading) for name, path in named.items()}
-    corpora, frontend, vocabulary = tag_parts(parts, vocabulary, lists, pos_model, strict)
+        parts = {name: read_text(text, name, *reading) for name, text in named.items()}
+    words = as_words(options.get("vocabulary"))
+    corpora, frontend, options["vocabulary"] = tag_parts(parts, words, lists, pos_model, strict)
     tagger = frontend and frontend.tagger
 
     def keep_stages(_: SearchResult, folder: Path) -> None:
@@ -87,22 +97,17 @@ def run(
         if tagger and not has_lists(folder / "lists"):  # the user may have edited them
             tagger.write_lists(folder / "lists")
 
-    return search(
-        *(corpora["train"], corpora["dev"], corpora.get("test")),
-        output=output,
-        vocabulary=vocabulary,
-        frontend=frontend,
-        writers=[keep_stages],
-        pages=parts["test"].pages.tolist() if "test" in parts else None,
-        **options,
-    )
+    pages = parts["test"].pages.tolist() if "test" in parts else None
+    writers = [keep_stages, reporter(command, pages)]
+    split = corpora["train"], corpora["dev"], corpora.get("test")
+    return find_best(*split, output=output, frontend=frontend, writers=writers, **options)
 
 
 def tag_parts(
     parts: Mapping[str, Documents],
     vocabulary: Sequence[str] | None,
     lists: PathLike | None = None,
-    pos_model: PathLike | None = None,
+    pos_model: PosModel | PathLike | None = None,
     strict: bool = False,
 ) -> TaggedParts:
     """Tag the cleaned parts of a split, by what is learnt from the part `train`."""
@@ -128,7 +133,10 @@ def _split(whole: Documents, seed: int, ratio: Sequence[float]) -> dict[str, Doc
 
 
 def _tagger(
-    parts: Mapping[str, Documents], lists: PathLike | None, pos_model: PathLike | None, strict: bool
+    parts: Mapping[str, Documents],
+    lists: PathLike | None,
+    pos_model: PosModel | PathLike | None,
+    strict: bool,
 ) -> Tagger | None:
     """The tagger of the training text, or none for text that has its own tags."""
     train = parts["train"]

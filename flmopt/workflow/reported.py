@@ -2,32 +2,45 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from flmopt.corpus.corpus import Corpus
+from flmopt.arguments import checked_with
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_split
+from flmopt.evolution.options import DEFAULTS, SearchOptions
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.search import find_best
 from flmopt.files import PathLike
 
 
+@checked_with(DEFAULTS)
 def search(
-    train: Corpus,
-    dev: Corpus,
-    test: Corpus | None = None,
+    train: TextLike,
+    dev: TextLike,
+    test: TextLike | None = None,
     *,
     output: PathLike | None = None,
     command: str | None = None,
     pages: Sequence[int] | None = None,
-    writers: Sequence[Callable[[SearchResult, Path], None]] = (),
-    **options: Any,
+    **options: Unpack[SearchOptions],
 ) -> SearchResult:
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
 
-    docs/search.md has the options. With `output`, the run's folder is written. Its report shows
-    `command`, and takes its interval over the test documents, or over `pages`, which gives each
-    test sentence another document.
-    """
+    The texts are taken as they are, whereas `run` cleans and tags them. The best backoff graph and
+    the front of size against perplexity come with the model, unless `space` names one search.
+    `flmopt search --help` explains the options. `word_factors` are functions of the word, by name.
+    Ctrl-C ends the search early, with the best model so far.
 
+    With `output`, the run's folder is written. Its report shows `command`, and takes its interval
+    over the test documents, or over `pages`, which gives each test sentence another document.
+    """
+    writers = [reporter(command, pages)]
+    return find_best(*as_split(train, dev, test), output=output, writers=writers, **options)
+
+
+def reporter(
+    command: str | None, pages: Sequence[int] | None
+) -> Callable[[SearchResult, Path], None]:
     def report(result: SearchResult, folder: Path) -> None:
         from flmopt.report.drawing import draw
         from flmopt.report.page import write_report
@@ -36,4 +49,4 @@ def search(
             draw(result.graph.spec).save(folder / "graph.svg")
         write_report(result, folder / "report.html", command=command, pages=pages, options=options)
 
-    return find_best(train, dev, test, output=output, writers=[*writers, report], **options)
+    return report

@@ -4,53 +4,67 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.documents import clean_files
 from flmopt.corpus.formats import EXTRA_WORDS, Reading
+from flmopt.corpus.given import TextLike, Texts, opened, paths_in
+from flmopt.corpus.make import as_corpus
 from flmopt.corpus.mismatch import mismatch
 from flmopt.corpus.read import read_file
+from flmopt.corpus.vocabulary import Words, as_words
+from flmopt.corpus.word_factors import WordFactors, with_word_factors
 from flmopt.errors import CorpusError, ModelError
 from flmopt.files import PathLike, Paths, parse_json, read_settings
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.model.extra_text import prepare_extra
-from flmopt.model.loading import load
+from flmopt.model.loading import MODEL, SpecLike, as_spec, read_model
 from flmopt.model.model import Model, train
 
-Extra = tuple[Sequence[Corpus | PathLike], int]  # the extra texts, and how many words of them count
+Extra = tuple[Texts, int]  # the extra texts, and how many words of them count
 
-MODEL, RESULT = "model.npz", "result.json"
+RESULT = "result.json"
 _SPECS = ("best.json", "best.flm", "graph.flm")
 _MOST_NEW_TAGS = 0.05  # the share of tokens whose tag the run has never seen
 
 log = logging.getLogger("flmopt")
 
 
+@checked
 def retrain(
     run: PathLike,
-    text: Paths | Corpus,
-    vocabulary: Sequence[str] | None = None,
+    text: TextLike,
+    vocabulary: Words | None = None,
     *,
-    spec: ModelSpec | None = None,
+    spec: SpecLike | None = None,
     reading: Reading | None = None,
-    extra_text: Sequence[Corpus | PathLike] = (),
+    extra_text: Texts = (),
     extra_words: int = EXTRA_WORDS,
+    word_factors: WordFactors | None = None,
 ) -> Model:
-    """The winner of a run's folder, or `spec`, counted on a corpus or on one or more files.
+    """The winner of a run's folder, or `spec`, counted on another text.
 
     Text without tags is cleaned and tagged as in the run, and so is all that the new model scores.
-    A run that had a fixed vocabulary keeps it, unless another is given.
+    A run that had a fixed vocabulary keeps it, unless another is given. A run that had
+    `word_factors` needs them again, since its files hold no code.
     """
-    winner = winner_of(run)
-    corpus = text if isinstance(text, Corpus) else _read(text, reading or Reading(), winner)
+    winner, digests = winner_of(run), _digests(Path(run))
+    spec, given = winner.spec if spec is None else as_spec(spec), opened(text, "train")
+    paths = paths_in(given, whole=True)
+    corpus = _read(paths, reading or Reading(), winner) if paths else as_corpus(given, "train")
+    _require_functions(
+        run, spec, {*digests.get("word_factors", ())} - {*corpus.factors}, word_factors
+    )
     if cause := _foreign(corpus, winner):
         raise CorpusError(f"{cause} Or give the text without tags, and the run will tag it.")
-    if vocabulary is None and _had_vocabulary(Path(run)):
-        vocabulary = winner.vocabulary[1:]
-    extra = extra_text, extra_words
-    return _like(winner, spec or winner.spec, corpus, vocabulary, extra, corpus is not text)
+    words = as_words(vocabulary)
+    if words is None and digests.get("vocabulary"):
+        words = list(winner.vocabulary[1:])
+    return _like(winner, spec, corpus, words, (extra_text, extra_words), bool(paths), word_factors)
 
 
 def train_files(
@@ -83,7 +97,7 @@ def train_files(
 
 def winner_of(run: PathLike) -> Model:
     path = Path(run, MODEL)
-    if not (path.is_file() and isinstance(model := load(path), Model)):
+    if not (path.is_file() and isinstance(model := read_model(path), Model)):
         raise ModelError(f"{run}: has no {MODEL}. Give the folder of a finished run, or a spec.")
     return model
 
@@ -111,12 +125,14 @@ def _like(
     vocabulary: Sequence[str] | None,
     extra: Extra,
     cleaned: bool,
+    word_factors: WordFactors | None = None,
 ) -> Model:
     frontend = winner.frontend
     if not frontend.cleaning:
-        return train(spec, corpus, vocabulary, *extra)
+        return train(spec, with_word_factors(corpus, word_factors), vocabulary, *extra)
     log.info("The model keeps the run's cleaning%s.", " and taggers" if frontend.tagger else "")
     corpus = replace(frontend, usual=()).prepare(corpus, keep_lines=cleaned)
+    corpus = with_word_factors(corpus, word_factors)
     words = None if vocabulary is None else list(map(frontend.cleaning.fold, vocabulary))
     model = train(spec, corpus, words, prepare_extra(corpus, *extra, frontend), extra[1])
     return model.behind(replace(frontend, usual=() if frontend.tagger else model.frontend.usual))
@@ -138,12 +154,24 @@ def _foreign(corpus: Corpus, winner: Model) -> str | None:
     return mismatch(corpus, index[WORD])
 
 
-def _had_vocabulary(run: Path) -> bool:
-    if not (run / RESULT).is_file():
-        return False
-    try:
-        return bool(
-            parse_json(read_settings(run / RESULT, ModelError))["digests"].get("vocabulary")
+def _require_functions(
+    run: PathLike, spec: ModelSpec, names: set[str], given: WordFactors | None
+) -> None:
+    """`names` are the run's own factors. A spec may also use one through its classes."""
+    hints = (hint for recipe in spec.recipes for hint in recipe.hints)
+    used = {factor.removeprefix("usual.") for factor in (*spec.factors, *hints)}
+    if lacking := sorted(names & used - {*(given or ())}):
+        raise ModelError(
+            f"{run}: its factor {lacking[0]} was a function, which no file holds. In Python, give "
+            "it again with retrain(run, text, word_factors=...)."
         )
+
+
+def _digests(run: Path) -> dict[str, Any]:
+    """Those of the run's inputs, which show what it was given."""
+    if not (run / RESULT).is_file():
+        return {}
+    try:
+        return dict(parse_json(read_settings(run / RESULT, ModelError))["digests"])
     except (ValueError, LookupError, TypeError, AttributeError):
         raise ModelError(f"{run / RESULT}: is damaged. Remove it, or run again.") from None

@@ -3,14 +3,19 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from flmopt.arguments import checked_with
 from flmopt.corpus.clean import Cleaning
-from flmopt.corpus.corpus import WORD, Corpus, named_factors
+from flmopt.corpus.corpus import WORD, named_factors
 from flmopt.corpus.documents import Documents, by_units, clean_files
 from flmopt.corpus.formats import Reading
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.corpus.read import read_file, read_vocabulary
-from flmopt.evaluation.ablation import Ablation, Row, study_factors
+from flmopt.corpus.vocabulary import as_words
+from flmopt.evaluation.ablation import STUDY_DEFAULTS, Ablation, Row, StudyOptions, study_factors
+from flmopt.factors.pos_model import PosModel
 from flmopt.files import PathLike, Paths
 from flmopt.model.loading import load
 from flmopt.report import tables
@@ -20,20 +25,35 @@ from flmopt.workflow.tagging import cleaning_for
 log = logging.getLogger("flmopt")
 
 
+@checked_with(STUDY_DEFAULTS)
 def ablate(
-    train: Corpus, dev: Corpus, test: Corpus, *, cleaning: Cleaning | None = None, **options: Any
+    train: TextLike,
+    dev: TextLike,
+    test: TextLike,
+    *,
+    cleaning: Cleaning | None = None,
+    lists: PathLike | None = None,
+    pos_model: PosModel | PathLike | None = None,
+    strict: bool = False,
+    **options: Unpack[StudyOptions],
 ) -> Ablation:
-    """Measure what each factor adds to the words. docs/factors.md has the options.
+    """Measure what each of `factors` adds to the words: by default P, L and C, where present.
 
     Text without tags is first cleaned and tagged as `run` does it, unless `factors` is W alone.
+    `word_factors` are studied too, and `models` become extra rows. With the `space` srilm, each
+    row is a graph that SRILM can train. Ctrl-C ends all searches early.
     """
+    given = {"train": train, "dev": dev, "test": test}
+    texts = {name: as_corpus(text, name, whole=True) for name, text in given.items()}
+    if (factors := options.get("factors")) is not None:
+        options["factors"] = named_factors(factors)
     if _wants_words_alone(options.get("factors")):
-        return study_factors(train, dev, test, **options)
+        return study_factors(texts["train"], texts["dev"], texts["test"], **options)
     rules, parts = cleaning or Cleaning(), {}
-    for name, corpus in {"train": train, "dev": dev, "test": test}.items():
+    for name, corpus in texts.items():
         tagged = corpus.factors != (WORD,)
         parts[name] = by_units(corpus if tagged else rules.apply(corpus), rules, tagged)
-    return _tag_and_study(parts, **options)
+    return _tag_and_study(parts, lists, pos_model, strict, **options)
 
 
 def study_files(
@@ -78,16 +98,16 @@ def _uncleaned(path: Paths, reading: Reading, cleaning: Cleaning) -> Documents:
 
 def _tag_and_study(
     parts: Mapping[str, Documents],
-    vocabulary: Sequence[str] | None = None,
-    lists: PathLike | None = None,
-    pos_model: PathLike | None = None,
-    strict: bool = False,
-    **options: Any,
+    lists: PathLike | None,
+    pos_model: PosModel | PathLike | None,
+    strict: bool,
+    **options: Unpack[StudyOptions],
 ) -> Ablation:
-    corpora, frontend, vocabulary = tag_parts(parts, vocabulary, lists, pos_model, strict)
+    words = as_words(options.get("vocabulary"))
+    corpora, frontend, options["vocabulary"] = tag_parts(parts, words, lists, pos_model, strict)
     if frontend:
         log.info("The text has no tags, so it was cleaned and tagged as `flmopt run` does it.")
-    return study_factors(*corpora.values(), vocabulary=vocabulary, frontend=frontend, **options)
+    return study_factors(corpora["train"], corpora["dev"], corpora["test"], frontend, **options)
 
 
 def _log_row(row: Row) -> None:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Floats
 from flmopt.lm import wording
@@ -26,7 +27,7 @@ from flmopt.lm.steps import Stepper
 
 
 @register
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Spec(Structure, ModelSpec):
     """A backoff graph over sets of parents, with a discount at each node."""
 
@@ -35,6 +36,8 @@ class Spec(Structure, ModelSpec):
     recipes = ()
 
     text: str = TRAIN
+
+    __repr__ = ModelSpec.__repr__
 
     def _table(self, node: Node) -> Table:
         return super()._table(node).of_text(self.text)
@@ -120,6 +123,7 @@ class Spec(Structure, ModelSpec):
         return Box(self.members(node.mask), tuple(notes), children, weights)
 
 
+@checked
 def ngram(order: int, discount: str = "kndiscount", child: str = WORD) -> Spec:
     """An interpolated n-gram with one <s> and no cutoffs. By default, the baseline."""
     nodes = tuple(

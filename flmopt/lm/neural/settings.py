@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from flmopt.errors import ModelError
 
@@ -93,6 +93,25 @@ class NetworkSettings:
                 f"The network is past the limit of {MAX_PARAMETERS:,} parameters. Lower --size, "
                 "or give a smaller --vocab."
             )
+
+
+class NetworkOptions(TypedDict, total=False):
+    """The settings as keywords of `train_network`. None, the default, is chosen by `for_text`."""
+
+    cell: Literal["lstm", "rnn"] | None
+    size: int | None
+    layers: int | None
+    dropout: float | None
+    word_dropout: float | None
+    weight_decay: float | None
+    rate: float | None
+    batch: int | None
+    sample: int | None
+    epochs: float | None
+    patience: int | None
+    seed: int | None
+    context: int | None
+    cache: int | None
 
 
 def _two_digits(value: float) -> float:
