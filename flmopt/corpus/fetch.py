@@ -17,6 +17,7 @@ from urllib.parse import quote
 import httpx
 import pooch
 
+from flmopt.arguments import checked
 from flmopt.corpus.network import network_settings, proxy_variables
 from flmopt.errors import FlmoptError
 from flmopt.files import PathLike
@@ -64,6 +65,7 @@ def public_corpora() -> dict[str, PublicCorpus]:
     return {name: PublicCorpus(name, **entry) for name, entry in listed.items()}
 
 
+@checked
 def fetch_corpus(
     name: str, cache: PathLike | None = None, mirror: str | None = None
 ) -> FetchedCorpus:

@@ -6,9 +6,11 @@ from functools import lru_cache
 
 import regex
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
 from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
 from flmopt.model.base import LanguageModel
+from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.state import Read, State
 
 Stepped = tuple[float, State]
@@ -93,7 +95,9 @@ class SentenceScorer:
     and otherwise makes the score NaN.
     """
 
-    def __init__(self, model: LanguageModel, open: bool = True) -> None:
+    @checked
+    def __init__(self, model: ModelLike, open: bool = True) -> None:
+        model = as_model(model)
         model.require_words("score sentences")
         self._model, self._open = model, open
         self._inside = model.state_after(NOTHING_KNOWN)

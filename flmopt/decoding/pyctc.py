@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from flmopt.arguments import checked
 from flmopt.decoding.beam import BeamModel, Stepped
 from flmopt.errors import ModelError
 from flmopt.model.base import LanguageModel
+from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.state import State
 
 _LN_10 = math.log(10)
@@ -104,8 +106,9 @@ class PyctcdecodeLM(BeamModel):
         return logprob + _PER_LETTER * (len(prefix) - known), known < len(prefix)
 
 
+@checked
 def pyctcdecode_decoder(
-    model: LanguageModel, labels: Sequence[str], alpha: float = 0.5, beta: float = 1.5
+    model: ModelLike, labels: Sequence[str], alpha: float = 0.5, beta: float = 1.5
 ) -> Any:
     """What `pyctcdecode.build_ctcdecoder` gives, with a flmopt model in the place of KenLM."""
     try:
@@ -114,4 +117,4 @@ def pyctcdecode_decoder(
         raise ModelError(
             "This needs pyctcdecode. Run `pip install --no-deps pyctcdecode pygtrie`."
         ) from None
-    return BatchingDecoder(labels, PyctcdecodeLM(model, labels, alpha, beta))
+    return BatchingDecoder(labels, PyctcdecodeLM(as_model(model), labels, alpha, beta))

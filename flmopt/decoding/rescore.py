@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.make import make_corpus
 from flmopt.decoding.hypotheses import Hypotheses, Indices
@@ -19,6 +20,7 @@ from flmopt.decoding.weights import FEATURES, Weights
 from flmopt.evaluation.wer import count_errors, paired_interval
 from flmopt.kernels import Floats
 from flmopt.model.base import LanguageModel
+from flmopt.model.loading import ModelLike, as_model
 
 References = Mapping[str, Sequence[str]]
 
@@ -37,7 +39,9 @@ class Rescorer:
     it takes those of the lists.
     """
 
-    def __init__(self, model: LanguageModel, nbest: Nbest, noise: Collection[str] = ()) -> None:
+    @checked
+    def __init__(self, model: ModelLike, nbest: Nbest, noise: Collection[str] = ()) -> None:
+        model = as_model(model)
         model.require_words("rescore")
         if not nbest.lists or not all(nbest.lists.values()):
             raise NbestError("There is no list, or an empty one. Give each utterance a hypothesis.")
@@ -90,11 +94,13 @@ class Rescorer:
         self._set(slice(None), {"repeat": 0})
         return scaled_weights(self._some(lists), self._has_scores, self._nbest.has_first_pass)
 
+    @checked
     def best(self, weights: Weights | None = None) -> dict[str, list[str]]:
         """Each utterance's best words, as they were written. The first pass's order breaks ties."""
         chosen = self._chosen(weights or self.scaled_weights).tolist()
         return {name: self._words[i] for name, i in zip(self._names, chosen, strict=True)}
 
+    @checked
     def tune(self, references: References | None = None) -> Weights:
         """The weights with the fewest expected errors. The references are never context."""
         errors, start = self._errors(references)[0], self.scaled_weights
@@ -102,6 +108,7 @@ class Rescorer:
         coefficients = start.coefficients(self._nbest.has_first_pass)
         return tuned_weights(self._all, self._spoken, errors, coefficients)
 
+    @checked
     def report(
         self, references: References | None = None, weights: Weights | None = None
     ) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.decoding.nbest import NbestError
 from flmopt.files import PathLike, parse_json, read_settings, write_json
 from flmopt.kernels import Floats
@@ -20,6 +21,7 @@ _NUMBERS = {1: 3, 2: 9, VERSION: 13}  # how many of the first fields a file of e
 _LARGEST = 1e100
 
 
+@checked
 @dataclass(frozen=True)
 class Weights:
     """acoustic + lm_weight · (mix · model + (1 − mix) · first pass) − word_penalty · words

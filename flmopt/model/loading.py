@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import flmopt.model.inner_model  # noqa: F401  (registers a kind that a file may name)
 from flmopt.arguments import checked
 from flmopt.corpus.word_factors import WordFactors
+from flmopt.errors import SpecError
 from flmopt.files import PathLike
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.model import storage
@@ -34,7 +35,7 @@ def load(
     `unk` is for an ARPA file, as in `read_arpa`. A model file knows how it was trained.
     `word_factors` gives a model's own factors their functions again.
     """
-    model = read_model(Path(path, MODEL) if Path(path, MODEL).is_file() else path, unk)
+    model = read_model(path, unk)
     if word_factors is not None:
         return model.with_word_factors(word_factors)
     if names := [factor.name for factor in model.encoder.own]:
@@ -51,12 +52,22 @@ def as_model(model: ModelLike) -> LanguageModel:
 
 
 def as_spec(spec: SpecLike) -> ModelSpec:
-    if isinstance(spec, ModelSpec | Model):
-        return spec.spec if isinstance(spec, Model) else spec
-    path = Path(spec, MODEL) if Path(spec, MODEL).is_file() else spec
-    if is_archive(path) and isinstance(model := read_model(path), Model):
-        return model.spec
-    return read_spec(path)
+    found = as_subject(spec, read_model)
+    if isinstance(found, Model):
+        return found.spec
+    if not isinstance(found, ModelSpec):
+        raise SpecError(f"{spec}: an ARPA model has no spec. Give a .flm file, or ngram(order).")
+    return found
+
+
+def as_subject(
+    given: ModelSpec | ModelLike, read: Callable[[PathLike], LanguageModel] = load
+) -> ModelSpec | LanguageModel:
+    """A spec or a model, whichever its file holds."""
+    if isinstance(given, ModelSpec | LanguageModel):
+        return given
+    is_model = Path(given, MODEL).is_file() or is_archive(given) or is_arpa(given)
+    return read(given) if is_model else read_spec(given)
 
 
 def as_specs(specs: SpecLike | Iterable[SpecLike]) -> list[ModelSpec]:
@@ -71,6 +82,8 @@ def as_specs(specs: SpecLike | Iterable[SpecLike]) -> list[ModelSpec]:
 
 
 def read_model(path: PathLike, unk: bool = False) -> LanguageModel:
+    """`load`, without a word on the model's own factors."""
+    path = Path(path, MODEL) if Path(path, MODEL).is_file() else path
     if not is_archive(path) and is_arpa(path):
         return read_arpa(path, unk)
     with opened(path) as archive:

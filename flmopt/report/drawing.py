@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flmopt.corpus.corpus import Corpus
+from flmopt.arguments import checked
+from flmopt.corpus.given import TextLike
+from flmopt.corpus.make import as_corpus
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, write_bytes
 from flmopt.lm import wording
 from flmopt.lm.mixture import Mixture
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Panel, Section
-from flmopt.model.base import LanguageModel
+from flmopt.model.loading import ModelLike, as_subject
 from flmopt.model.mean_weights import with_mean_weights
 from flmopt.model.model import Model
 from flmopt.report.layout import lay_out
@@ -58,6 +60,7 @@ class Drawing:
     def dot(self) -> str:
         return render("drawing.dot", drawing=self)
 
+    @checked
     def save(self, path: PathLike) -> None:
         """The name's ending chooses the format: .pdf, .svg or .dot."""
         suffix = Path(path).suffix.lower()
@@ -70,14 +73,16 @@ class Drawing:
         return self.svg
 
 
+@checked
 def draw(
-    subject: ModelSpec | LanguageModel, text: Corpus | None = None, *, detail: bool = False
+    subject: ModelSpec | ModelLike, text: TextLike | None = None, *, detail: bool = False
 ) -> Drawing:
     """Draw a spec or a model, small enough for a paper's column.
 
     A mixture's weights are their means on the dev text of its search, or on `text` if it is given.
     `detail` adds each node's smoothing and the numbers on the edges, and makes the drawing larger.
     """
+    subject, text = as_subject(subject), None if text is None else as_corpus(text)
     spec = subject.spec if isinstance(subject, Model) else subject
     if not isinstance(spec, ModelSpec):
         raise ModelError("This model has no backoff graph. Draw a spec, or a model of counts.")

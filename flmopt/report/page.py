@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD
 from flmopt.corpus.overlap import overlap_warnings
 from flmopt.corpus.stats import corpus_stats
@@ -27,6 +28,7 @@ from flmopt.report.repeat import repeating_call
 from flmopt.report.search_prose import about_search
 
 
+@checked
 def write_report(
     result: SearchResult,
     path: PathLike,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from flmopt.arguments import checked
 from flmopt.corpus.overlap import overlap_warnings
 from flmopt.errors import SearchError
 from flmopt.evaluation.ablation import FACTORS, NAMES, SEARCH, Ablation, Row
@@ -49,6 +50,7 @@ def _unused(folder: Path) -> Path:
 
 
 @together()
+@checked
 def write_tables(
     ablation: Ablation, output: PathLike, *, command: str | None = None, pages: Pages = None
 ) -> dict[str, Any]:

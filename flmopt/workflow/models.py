@@ -10,11 +10,9 @@ from flmopt.corpus.formats import Reading
 from flmopt.corpus.read import read_file
 from flmopt.errors import ModelError
 from flmopt.files import Paths, write_text
-from flmopt.model.archive import is_archive
-from flmopt.model.arpa.file import is_arpa, read_arpa
+from flmopt.model.arpa.file import read_arpa
 from flmopt.model.loading import load
 from flmopt.model.scores import Scores
-from flmopt.model.specs import read_spec
 
 
 def score_file(
@@ -61,7 +59,6 @@ def draw_file(
     """`source` is a spec or a model. Returns the drawing's caption."""
     from flmopt.report.drawing import draw
 
-    subject = load(source) if is_archive(source) or is_arpa(source) else read_spec(source)
-    drawing = draw(subject, read_file(text, reading) if text else None, detail=detail)
+    drawing = draw(source, read_file(text, reading) if text else None, detail=detail)
     drawing.save(output)
     return drawing.caption

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from flmopt.arguments import checked
 from flmopt.corpus.formats.kaldi import recording
 from flmopt.decoding.formats import espnet, kaldi, records, slf, srilm
 from flmopt.decoding.formats.lattice import Lattice
@@ -20,6 +21,7 @@ _SUFFIX = re.compile(r"(\.(score|nbest|txt|lat|slf|htk))?(\.(gz|bz2|xz))?$")
 Named = tuple[Path, str, list[Hypothesis]]  # a file, an utterance in it, and its hypotheses
 
 
+@checked
 def read_nbest(
     path: PathLike,
     ac_cost: PathLike | None = None,

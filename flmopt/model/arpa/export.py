@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import BEGIN
 from flmopt.errors import ModelError
 from flmopt.files import PathLike
@@ -23,7 +24,7 @@ from flmopt.model.arpa.listing import ALL, Chosen, Listing, backoffs, extended, 
 from flmopt.model.arpa.model import MAX_ORDER, NEVER, Grams
 from flmopt.model.arpa.proposals import propose
 from flmopt.model.arpa.pruning import NUMBER_BYTES, choose, line_bytes
-from flmopt.model.base import LanguageModel
+from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.model import Model
 
 DEFAULT_MEGABYTES = 100
@@ -42,14 +43,16 @@ class Exported(NamedTuple):
     order: int
 
 
+@checked
 def write_arpa(
-    model: LanguageModel, path: PathLike, order: int | None = None, max_size: float | None = None
+    model: ModelLike, path: PathLike, order: int | None = None, max_size: float | None = None
 ) -> Exported:
     """`order` defaults to the model's own, which is held to five unless it is a word n-gram.
 
     `max_size` is in MB before compression. A word n-gram has no default for it. For other models it
     is 100, or more if the n-grams of the training text would nearly fill that.
     """
+    model = as_model(model)
     if not (isinstance(model, Model) and model.only_counts):
         raise ModelError("Only a count model can be exported. Give a model.npz of a search.")
     model.require_words("be written as ARPA")

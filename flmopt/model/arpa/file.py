@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import BEGIN, END, UNKNOWN
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, read_blocks, read_lines, write_bytes
@@ -30,6 +31,7 @@ def is_arpa(path: PathLike) -> bool:
     return any(line.strip() == "\\data\\" for _, line in lines)
 
 
+@checked
 def read_arpa(path: PathLike, unk: bool = False) -> ArpaModel:
     """Unknown words are skipped, as elsewhere, unless `unk` gives them the file's `<unk>`."""
     sections = _Sections(path)
