@@ -17,7 +17,7 @@ from flmopt.model.frontend import Frontend
 
 
 def marked(lines, documents):
-    return replace(flmopt.make_corpus(lines), documents=np.array(documents, np.int32))
+    return replace(flmopt.make_corpus(list(lines)), documents=np.array(documents, np.int32))
 
 
 def test_documents_survive_each_step():
