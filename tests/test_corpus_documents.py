@@ -31,9 +31,9 @@ def test_documents_survive_each_step():
 
 def test_documents_have_their_own_digest():
     one, same, other = (marked("abc", x) for x in ([0, 0, 1], [3, 3, 9], [0, 1, 1]))
-    assert one.digest == other.digest == flmopt.make_corpus("abc").digest
+    assert one.digest == other.digest == flmopt.make_corpus(list("abc")).digest
     assert one.documents_digest == same.documents_digest != other.documents_digest
-    assert flmopt.make_corpus("abc").documents_digest is None
+    assert flmopt.make_corpus(list("abc")).documents_digest is None
 
 
 @pytest.mark.parametrize("documents", [[0, 1, 0], [0, 1]])

@@ -59,6 +59,7 @@ class FetchedCorpus:
     files: list[Path]
 
 
+@checked
 def public_corpora() -> dict[str, PublicCorpus]:
     """The corpora that `fetch_corpus` knows, by name."""
     listed = tomllib.loads((files("flmopt.corpus") / "public.toml").read_text("utf-8"))
