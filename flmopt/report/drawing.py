@@ -69,6 +69,9 @@ class Drawing:
         content = getattr(self, suffix[1:])
         write_bytes(path, [content if isinstance(content, bytes) else content.encode()])
 
+    def __repr__(self) -> str:
+        return f"<Drawing of {len(list(_panels(self.sections)))} parts>"
+
     def _repr_svg_(self) -> str:
         return self.svg
 

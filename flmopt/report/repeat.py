@@ -37,7 +37,12 @@ def repeating_call(result: SearchResult, options: Mapping[str, Any] | None) -> C
         values["extra_words"] = given["extra_words"]
     arguments = ["train", "dev"] if result.test is None else ["train", "dev", "test"]
     arguments += [f"{name}={value!r}" for name, value in values.items()]
-    inputs = {"vocabulary": task.vocabulary, "starts": task.starts, "extra_text": task.others}
+    inputs = {
+        "vocabulary": task.vocabulary,
+        "starts": task.starts,
+        "extra_text": task.others,
+        "word_factors": task.train.functions,
+    }
     arguments += [f"{name}={name}" for name, present in inputs.items() if present]
     if task.frontend:
         arguments.append("frontend=flmopt.load('model.npz').frontend")

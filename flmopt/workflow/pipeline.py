@@ -98,7 +98,7 @@ def run(
             tagger.write_lists(folder / "lists")
 
     pages = parts["test"].pages.tolist() if "test" in parts else None
-    writers = [keep_stages, reporter(command, pages)]
+    writers = [keep_stages, reporter(command, pages, options)]
     split = corpora["train"], corpora["dev"], corpora.get("test")
     return find_best(*split, output=output, frontend=frontend, writers=writers, **options)
 

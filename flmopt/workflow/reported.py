@@ -1,8 +1,8 @@
 """A search that also writes its report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from flmopt.arguments import checked_with
 from flmopt.corpus.given import TextLike
@@ -11,6 +11,7 @@ from flmopt.evolution.options import DEFAULTS, SearchOptions
 from flmopt.evolution.result import SearchResult
 from flmopt.evolution.search import find_best
 from flmopt.files import PathLike
+from flmopt.model.frontend import Frontend
 
 
 @checked_with(DEFAULTS)
@@ -22,6 +23,7 @@ def search(
     output: PathLike | None = None,
     command: str | None = None,
     pages: Sequence[int] | None = None,
+    frontend: Frontend | None = None,
     **options: Unpack[SearchOptions],
 ) -> SearchResult:
     """Find the model of `train` with the lowest perplexity on `dev`, and report it on `test`.
@@ -29,17 +31,18 @@ def search(
     The texts are taken as they are, whereas `run` cleans and tags them. The best backoff graph and
     the front of size against perplexity come with the model, unless `space` names one search.
     `flmopt search --help` explains the options. `word_factors` are functions of the word, by name.
+    `frontend` is that of the model whose run cleaned and tagged the texts, and the winner keeps it.
     Ctrl-C ends the search early, with the best model so far.
 
     With `output`, the run's folder is written. Its report shows `command`, and takes its interval
     over the test documents, or over `pages`, which gives each test sentence another document.
     """
-    writers = [reporter(command, pages)]
-    return find_best(*as_split(train, dev, test), output=output, writers=writers, **options)
+    split, writers = as_split(train, dev, test), [reporter(command, pages, options)]
+    return find_best(*split, output=output, frontend=frontend, writers=writers, **options)
 
 
 def reporter(
-    command: str | None, pages: Sequence[int] | None
+    command: str | None, pages: Sequence[int] | None, options: Mapping[str, Any]
 ) -> Callable[[SearchResult, Path], None]:
     def report(result: SearchResult, folder: Path) -> None:
         from flmopt.report.drawing import draw
