@@ -181,7 +181,5 @@ if __name__ == "__main__":
         flmopt.write_arpa(baseline, arpa := Path(folder, "baseline.arpa"))
         if "steps" in parts:
             steps(winner, baseline, arpa, dev, others)
-        # An <unk> that is impossible would make KenLM run words together to avoid a second one.
-        arpa.write_text(arpa.read_text("utf-8").replace("-99\t<unk>", "-5\t<unk>", 1), "utf-8")
         if parts != ["steps"]:
             searches(parts, run / "model.npz", arpa, dev, test)

@@ -3,7 +3,8 @@
 A step of a winner passes through about 15 kernels. Calling one from Python costs more than its
 arithmetic, because numba unpacks each of its arrays again. So a `Stage` lays out its tables once,
 and one kernel calls all stages by their addresses. Unlike a call by name, this cannot leave an old
-copy of another file's kernel in numba's disk cache.
+copy of another file's kernel in numba's disk cache. But other files' kernels do hold `Batch` and
+the rows named here, so delete the `__pycache__` folders after an edit to those.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -22,13 +23,13 @@ from flmopt.kernels import Floats, Ints, hold, kernel, unowned
 # step's history, and that of its target.
 ZEROS, PLACES, DOCUMENT_PLACES, STOPS, TARGETS, FIRST_FREE_ROW = range(6)
 FOREIGN = "This state is another model's. Begin with this model's `start()`."
-_BLOCK = 32  # steps that pass through the stages together, so that what they read stays cached
+_BLOCK = 64  # steps that pass through the stages together, so that what they read stays cached
 
 Calls = NDArray[np.int64]  # for each stage: where its code and its tables are, and its first row
 
 
 class Batch(NamedTuple):
-    """Steps as kernels see them. After an edit to its fields, delete the `__pycache__` folders."""
+    """Steps as kernels see them."""
 
     text: Ints  # a row for each token, with a column for each factor
     found: Ints  # what has been looked up, with a column for each step

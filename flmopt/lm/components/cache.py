@@ -63,7 +63,7 @@ class Cache(Component):
             if len(words := words[words >= 0]):
                 scores[words] = (
                     step.on(after.batch_to(words))[0]
-                    if isinstance(step, Program) and not self.reads_documents
+                    if isinstance(step, Program)
                     else scored(self.scorer, parameters, after.asking(words))
                 )
             return scores
