@@ -29,7 +29,7 @@ def checked(target: Target, defaults: Mapping[str, Any] | None = None) -> Target
         target.__init__ = checked(target.__init__)  # type: ignore[misc]
         return cast(Target, target)
     signature = _with_options(inspect.signature(target), defaults or {})
-    name = target.__qualname__.removesuffix(".__init__")
+    name = _name(target)
 
     @wraps(target)
     def call(*arguments: Any, **keywords: Any) -> Any:
@@ -47,10 +47,31 @@ def checked_with(defaults: Mapping[str, Any]) -> Callable[[Target], Target]:
     return lambda target: checked(target, defaults)
 
 
+def checked_on_failure(target: Target) -> Target:
+    """`checked` for what is called for each word or candidate. A call that works pays no check."""
+    if isinstance(target, type):
+        target.__init__ = checked_on_failure(target.__init__)  # type: ignore[misc]
+        return cast(Target, target)
+
+    @wraps(target)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return target(*arguments, **keywords)
+        except (AttributeError, TypeError, ValueError):
+            _check(_name(target), inspect.signature(target), arguments, keywords)
+            raise
+
+    return cast(Target, call)
+
+
 def described(value: object) -> str:
     """A value's type for a message, with the value if that is short."""
     simple = isinstance(value, str | bytes | Real | list | tuple | dict)
     return type(value).__name__ + (f" {reprlib.repr(value)}" if simple else "")
+
+
+def _name(function: Callable[..., Any]) -> str:
+    return function.__qualname__.removesuffix(".__init__")
 
 
 def _check(
@@ -79,7 +100,8 @@ def _check(
 
 def _plain(value: Any) -> Any:
     """A NumPy scalar, as a DataFrame gives it, becomes Python's own, which JSON can hold."""
-    return value.item() if type(value).__module__ == "numpy" and not value.ndim else value
+    is_scalar = type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0
+    return value.item() if is_scalar else value
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -105,7 +127,7 @@ def _fits(value: Any, hint: Any) -> bool:
 
 
 def _all_fit(values: Iterable[Any], hint: Any) -> bool:
-    return all(_fits(value, hint) for value in islice(values, _CHECKED_ITEMS))
+    return all(_fits(_plain(value), hint) for value in islice(values, _CHECKED_ITEMS))
 
 
 def _with_options(signature: Signature, defaults: Mapping[str, Any]) -> Signature:

@@ -1,4 +1,4 @@
-"""The HTML that a notebook shows for a result. Every cell is escaped, as it may be users' text."""
+"""How results show in a notebook. Every cell is escaped, since it may be users' text."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,10 @@ from html import escape
 MISSING = "–"
 SHOWN_ROWS = 10  # of a corpus or of its scores
 _LONGEST_CELL = 200  # characters
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def html_table(caption: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

@@ -65,6 +65,21 @@ def test_a_message_names_the_remedy(splits):
     assert flmopt.ngram(np.int64(2)) == flmopt.ngram(2)
 
 
+def test_a_wrong_step_raises_our_error(splits):
+    model, tagger = flmopt.train(flmopt.ngram(2), splits[0]), flmopt.Tagger()
+    for mistake in (
+        lambda: model.advance("w1b", model.start()),
+        lambda: model.advance(model.start(), ["w1b"]),
+        lambda: model.distribution([1, 2]),
+        lambda: tagger.tag([["a"]]),
+        lambda: tagger.step("a", tagger.start()),
+        lambda: flmopt.SentenceScorer(model).score(["a"]),
+        lambda: flmopt.Rules(unknown=True),
+    ):
+        with pytest.raises(flmopt.ArgumentError):
+            mistake()
+
+
 def test_help_shows_every_option_with_its_default():
     for call in (flmopt.search, flmopt.run):
         assert "order: int = 5" in pydoc.render_doc(call)
@@ -119,6 +134,7 @@ def test_scores_as_a_frame():
     assert frame["oov"].tolist() == frame["surprisal"].isna().tolist() == [0, 0, 0, 1, 0]
     assert 2 ** frame["surprisal"].mean() == pytest.approx(scores.ppl)
     assert model.score(frame).corpus.digest == scores.corpus.digest
+    assert flmopt.paired_change(scores, scores, where=frame["P"] == "N")[0] == 0
     spelt = model.score(text, open=True).to_frame()
     assert spelt["surprisal"].notna().all()
     assert spelt["oov"].equals(frame["oov"])

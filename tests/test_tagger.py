@@ -275,3 +275,15 @@ def test_accuracy_on_hinglid(data):
         for (_, language, _), label in zip(tagger.tag(words), labels, strict=True):
             right.append(language == {"HI": "Hnd", "EN": "Eng"}[label])
     assert sum(right) / len(right) > 0.9
+
+
+def test_a_pos_model_brings_its_languages(caplog):
+    words = [{"W": "Schule", "P": "NOUN"}, {"W": "gidiyorum", "P": "VERB"}]
+    model = flmopt.train_pos([words] * 20, languages="tr,de")
+    tagger = Tagger(pos_model=model)
+    assert {language.code for language in tagger.languages} == {"tr", "de"}
+    assert [tags[0] for tags in tagger.tag("Schule gidiyorum")] == ["NOUN", "VERB"]
+    Tagger(pos_model=model, languages="hi,en")
+    assert "tags no word" in caplog.text
+    english = flmopt.train_pos([words] * 20, languages="en")
+    assert Tagger(pos_model=english).languages == Tagger().languages

@@ -123,6 +123,20 @@ def test_it_survives_interpolation_and_export(tmp_path):
     assert (tmp_path / "own.arpa").read_bytes() == (tmp_path / "column.arpa").read_bytes()
 
 
+def test_it_keeps_to_a_size_cap_with_extra_text():
+    options = {"generations": 0, "jobs": 1, "factors": "W", "order": 2, "space": "full"}
+    extra = sentences(3, 100)
+    found = flmopt.search(TRAIN, DEV, word_factors=OWN, extra_text=extra, max_size=0.012, **options)
+    assert "LEN" in found.model.spec.factors
+    assert found.model.megabytes <= 0.012
+
+
+def test_rescoring_gives_unseen_words_their_values():
+    guesses = [flmopt.Hypothesis(["zzzz", f"{size}xxxxxxxx"]) for size in range(3, 8)]
+    model, nbest = flmopt.train(SPEC, TRAIN, word_factors=OWN), flmopt.Nbest({"u": guesses})
+    assert flmopt.Rescorer(model, nbest).best(flmopt.Weights()) == {"u": ["zzzz", "4xxxxxxxx"]}
+
+
 def test_the_study_has_its_row():
     options = {"evaluations": 8, "seeds": 1, "default_search": False, "jobs": 1}
     study = flmopt.ablate(TRAIN, DEV, TEST, factors="W", word_factors=OWN, **options)

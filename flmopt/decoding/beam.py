@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from flmopt.arguments import checked
+from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
 from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
 from flmopt.model.base import LanguageModel
@@ -102,10 +102,12 @@ class SentenceScorer:
         self._model, self._open = model, open
         self._inside = model.state_after(NOTHING_KNOWN)
 
+    @checked_on_failure
     def score(self, sentence: str, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, after `<s>` and with `</s>` if these are set."""
         return sum(self._logprobs(sentence, bos, eos), 0.0)
 
+    @checked_on_failure
     def perplexity(self, sentence: str) -> float:
         return float(10 ** (-self.score(sentence) / (len(sentence.split()) + 1)))
 

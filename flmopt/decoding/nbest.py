@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from flmopt.arguments import checked
 from flmopt.corpus.corpus import BEGIN, END
+from flmopt.display import counted
 from flmopt.errors import FlmoptError
 
 # What SRILM, Kaldi and HTK write for a pause, a sentence's edge or no word at all.
@@ -26,7 +28,8 @@ class Hypothesis(NamedTuple):
 Lists = dict[str, list[Hypothesis]]
 
 
-@dataclass(frozen=True)
+@checked
+@dataclass(frozen=True, repr=False)
 class Nbest:
     """Each utterance's hypotheses, the first pass's best first.
 
@@ -42,3 +45,7 @@ class Nbest:
     @classmethod
     def of(cls, lists: Lists) -> "Nbest":
         return cls(lists, any(h.first_pass for listed in lists.values() for h in listed))
+
+    def __repr__(self) -> str:
+        longest = max(map(len, self.lists.values()), default=0)
+        return f"<Nbest of {counted(len(self.lists), 'list')}, the longest with {longest:,}>"

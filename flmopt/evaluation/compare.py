@@ -1,6 +1,6 @@
 """Whether one model's perplexity differs from another's by more than noise."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +23,18 @@ def paired_change(
     pages: Pages = None,
     seed: int = 0,
     *,
-    where: NDArray[np.bool_] | None = None,
+    where: Collection[bool | np.bool_] | None = None,
 ) -> Change:
     """The relative change in perplexity from `base` to `other`: -0.1 is 10% lower.
 
     The interval comes from resampling `pages`, which by default are the corpus's documents. With
     fewer than two it resamples the sentences, and its ends are NaN for a single sentence.
-    `where` picks among the words and sentence ends.
+    `where` picks among the words and sentence ends, which are the rows of `to_frame`.
     """
     require_comparable(base, other)
-    scored = ~np.isnan(base.logprobs) & (True if where is None else where)
+    if where is not None and len(where) != len(base.logprobs):
+        raise CorpusError(f"Give `where` a truth value for each of {len(base.logprobs):,} tokens.")
+    scored = ~np.isnan(base.logprobs) & (True if where is None else np.asarray(where, bool))
     units = np.repeat(_units(base.corpus, pages), base.corpus.lengths + 1)[scored]
     units = np.unique(units, return_inverse=True)[1]
     with np.errstate(invalid="ignore", over="ignore"):  # an unsmoothed model has zeros

@@ -14,7 +14,7 @@ from flmopt.arguments import checked
 from flmopt.bootstrap import ratio_interval
 from flmopt.corpus.given import TextLike, opened, paths_in, tokens_of
 from flmopt.corpus.make import make_corpus
-from flmopt.display import html_table
+from flmopt.display import counted, html_table
 from flmopt.errors import CorpusError
 from flmopt.evaluation.transcripts import read_paired, read_transcripts
 
@@ -80,8 +80,8 @@ class ErrorRate:
         }
 
     def __repr__(self) -> str:
-        errors, length = self.errors.sum(), self.lengths.sum()
-        return f"<ErrorRate {self.rate:.2f}%: {errors:,} errors in {length:,} symbols>"
+        errors, length = counted(int(self.errors.sum()), "error"), int(self.lengths.sum())
+        return f"<ErrorRate {self.rate:.2f}%: {errors} in {counted(length, 'symbol')}>"
 
     def _repr_html_(self) -> str:
         header = [name.replace("_", " ").capitalize() for name in ("utterances", *_COUNTS)]
@@ -108,6 +108,9 @@ class ErrorRate:
 
         An insertion counts against the reference symbol before it, or else the one after it.
         """
+        for key, symbols in self.references.items():
+            if key not in languages or len(languages[key]) < len(symbols):
+                raise CorpusError(f"The utterance '{key}' needs a label for each of its symbols.")
         tallies: defaultdict[str, Counter[int]] = defaultdict(Counter)
         for key, pairs in self.alignments():
             labels, position = languages[key] or ["(empty)"], 0

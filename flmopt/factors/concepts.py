@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flmopt.arguments import checked
+from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import Column, Corpus
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
@@ -72,6 +72,7 @@ class Concepts:
         marked = any(symbol.endswith(BOUNDARY) for line in lines for symbol in line)
         return self.converted(partial(Syllabifier(pronunciations).split, boundaries=marked))
 
+    @checked_on_failure
     def apply(self, symbols: str | Sequence[str]) -> list[str]:
         """From left to right, replace the longest phrase that starts here with its class."""
         symbols = symbols.split() if isinstance(symbols, str) else symbols

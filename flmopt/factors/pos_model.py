@@ -92,6 +92,11 @@ class PosModel:
                     raise ValueError(f"a weight is {weight}")
                 self.matrix[row, columns[tag]] = weight
 
+    def __repr__(self) -> str:
+        return (
+            f"<PosModel of {len(self.tags)} tags, for {', '.join(self.languages) or 'all words'}>"
+        )
+
     @classmethod
     def fit(
         cls, sentences: Iterable[tuple[Sequence[Clue], Sequence[str]]], languages: Iterable[str]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import regex
 
-from flmopt.arguments import checked
+from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import NULL, WORD, Column, Corpus
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
@@ -74,6 +74,7 @@ class Syllabifier:
             self._readings[word] = self._read(word)
         return self._readings[word]
 
+    @checked_on_failure
     def split(self, words: str | Iterable[str], boundaries: bool = False) -> list[str]:
         """The syllables of a sentence. With `boundaries`, each word's last one ends in `#`."""
         syllables: list[str] = []

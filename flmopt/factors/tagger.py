@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flmopt.arguments import checked
+from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import WORD, Column, Corpus
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
@@ -131,6 +131,7 @@ class Tagger:
     def write_lists(self, folder: PathLike) -> None:
         write_lists(self.lists, folder)
 
+    @checked_on_failure
     def tag(self, sentence: str | Sequence[str]) -> list[Tags]:
         """(P, L, C) for each token."""
         words = sentence.split() if isinstance(sentence, str) else sentence
@@ -140,6 +141,7 @@ class Tagger:
         """The state at the start of a sentence."""
         return _START
 
+    @checked_on_failure
     def step(self, state: TaggerState, word: str) -> tuple[Tags, TaggerState]:
         """The tags that `tag` gives the next token of a sentence, and the state after it."""
         (tags,), (inside, leaning, last_word, history, clue_leaning) = self._advance(state, (word,))

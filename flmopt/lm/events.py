@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flmopt.arguments import checked_on_failure
 from flmopt.corpus.corpus import BEGIN, END, NULL, UNKNOWN, Corpus
 from flmopt.kernels import Ints, kernel
 
@@ -37,6 +38,7 @@ class Parent(NamedTuple):
         return self.factor if is_mark else f"{self.factor}({-self.lag})"
 
 
+@checked_on_failure
 @dataclass(frozen=True)
 class Rules:
     """How text becomes events. The defaults are those of SRILM with `-nonull`."""

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import flmopt.lm.components  # noqa: F401  (registers the kinds that a file may name)
+from flmopt.arguments import checked_on_failure
 from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.errors import SpecError
 from flmopt.factors.derived import Recipe
@@ -38,6 +39,7 @@ _BATCH = 50_000  # events that are scored at a time
 
 
 @register
+@checked_on_failure
 @dataclass(frozen=True, repr=False)
 class Mixture(ModelSpec):
     """`parameters` holds those of each part in turn, then the mixer's."""

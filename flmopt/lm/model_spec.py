@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import TRAIN
-from flmopt.display import html_folded
+from flmopt.display import counted, html_folded
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
 from flmopt.lm.component import Component, Member
@@ -89,8 +89,8 @@ class ModelSpec(Component):
     def from_json(cls, data: Any) -> tuple[Self, list[float]]: ...
 
     def __repr__(self) -> str:
-        parts = f"{len(self.components)} parts over " if len(self.components) > 1 else ""
-        return f"<{type(self).__name__} of {self.child}: {parts}{', '.join(self.factors)}>"
+        parts = counted(len(self.components), "part")
+        return f"<{type(self).__name__} of {parts}, over {', '.join(self.factors)}>"
 
     def _repr_html_(self) -> str:
         return html_folded(repr(self)[1:-1], "\n".join(self.describe()))

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from flmopt.arguments import checked
+from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import END, WORD, Column, Token
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
@@ -147,6 +147,7 @@ class LanguageModel(ABC):
         """The state at the start of a document."""
         return State(self.frontend.start())
 
+    @checked_on_failure
     def advance(
         self, state: State, word: str | Token, *, open: bool = False
     ) -> tuple[float, State]:
@@ -157,6 +158,7 @@ class LanguageModel(ABC):
         read = self._reader.read_word(state.tagger, word)
         return self.stepping.advance(state, read, self.open_vocabulary if open else None)
 
+    @checked_on_failure
     def advance_many(
         self, states: Sequence[State], words: Sequence[str | Token], *, open: bool = False
     ) -> tuple[Floats, list[State]]:
@@ -174,6 +176,7 @@ class LanguageModel(ABC):
         """
         return state.tagger, self._reader.latest(state, words), hash(state.earlier)
 
+    @checked_on_failure
     def distribution(self, history: History = (), current: Token | None = None) -> Floats:
         """The probability of each value of `vocabulary`, after a state or a sentence's start.
 
@@ -218,6 +221,7 @@ class LanguageModel(ABC):
                 "child W and no parent at lag 0."
             )
 
+    @checked_on_failure
     def state_after(self, history: History, state: State | None = None) -> State:
         """The state that some tokens lead to, by default from the start. They are not scored."""
         if isinstance(history, State):

@@ -8,7 +8,7 @@ from pathlib import Path
 import flmopt.model.inner_model  # noqa: F401  (registers a kind that a file may name)
 from flmopt.arguments import checked
 from flmopt.corpus.word_factors import WordFactors
-from flmopt.errors import SpecError
+from flmopt.errors import ModelError, SpecError
 from flmopt.files import PathLike
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.model import storage
@@ -66,7 +66,7 @@ def as_subject(
     """A spec or a model, whichever its file holds."""
     if isinstance(given, ModelSpec | LanguageModel):
         return given
-    is_model = Path(given, MODEL).is_file() or is_archive(given) or is_arpa(given)
+    is_model = Path(given).is_dir() or is_archive(given) or is_arpa(given)
     return read(given) if is_model else read_spec(given)
 
 
@@ -83,7 +83,10 @@ def as_specs(specs: SpecLike | Iterable[SpecLike]) -> list[ModelSpec]:
 
 def read_model(path: PathLike, unk: bool = False) -> LanguageModel:
     """`load`, without a word on the model's own factors."""
-    path = Path(path, MODEL) if Path(path, MODEL).is_file() else path
+    if Path(path).is_dir():
+        path = Path(path, MODEL)
+    elif Path(path).suffix in (".flm", ".json") and not is_archive(path):
+        raise ModelError(f"{path}: a spec has no counts. Train it, or give the run's {MODEL}.")
     if not is_archive(path) and is_arpa(path):
         return read_arpa(path, unk)
     with opened(path) as archive:

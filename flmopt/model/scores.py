@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from flmopt.arguments import checked
 from flmopt.corpus.corpus import END, NULL, Corpus
-from flmopt.display import SHOWN_ROWS, html_note, html_table
+from flmopt.display import SHOWN_ROWS, counted, html_note, html_table
 from flmopt.kernels import Floats
 
 if TYPE_CHECKING:  # pandas loads slowly
@@ -126,10 +126,9 @@ class Scores:
         )
 
     def __repr__(self) -> str:
-        return (
-            f"<Scores of {self.corpus.name}: perplexity {self.ppl:,.2f}, {len(self.corpus):,} "
-            f"sentences, {self.corpus.words:,} words, {self.oovs:,} OOVs>"
-        )
+        sizes = {"sentence": len(self.corpus), "word": self.corpus.words, "OOV": self.oovs}
+        counts = ", ".join(counted(size, noun) for noun, size in sizes.items())
+        return f"<Scores of {self.corpus.name}: perplexity {self.ppl:,.2f}, {counts}>"
 
     def _repr_html_(self) -> str:
         first = self.corpus.select(np.arange(len(self.corpus)) < SHOWN_ROWS, self.corpus.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 from flmopt.arguments import checked
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
+from flmopt.display import counted
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, write_bytes
 from flmopt.lm import wording
@@ -70,7 +71,7 @@ class Drawing:
         write_bytes(path, [content if isinstance(content, bytes) else content.encode()])
 
     def __repr__(self) -> str:
-        return f"<Drawing of {len(list(_panels(self.sections)))} parts>"
+        return f"<Drawing of {counted(len(list(_panels(self.sections))), 'part')}>"
 
     def _repr_svg_(self) -> str:
         return self.svg

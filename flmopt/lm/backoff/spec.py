@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from flmopt.arguments import checked
+from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import TRAIN, WORD
+from flmopt.display import counted
+from flmopt.errors import SpecError
 from flmopt.kernels import Floats
 from flmopt.lm import wording
 from flmopt.lm.backoff import combine, solver
@@ -27,6 +29,7 @@ from flmopt.lm.steps import Stepper
 
 
 @register
+@checked_on_failure
 @dataclass(frozen=True, repr=False)
 class Spec(Structure, ModelSpec):
     """A backoff graph over sets of parents, with a discount at each node."""
@@ -37,7 +40,9 @@ class Spec(Structure, ModelSpec):
 
     text: str = TRAIN
 
-    __repr__ = ModelSpec.__repr__
+    def __repr__(self) -> str:
+        given = f" given {', '.join(map(str, self.parents))}" if self.parents else ""
+        return f"<Spec of {self.child}{given}: {counted(len(self.nodes), 'node')}>"
 
     def _table(self, node: Node) -> Table:
         return super()._table(node).of_text(self.text)
@@ -126,6 +131,8 @@ class Spec(Structure, ModelSpec):
 @checked
 def ngram(order: int, discount: str = "kndiscount", child: str = WORD) -> Spec:
     """An interpolated n-gram with one <s> and no cutoffs. By default, the baseline."""
+    if order < 1:
+        raise SpecError("The order of an n-gram must be 1 or more.")
     nodes = tuple(
         Node((1 << n) - 1, 1 << n >> 1, discount, interpolate=True) for n in reversed(range(order))
     )
