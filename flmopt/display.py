@@ -9,10 +9,6 @@ SHOWN_ROWS = 10  # of a corpus or of its scores
 _LONGEST_CELL = 200  # characters
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def html_table(caption: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """Words are set on the left and numbers on the right."""
     names = "".join(f"<th>{escape(name)}</th>" for name in header)

@@ -137,6 +137,14 @@ def test_rescoring_gives_unseen_words_their_values():
     assert flmopt.Rescorer(model, nbest).best(flmopt.Weights()) == {"u": ["zzzz", "4xxxxxxxx"]}
 
 
+def test_a_mixture_with_a_network_keeps_it():
+    pytest.importorskip("torch")
+    counted = flmopt.train(SPEC, TRAIN, word_factors=OWN)
+    network = flmopt.train_network(TRAIN, DEV, like=counted, factors="W", epochs=1, size=8)
+    mixed = flmopt.interpolate(network, counted, DEV)
+    assert mixed.perplexity(DEV) <= 1.01 * counted.perplexity(DEV)
+
+
 def test_the_study_has_its_row():
     options = {"evaluations": 8, "seeds": 1, "default_search": False, "jobs": 1}
     study = flmopt.ablate(TRAIN, DEV, TEST, factors="W", word_factors=OWN, **options)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from flmopt.arguments import checked
 from flmopt.corpus.corpus import BEGIN, END
-from flmopt.display import counted
 from flmopt.errors import FlmoptError
+from flmopt.lm.wording import counted
 
 # What SRILM, Kaldi and HTK write for a pause, a sentence's edge or no word at all.
 NOT_WORDS = frozenset(

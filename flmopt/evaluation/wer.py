@@ -14,9 +14,10 @@ from flmopt.arguments import checked
 from flmopt.bootstrap import ratio_interval
 from flmopt.corpus.given import TextLike, opened, paths_in, tokens_of
 from flmopt.corpus.make import make_corpus
-from flmopt.display import counted, html_table
+from flmopt.display import html_table
 from flmopt.errors import CorpusError
 from flmopt.evaluation.transcripts import read_paired, read_transcripts
+from flmopt.lm.wording import counted
 
 GAP = ""  # the other side of an insertion or a deletion; no symbol is empty
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import TRAIN
-from flmopt.display import counted, html_folded
+from flmopt.display import html_folded
 from flmopt.factors.derived import Recipe
 from flmopt.kernels import Floats
 from flmopt.lm.component import Component, Member
@@ -18,6 +18,7 @@ from flmopt.lm.panels import Section
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
 from flmopt.lm.tuning import Scorer, constant
+from flmopt.lm.wording import counted
 
 
 class ModelSpec(Component):

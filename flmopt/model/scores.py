@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from flmopt.arguments import checked
 from flmopt.corpus.corpus import END, NULL, Corpus
-from flmopt.display import SHOWN_ROWS, counted, html_note, html_table
+from flmopt.display import SHOWN_ROWS, html_note, html_table
 from flmopt.kernels import Floats
+from flmopt.lm.wording import counted
 
 if TYPE_CHECKING:  # pandas loads slowly
     import pandas as pd

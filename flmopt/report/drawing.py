@@ -7,13 +7,13 @@ from pathlib import Path
 from flmopt.arguments import checked
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
-from flmopt.display import counted
 from flmopt.errors import ModelError
 from flmopt.files import PathLike, write_bytes
 from flmopt.lm import wording
 from flmopt.lm.mixture import Mixture
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.panels import Panel, Section
+from flmopt.lm.wording import counted
 from flmopt.model.loading import ModelLike, as_subject
 from flmopt.model.mean_weights import with_mean_weights
 from flmopt.model.model import Model

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import TRAIN, WORD
-from flmopt.display import counted
 from flmopt.errors import SpecError
 from flmopt.kernels import Floats
 from flmopt.lm import wording
@@ -26,6 +25,7 @@ from flmopt.lm.panels import Box, Panel, Section, graph_panel
 from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler
 from flmopt.lm.steps import Stepper
+from flmopt.lm.wording import counted
 
 
 @register
