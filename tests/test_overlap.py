@@ -115,7 +115,7 @@ def test_a_test_text_that_is_not_new_gets_no_claim(cli, write, tmp_path, test, s
     options = [f"--{name}={write(chr(10).join(text), name)}" for name, text in texts.items()]
     table = cli("search", *options, "-o", tmp_path / "r", "--generations=0", "--first-models=1")
     assert table.index("no evidence of a gain") < table.index("Perplexity")
-    assert table.split("\nChange")[1].split()[1] == "overlap"
+    assert table.split("\nBest model")[1].split()[2] == "overlap"
     page = (tmp_path / "r/report.html").read_text("utf-8")
     assert "overlap" in page.split("<h1>")[1].split("</h1>")[0]
     assert "beyond noise" not in page
