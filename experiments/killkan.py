@@ -231,11 +231,10 @@ def with_kenlm(model, folder):
 
 
 def with_adapter(model, remembers=False):
-    def build(doubt, **weights):
+    def build(**weights):
         decoder = flmopt.pyctcdecode_decoder(model, LABELS)
         decoder.reset_params(**weights)
-        decoder._language_model.doubt = doubt
-        return decoder, decoder._language_model if remembers else None
+        return decoder, decoder.language_model if remembers else None
 
     plain = PyctcdecodeLM(model, LABELS)
     names = "alpha", "beta", "unk_score_offset", "doubt"

@@ -50,7 +50,8 @@ def bulk(model, text):
 def test_pyctcdecode_ranks_by_the_models_own_score(model, heard, text):
     pytest.importorskip("pyctcdecode")
     decoder = flmopt.pyctcdecode_decoder(model, LABELS)
-    decoder.reset_params(alpha=0.3, beta=1.0)
+    decoder.reset_params(alpha=0.3, beta=1.0, doubt=6.0)
+    assert decoder.language_model.doubt == 6.0
     found, _, _, acoustic, total = decoder.decode_beams(emissions(heard))[0]
     assert found == text
     assert total - acoustic == pytest.approx(0.3 * math.log(10) * bulk(model, text.lower()) + 3)
@@ -59,7 +60,7 @@ def test_pyctcdecode_ranks_by_the_models_own_score(model, heard, text):
 def test_batches_do_not_change_what_pyctcdecode_finds(model):
     pyctcdecode = pytest.importorskip("pyctcdecode")
     decoder, scores = flmopt.pyctcdecode_decoder(model, LABELS), emissions("?AT ?AT ?ELT SAT")
-    plain = pyctcdecode.BeamSearchDecoderCTC(decoder._alphabet, decoder._language_model)
+    plain = pyctcdecode.BeamSearchDecoderCTC(decoder._alphabet, decoder.language_model)
     expected = {beam[0]: beam[-1] for beam in plain.decode_beams(scores)}
     assert len(expected) > 3
     assert {beam[0]: beam[-1] for beam in decoder.decode_beams(scores)} == pytest.approx(expected)

@@ -15,6 +15,7 @@ from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.state import State
 
 _LN_10 = math.log(10)
+_ALPHA, _BETA = 0.7, 1.5  # between the best values for real and for synthetic dev speech
 _ORDER = 5  # with `prune_history`, pyctcdecode merges beams that end in the same four words
 _KEPT_PREFIXES = 1 << 17
 _LEAST_BATCH = 4  # fewer steps are faster one by one
@@ -38,10 +39,14 @@ class PyctcdecodeLM(BeamModel):
     """
 
     order = _ORDER
-    doubt = 8.0  # charged while a word is outside the vocabulary. It prunes, and is in no total.
+    doubt = 4.0  # charged while a word is outside the vocabulary. It prunes, and is in no total.
 
     def __init__(
-        self, model: LanguageModel, labels: Sequence[str], alpha: float = 0.5, beta: float = 1.5
+        self,
+        model: LanguageModel,
+        labels: Sequence[str],
+        alpha: float = _ALPHA,
+        beta: float = _BETA,
     ) -> None:
         super().__init__(model, labels)
         self.alpha, self.beta, self.unk_score_offset, self.score_boundary = alpha, beta, 0.0, True
@@ -88,7 +93,7 @@ class PyctcdecodeLM(BeamModel):
         return self.alpha * _LN_10 * logprob + self.beta
 
     def reset_params(self, **parameters: Any) -> None:
-        for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
+        for name in ("alpha", "beta", "unk_score_offset", "score_boundary", "doubt"):
             if parameters.get(name) is not None:
                 setattr(self, name, parameters[name])
 
@@ -108,7 +113,7 @@ class PyctcdecodeLM(BeamModel):
 
 @checked
 def pyctcdecode_decoder(
-    model: ModelLike, labels: Sequence[str], alpha: float = 0.5, beta: float = 1.5
+    model: ModelLike, labels: Sequence[str], alpha: float = _ALPHA, beta: float = _BETA
 ) -> Any:
     """What `pyctcdecode.build_ctcdecoder` gives, with a flmopt model in the place of KenLM."""
     try:

@@ -12,6 +12,15 @@ class BatchingDecoder(BeamSearchDecoderCTC):  # type: ignore[misc]
     def __init__(self, labels: Sequence[str], language_model: Any) -> None:
         super().__init__(Alphabet.build_alphabet(list(labels)), language_model)
 
+    @property
+    def language_model(self) -> Any:
+        """The `PyctcdecodeLM`, for its `remember` and `forget`."""
+        return self._language_model
+
+    def reset_params(self, *, doubt: float | None = None, **others: Any) -> None:
+        super().reset_params(**others)
+        self._language_model.reset_params(doubt=doubt)
+
     def _get_lm_beams(
         self, beams: Any, hotwords: Any, scored: Any, *rest: Any, **named: Any
     ) -> Any:
