@@ -225,7 +225,7 @@ def test_the_first_pass_keeps_the_weight_that_ordered_its_lists(model):
 
 
 def test_weights_come_back_from_their_file(tmp_path):
-    weights, stored = flmopt.Weights(*range(1, 14), {"uh": 0.5, "हाँ": -1}), Path(__file__).parent
+    weights, stored = flmopt.Weights(*range(1, 13), {"uh": 0.5, "हाँ": -1}), Path(__file__).parent
     weights.save(tmp_path / "weights.json")
     assert flmopt.Weights.read(tmp_path / "weights.json") == weights
     assert flmopt.Weights.read(stored / "stored/weights-3.json") == weights
@@ -252,16 +252,17 @@ def test_lists_without_any_word(model):
     assert rescorer.best(rescorer.tune({"u0": ["a"]})) == {"u0": []}
 
 
-def test_the_later_words_are_the_first_pass_s_best_in_the_same_document(model):
-    utterances = [("b zorg", -1), ("b zork", -1.1)], [("zorg", -1)], [("a zork", -1), ("zorg", -90)]
-    weights = flmopt.Weights(1.0, later_weight=1.0)
-    for documents, expected in (("xyz", "zorg"), ("xxy", "zorg"), ("xyx", "zork")):
-        lists = lists_of(
-            *utterances, documents=dict(zip(("u0", "u1", "u2"), documents, strict=True))
-        )
-        rescorer = flmopt.Rescorer(flmopt.load(model), lists)
-        assert rescorer.best(weights)["u0"] == ["b", expected]
-        assert not rescorer._all.column("later")[2:].any()
+def test_no_later_utterance_changes_a_choice_under_tuned_weights(model):
+    def rescorer(last):
+        utterances = [("b zorg", -1), ("b zork", -1.1)], [(last, -1), ("a", -3)]
+        lists = lists_of(*utterances, documents={"u0": "x", "u1": "x"})
+        return flmopt.Rescorer(flmopt.load(model), lists)
+
+    tuning = rescorer("a zork")
+    weights = tuning.tune({"u0": ["b", "zork"], "u1": ["a", "zork"]})
+    other = rescorer("a zorg")
+    assert tuning.best(weights)["u0"] == other.best(weights)["u0"] == ["b", "zork"]
+    assert (tuning._all.features[:2] == other._all.features[:2]).all()
 
 
 def test_tuning_learns_a_recogniser_s_habit_in_any_case_and_punctuation():

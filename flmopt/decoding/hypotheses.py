@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Column, Corpus
-from flmopt.decoding.later_words import later_probabilities
 from flmopt.decoding.text import ModelForms
 from flmopt.kernels import Floats
 from flmopt.lm.events import END_NUMBER, Events
@@ -28,13 +27,10 @@ _LEAST = 1e-300  # probability. An unsmoothed model has zeros, and sums must sta
 class Hypotheses:
     """Sentences in lists: list i has the sentences `bounds[i]:bounds[i + 1]`. Logs are natural.
 
-    `documents` has a number for each list. A list's history is the earlier sentences of its
-    document, by their numbers.
+    A list's history is the earlier sentences of its document, by their numbers.
     """
 
-    def __init__(
-        self, model: LanguageModel, sentences: Corpus, bounds: Indices, documents: Indices
-    ) -> None:
+    def __init__(self, model: LanguageModel, sentences: Corpus, bounds: Indices) -> None:
         self._model, self._bounds = model, bounds
         unigrams = np.maximum(model.distribution_once([{}, {}]), _LEAST)
         forms = ModelForms(model, unigrams, sentences.columns[WORD].values)
@@ -48,16 +44,12 @@ class Hypotheses:
         self._logprobs = np.zeros(len(self._sources))
         # A token of which the model's form keeps nothing costs as much as a word drawn at random.
         self._lost = -math.log(len(unigrams)) * lost
-        lists = np.arange(len(documents)).repeat(np.diff(bounds))
-        words, firsts = corpus.lengths + lost, bounds[lists]
+        words, firsts = corpus.lengths + lost, bounds[:-1].repeat(np.diff(bounds))
         self.fixed = {
             "word": words,
             "shortening": np.maximum(words[firsts] - words, 0),
             **self._word_features(unigrams),
         }
-        is_best = (firsts == np.arange(len(lists))).repeat(self._sizes)
-        lists = lists.repeat(self._sizes)
-        self._later = later_probabilities(self._words.ids, lists, documents[lists], is_best)
 
     def features(self, lists: Indices, histories: Sequence[Indices]) -> dict[str, Floats]:
         """The features that the model gives to the sentences of these lists."""
@@ -69,12 +61,9 @@ class Hypotheses:
         positions = self._positions(sentences)
         logprobs = self._logprobs[self._sources[positions]]
         totals = self._totals(logprobs, sentences) + self._lost[sentences]
-        with np.errstate(divide="ignore"):
-            gains = np.logaddexp(np.log(self._later[positions]) - logprobs, 0)
         return {
             "model": totals,
             "mean": totals / (self.fixed["word"][sentences] + 1),
-            "later": self._totals(gains, sentences),
             "rare": self._totals(np.minimum(logprobs - RARE, 0), sentences),
         }
 

@@ -56,8 +56,7 @@ class Rescorer:
         _refuse_word_ids(corpus, model)
         self._words = list(corpus.sentences())
         self._order, self._places = _by_document(nbest)
-        documents = np.cumsum(self._places == 0)[np.argsort(self._order)]
-        self._hypotheses = Hypotheses(model, corpus, self._bounds, documents)
+        self._hypotheses = Hypotheses(model, corpus, self._bounds)
         self._spoken = SpokenWords(corpus, self._bounds)
         self._reads_context = model.reads_documents and self._places.any()
         self._choices: dict[Weights, Indices] = {}

@@ -13,11 +13,11 @@ from flmopt.kernels import Floats
 FORMAT, VERSION = "flmopt-weights", 3
 CORRECTIONS = (
     *("unigram", "spelling", "unknown", "repeat", "rare", "character"),
-    *("shortening", "mean", "later", "consensus"),
+    *("shortening", "mean", "consensus"),
 )
 FEATURES = ("acoustic", "model", "first_pass", "word", *CORRECTIONS)
 
-_NUMBERS = {1: 3, 2: 9, VERSION: 13}  # how many of the first fields a file of each version has
+_NUMBERS = {1: 3, 2: 9, VERSION: 12}  # how many of the first fields a file of each version has
 _LARGEST = 1e100
 
 
@@ -41,7 +41,6 @@ class Weights:
     character_weight: float = 0.0  # the number of its characters
     shortening_weight: float = 0.0  # how many words fewer it has than the first pass's best
     mean_weight: float = 0.0  # `model` divided by the number of its words and its end
-    later_weight: float = 0.0  # what a cache of the document's later words adds to `model`
     consensus_weight: float = 0.0  # how well its words agree with those of its rivals
     word_weights: Mapping[str, float] = field(default_factory=dict, hash=False, repr=False)
 
