@@ -97,7 +97,7 @@ def test_a_full_disk_leaves_a_finished_run_as_it_was(cli, files, tmp_path):
         assert ended.returncode == 1
         assert ended.stderr.splitlines()[-1].startswith(f"Error: {tmp_path / 'run'}")
         assert contents(tmp_path / "run") | {journal: b""} == before | {journal: b""}
-    assert "--generations 1 repeats" in cli(*options, "--generations=1", "--resume")
+    assert "--generations 1\n" in cli(*options, "--generations=1", "--resume")
 
 
 def test_files_written_together_appear_together(write):

@@ -59,6 +59,12 @@ def test_the_search_uses_it_and_it_applies_to_new_text(run):
     assert result.model.score("zzz qqqq").to_frame()["LEN"].tolist()[:2] == ["3", "4"]
 
 
+def test_the_report_says_where_its_values_come_from(run):
+    page = (run[1] / "report.html").read_text("utf-8")
+    assert "LEN were computed from the word" in page
+    assert "s tagger" not in page
+
+
 def test_a_saved_model_has_the_values_and_takes_the_function_again(run, caplog):
     result, folder, _ = run
     bare = flmopt.load(folder)

@@ -143,10 +143,18 @@ class Evolution(Generic[Genome]):
         return genomes, outcomes
 
     def _breed(self, count: int) -> list[Genome]:
+        """Where every neighbour of the parents has been met, the offspring mutate further."""
         genomes: list[Genome] = []
         for _ in range(_ATTEMPTS):
             if len(genomes) < count:
                 genomes += self._unseen(self._offspring(count - len(genomes)))
+        if genomes or self.settings.strategy == "random":
+            return genomes
+        farther = self._offspring(count)
+        for _ in range(_ATTEMPTS):
+            farther = list(map(self.space.mutate, farther))
+            if genomes := list(self._unseen(farther)):
+                break
         return genomes
 
     def _offspring(self, count: int) -> list[Genome]:

@@ -78,17 +78,18 @@ class SrilmSpace:
         self.generations, self.quick_generations = _budgets(task.train.words, len(dev))
 
     def initial(self) -> list[Spec]:
-        """The user's specs, n-grams of each order, fans of parallel paths, and random graphs.
+        """The user's specs, n-grams, a chain with tags, fans of parallel paths, and random graphs.
 
         Witten-Bell never needs a fallback, so some candidate is valid on any corpus.
         """
         settings, operators = self._task.settings, self._operators
         words = [parent for parent in self._pool if parent.factor == settings.child]
-        headers = [words[:n] for n in range(len(words) + 1)]
+        wide = self._fan_headers(words)
+        headers = [*(words[:n] for n in range(len(words) + 1)), wide[-1]]
         first, *others = settings.discounts or ("kndiscount", "wbdiscount")
         discounts = first, *others, settings.default_discount or first
         chains = [operators.chain(h, d) for d in dict.fromkeys(discounts) for h in headers]
-        fans = [untuned(operators.fan(header)) for header in self._fan_headers(words)]
+        fans = [untuned(operators.fan(header)) for header in wide]
         wanted = (settings.population or 0) - len(chains) - len(fans)
         drawn = [self.draw() for _ in range(max(wanted, _FIRST_DRAWS))]
         return self._starts + chains + fans + drawn

@@ -70,7 +70,10 @@ def _about_factors(result: SearchResult) -> Iterator[str]:
         yield "This model reads no earlier token, so its only context is the empty one."
     own = sorted((x for x in spec.factors if "." not in x), key=lambda x: (x != WORD, x))
     yield f"The model uses {listed(map(_named, own))}."
-    if tags := [factor for factor in own if factor != WORD]:
+    functions = result.task.train.functions
+    if computed := [factor for factor in own if factor in functions]:
+        yield f"The values of {listed(computed)} were computed from the word by our own function."
+    if tags := [factor for factor in own if factor != WORD and factor not in functions]:
         tagger = model.frontend.tagger
         source = "were assigned by flmopt's tagger" if tagger else "were given with the text"
         yield f"The values of {listed(tags)} {source}."

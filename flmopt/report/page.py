@@ -90,7 +90,7 @@ def _analysis(result: SearchResult, pages: Pages) -> dict[str, Any]:
         "uncopied": _without_copies(result, pages),
         "reliances": reliances(model, scores["dev"].best),
         "supplied": result.summary["best"]["supplied_factors"],
-        "derived": GROUPS,
+        "derived": {*GROUPS, *task.train.functions},
         "unused": [f for f in task.train.factors if f not in (WORD, *model.spec.factors)],
         "chart": progress_chart(result.history, compared_figures(result.summary, "dev")[0]),
         "detail": draw(model, detail=True),
