@@ -1,28 +1,76 @@
-"""The files that everything.py times flmopt on, at each size."""
+"""The files that everything.py times flmopt on, at each size.
+
+The two large sizes are real text if FLMOPT_WIKIPEDIA lists an English and a Spanish file, with a
+colon between them. Each has a paragraph on each line, and at least 11 million words. Otherwise
+they are grown from All-CS.
+"""
 
 import html
+import os
 import random
-import shutil
+from pathlib import Path
 
-from common import ALL_CS, DATA, ROOT, SPLITS, read
+import numpy as np
+from common import ALL_CS, ROOT, SPLITS, read
 from growth import grown
 
 import flmopt
 from flmopt.evaluation.transcripts import format_transcripts
 
-SIZES = {"sample": None, "all-cs": 1, "tenfold": 10, "20-million": 93}
+HUGE = "20-million"
+TIMES = {"all-cs": 1, "tenfold": 10, HUGE: 93}  # the training text, beside that of All-CS
+HELD_OUT_TIMES = 10
+SOURCES = {"sample": "Model-written", "all-cs": "All-CS"}
 SENTENCES_A_PAGE, GUESSES = 30, 10
+FIVE_GRAM = """1
+W : 4 W(-1) W(-2) W(-3) W(-4) five.count five.lm 5
+W1,W2,W3,W4 W4 kndiscount gtmin 1 interpolate
+W1,W2,W3 W3 kndiscount gtmin 1 interpolate
+W1,W2 W2 kndiscount gtmin 1 interpolate
+W1 W1 kndiscount gtmin 1 interpolate
+0 0 kndiscount gtmin 1 interpolate
+"""
 
 
-def corpora(size):
+def corpora(size, folder):
+    """The training, dev and test text."""
     if size == "sample":
         parts = flmopt.split_corpus(flmopt.read_documents(ROOT / "corpora/tech-blog-sample.txt"))
-        tagger = flmopt.Tagger.fit(parts.train.corpus.sentences())
-        return [tagger.tag_corpus(parts.parts[name].corpus, str.lower) for name in SPLITS]
-    train, *held_out = read(ALL_CS)
-    if (times := SIZES[size]) == 1:
-        return train, *held_out
-    return grown(train, times), *(grown(text, 10, coin=False) for text in held_out)
+        return tagged([parts.parts[name].corpus for name in SPLITS])
+    train, dev, test = read(ALL_CS)
+    if (times := TIMES[size]) == 1:
+        return train, dev, test
+    if "FLMOPT_WIKIPEDIA" not in os.environ:
+        return grown(train, times), *(grown(x, HELD_OUT_TIMES, coin=False) for x in (dev, test))
+    words = [test.words * HELD_OUT_TIMES, dev.words * HELD_OUT_TIMES, train.words * times]
+    texts = wikipedia(words, folder / "wikipedia.txt")[::-1]
+    return [text.mapped("W", str.lower) for text in texts] if size == HUGE else tagged(texts)
+
+
+def tagged(texts):
+    tagger = flmopt.Tagger.fit(texts[0])
+    return [tagger.tag_corpus(text, str.lower) for text in texts]
+
+
+def wikipedia(sizes, scratch):
+    """Clean texts of these numbers of words, one after another. The languages take turns."""
+    save(scratch, paragraphs(1.05 * sum(sizes)))  # cleaning drops some words
+    text = flmopt.read_documents(scratch).corpus
+    scratch.unlink()
+    if text.words < sum(sizes):
+        raise SystemExit(f"FLMOPT_WIKIPEDIA gives {text.words:,} words. Give {sum(sizes):,}.")
+    parts = np.searchsorted(np.cumsum(sizes), np.cumsum(text.lengths))
+    text = flmopt.Corpus(text.columns, text.lengths)
+    return [text.select(parts == part, "Wikipedia") for part in range(len(sizes))]
+
+
+def paragraphs(words):
+    english, spanish = map(Path, os.environ["FLMOPT_WIKIPEDIA"].split(":"))
+    with english.open(encoding="utf-8") as first, spanish.open(encoding="utf-8") as second:
+        for pair in zip(first, second, strict=False):
+            yield from pair
+            if (words := words - sum(line.count(" ") + 1 for line in pair)) < 0:
+                return
 
 
 def misheard(sentence, words, rng):
@@ -69,15 +117,19 @@ def write_site(folder, train):
 
 
 def prepare(size, folder):
-    train, _, test = texts = corpora(size)
+    """`five.json` is written last, so it marks a folder that is complete."""
+    train, _, test = texts = corpora(size, folder)
     for name, text in zip(SPLITS, texts, strict=True):
         save(folder / f"{name}.words", map(" ".join, text.sentences()))
-        if size != "20-million":
+        if size != HUGE:
             flmopt.write_corpus(text, folder / f"{name}.txt")
-    save(folder / "one.words", [" ".join(next(test.sentences()))])
-    flmopt.write_spec(flmopt.ngram(5), folder / "five.json")
-    shutil.copy(DATA.parent / "srilm/timing/fivegram.flm", folder)
-    shutil.copy(ROOT / "corpora/air-travel-concepts.txt", folder / "concepts.txt")
-    if size != "20-million":
+    if size != HUGE:
+        save(folder / "one.words", [" ".join(next(test.sentences()))])
+        save(folder / "five.flm", [FIVE_GRAM])
+        save(folder / "extra.words", map(" ".join, grown(train, 1).sentences()))
         write_speech(folder, train, test)
         write_site(folder / "site", train)
+    distinct = len(train.columns["W"].values)
+    source = "Wikipedia" if train.name == "Wikipedia" else SOURCES.get(size, "Grown from All-CS")
+    save(folder / "size.txt", [f"{train.words:,}\t{distinct:,}\t{test.words:,}\t{source}"])
+    flmopt.write_spec(flmopt.ngram(5), folder / "five.json")

@@ -1,5 +1,6 @@
 """What components know of the training text: found on demand, or kept in a model."""
 
+import copy
 import sys
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Ints, kernel
 from flmopt.lm import trie
-from flmopt.lm.events import ABSENT, MAX_LAG, TRIGGER, Events, Parent
+from flmopt.lm.events import MAX_LAG, TRIGGER, Events, Parent
 from flmopt.lm.marks import split_mark, text_mark
 from flmopt.lm.memo import Memo
 from flmopt.lm.trie import Level
@@ -100,13 +101,7 @@ class StoredCounts:
     fitted: Mapping[Learner, Learnt | None]
 
     @classmethod
-    def take(
-        cls,
-        source: Counts,
-        tables: Iterable[Table],
-        components: Iterable[Learner],
-        jobs: int | None,
-    ) -> "StoredCounts":
+    def take(cls, source: Counts, tables: Iterable[Table], jobs: int | None) -> "StoredCounts":
         levels: dict[Pattern, Level] = {}
 
         def count(table: Table) -> Ints:
@@ -115,9 +110,7 @@ class StoredCounts:
 
         ordered = sorted(tables, key=lambda table: table.pattern)  # neighbours share their prefixes
         counts = dict(zip(ordered, thread_map(count, ordered, jobs), strict=True))
-        return cls(
-            levels, counts, {component: source.learnt(component) for component in components}
-        )
+        return cls(levels, counts, {})
 
     def level(self, pattern: Pattern) -> Level:
         return self.levels[pattern]
@@ -187,6 +180,12 @@ class TrainingCounts:
         )
         return self._memo.get(self._count, Table(pattern, source, table.quirk, table.orphans))
 
+    def part(self, chosen: NDArray[np.intp], memory: int) -> "TrainingCounts":
+        """The counts of some of the events, with a cache of their own."""
+        part = copy.copy(self)
+        part.events, part._memo = self.events.take(chosen), Memo(memory)
+        return part
+
     def learnt(self, component: Learner) -> Learnt | None:
         return self._fitted.get(self._fit, component)
 
@@ -216,9 +215,7 @@ class TrainingCounts:
 
     def _sorted_column(self, key: tuple[Parent, int]) -> tuple[Ints, Ints, Ints]:
         parent, rows = key
-        # As in SRILM, unknown values in the history count as one value that no query matches.
-        size = self.events.sizes[parent.factor]
-        column = self.events.column(parent, unknown=size + 1 if parent.lag else ABSENT)
+        size, column = self.events.sizes[parent.factor], self.events.training_column(parent)
         column = np.resize(column, rows) if rows > len(column) else column
         return column, *trie.sort_rows(column, size + 2)
 

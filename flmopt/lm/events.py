@@ -1,6 +1,6 @@
 """Text as events: the words and sentence ends, with each factor in a model's own numbering."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -22,6 +22,7 @@ TRIGGERS = 6
 MAX_LAG = 100
 MAX_PARENTS = 32  # of a context
 MAX_NODES = 1024  # of a model
+CHUNK = 1 << 20  # events. NumPy copies indices to 64 bits, so a long text is read in chunks.
 
 
 class Parent(NamedTuple):
@@ -79,7 +80,14 @@ class Events:
         before = begin if self.virtual_begin else ABSENT
         return _shift(column, self.offsets, self.rows, lag, unknown, begin, before)
 
-    def take(self, chosen: NDArray[np.intp]) -> "Events":
+    def training_column(self, parent: Parent) -> Ints:
+        """As in SRILM, unknown values in the history count as one value that no query matches."""
+        return self.column(parent, self.sizes[parent.factor] + 1 if parent.lag else ABSENT)
+
+    def chunks(self) -> Iterator["Events"]:
+        return (self.take(slice(first, first + CHUNK)) for first in range(0, len(self), CHUNK))
+
+    def take(self, chosen: NDArray[np.intp] | slice) -> "Events":
         targets = {factor: values[chosen] for factor, values in self.targets.items()}
         return replace(self, rows=self.rows[chosen], targets=targets)
 
@@ -150,9 +158,11 @@ class Numbering:
             columns[factor] = np.zeros(len(rows), np.int32)
             columns[factor][is_word] = np.array(numbers, np.int32)[ids]
         starts = ends - lengths
-        document_starts = np.maximum.accumulate(np.where(corpus.document_starts, starts, 0))
-        offsets = rows - np.repeat(starts, lengths)
-        return self.events(columns, offsets, rows - np.repeat(document_starts, lengths), rows)
+        offsets = document_offsets = rows - np.repeat(starts, lengths)
+        if corpus.documents is not None:
+            document_starts = np.maximum.accumulate(np.where(corpus.document_starts, starts, 0))
+            document_offsets = rows - np.repeat(document_starts, lengths)
+        return self.events(columns, offsets, document_offsets, rows)
 
     @cached_property
     def sizes(self) -> dict[str, int]:

@@ -29,15 +29,17 @@ class UnknownRate(NamedTuple):
     @classmethod
     def fit(cls, train: Events, unk: int, by_history: bool) -> "UnknownRate":
         """`unk` is the number of the word `<unk>`, or ABSENT."""
-        size = train.sizes[WORD]
-        is_new = _new_words(train.columns[WORD], size)
-        new = is_new[train.rows]
-        mean = (new.sum() + 0.5) / (len(new) + 1)
-        scale = _share_left(train.columns[WORD], size, unk, mean)
+        size, words = train.sizes[WORD], train.columns[WORD]
+        is_new = _new_words(words, size)
+        hits, totals = np.zeros((2, size + 2), int)
+        for chunk in train.chunks():
+            previous = np.where(is_new[chunk.rows - 1], size + 1, _previous(chunk))
+            hits += np.bincount(previous[is_new[chunk.rows]], minlength=size + 2)
+            totals += np.bincount(previous, minlength=size + 2)
+        mean = (hits.sum() + 0.5) / (len(train) + 1)
+        scale = _share_left(words, size, unk, mean)
         if not by_history:
             return cls.of(np.array([scale * mean]))
-        previous = np.where(is_new[train.rows - 1], size + 1, _previous(train))
-        hits, totals = (np.bincount(own, minlength=size + 2) for own in (previous[new], previous))
         return cls.of(scale * (hits + PRIOR_WORDS) / (totals + PRIOR_WORDS / mean))
 
     @classmethod
@@ -72,7 +74,7 @@ def _new_words(words: Ints, size: int) -> NDArray[np.bool_]:
     parts = np.zeros(size, np.int32)
     for part in np.array_split(words, PARTS):
         parts += np.bincount(part, minlength=size) > 0
-    return np.asarray((parts[words] == 1) & (words != END_NUMBER))
+    return np.asarray((parts == 1)[words] & (words != END_NUMBER))
 
 
 def _share_left(words: Ints, size: int, unk: int, rate: float) -> float:
@@ -82,9 +84,10 @@ def _share_left(words: Ints, size: int, unk: int, rate: float) -> float:
     """
     if (words == ABSENT).any():
         return 1.0
-    counts = np.bincount(words, minlength=size)
-    taken = 0 if unk == ABSENT else counts[unk] / len(words)
-    return float(np.count_nonzero(counts) / size - taken / rate)
+    seen = np.zeros(size, bool)
+    seen[words] = True
+    taken = np.count_nonzero(words == unk) / len(words)
+    return float(np.count_nonzero(seen) / size - taken / rate)
 
 
 def _previous(events: Events) -> Ints:

@@ -21,6 +21,7 @@ from flmopt.lm.counts import NamedArrays, StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.lookups import Lookups
 from flmopt.lm.model_spec import ModelSpec
+from flmopt.lm.parts import by_previous_word, count_tables
 from flmopt.lm.queries import Queries
 from flmopt.lm.steps import Stepper
 from flmopt.lm.unknown_rate import UnknownRate
@@ -54,9 +55,11 @@ class Model(LanguageModel):
         """The model of a spec, from the counts of its training text."""
         encoder = encoder.select(spec.factors)
         guessable = encoder.supplied if spec.child == WORD and not spec.conditional else []
-        stored = StoredCounts.take(counts, spec.tables, spec.components, jobs)
         rate = UnknownRate.fit(counts.events, encoder.numbering.unknown(WORD), spec.lookback > 0)
-        return cls(encoder, Frontend.guessing(text, guessable), spec, stored, rate)
+        frontend = Frontend.guessing(text, guessable)
+        fitted = {component: counts.learnt(component) for component in spec.components}
+        stored = count_tables(counts, spec.tables, jobs)  # last, since the tables fill the memory
+        return cls(encoder, frontend, spec, replace(stored, fitted=fitted), rate)
 
     @property
     def child(self) -> str:
@@ -112,7 +115,8 @@ class Model(LanguageModel):
 
     def probabilities(self, events: Events) -> Floats:
         p = np.empty(len(events))
-        for batch in self.spec.batches(events) if len(events) else ():
+        batches = by_previous_word if self.ngram_order else self.spec.batches
+        for batch in batches(events) if len(events) else ():
             queries = self.queries(events.take(batch).cropped(self.lookback))
             p[batch] = self.spec.probabilities(queries)
         return p

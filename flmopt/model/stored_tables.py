@@ -5,7 +5,6 @@ import sys
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -163,7 +162,9 @@ class _Reader:
         self._free = np.empty(arrays[DECODED].item() // NUMBER_BYTES, np.int32)
         self._encoder, self._lock = encoder, threading.Lock()
         self._once = Memo(sys.maxsize).get
-        self.level: Callable[[Pattern], Level] = partial(self._once, self._level)
+
+    def level(self, pattern: Pattern) -> Level:
+        return self._once(self._level, pattern)
 
     def families(self, tables: Sequence[Table]) -> list[list[Table]]:
         """The tables whose contexts start alike, the largest family first.
