@@ -1,5 +1,7 @@
 """A cache of arrays that is bounded in bytes and shared by threads."""
 
+import ctypes
+import platform
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -51,6 +53,12 @@ class Memo:
             self._free -= size
             while self._free < 0 and self._entries:
                 self._free += self._entries.popitem(last=False)[1][1]
+
+
+def release_memory() -> None:
+    """Give the heap's free pages back. glibc keeps them, but puts no large array there."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _bytes(value: object) -> int:

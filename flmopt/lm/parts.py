@@ -5,8 +5,6 @@ events with one range of values in the table's first column. Ids are ranks in so
 parts' tries follow one another in the whole trie, and only the finished tables are ever whole.
 """
 
-import ctypes
-import platform
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,6 +19,7 @@ from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.kernels import Ints
 from flmopt.lm.counts import Pattern, StoredCounts, Table, TrainingCounts, text_of
 from flmopt.lm.events import TRIGGER, Events, Parent
+from flmopt.lm.memo import release_memory
 from flmopt.lm.trie import Level
 from flmopt.threads import cores, thread_map
 
@@ -41,7 +40,7 @@ def count_tables(source: TrainingCounts, tables: Sequence[Table], jobs: int | No
     """These tables and their levels."""
     if len(source.events) <= LARGE_TEXT:
         return StoredCounts.take(source, tables, jobs)
-    _release_memory()
+    release_memory()
     divided = sorted(filter(_is_divisible, dict.fromkeys(tables)), key=lambda x: x.pattern)
     whole = StoredCounts.take(source, [x for x in tables if not _is_divisible(x)], jobs)
     levels, counts = defaultdict[Pattern, _GrowingLevel](_GrowingLevel), dict[Table, _Narrow]()
@@ -54,7 +53,7 @@ def count_tables(source: TrainingCounts, tables: Sequence[Table], jobs: int | No
 
     for _, alike in groupby(divided, lambda table: table.pattern[0]):
         _count_in_parts(source, list(alike), append, jobs)
-        _release_memory()
+        release_memory()
     later = {pattern: partial(own.widened, len(pattern) == 1) for pattern, own in levels.items()}
     return StoredCounts(
         _OnFirstUse({**later, **whole.levels}),
@@ -69,12 +68,6 @@ def by_previous_word(events: Events) -> Iterator[NDArray[np.intp]]:
         return iter([np.arange(len(events))])
     part_of, parts = _divide(events, Parent(WORD, 1), SCORED_PART, _MOST_SCORED_PARTS)
     return filter(len, (np.flatnonzero(part_of == part) for part in range(parts)))
-
-
-def _release_memory() -> None:
-    """Give the heap's free pages back. glibc keeps them, but puts no large array there."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _is_divisible(table: Table) -> bool:
@@ -168,6 +161,7 @@ class _OnFirstUse(Mapping[Key, Value]):
     def __getitem__(self, key: Key) -> Value:
         if callable(value := self._values[key]):
             value = self._values[key] = value()
+            release_memory()
         return cast(Value, value)
 
     def __iter__(self) -> Iterator[Key]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import WORD
 from flmopt.lm.counts import Learner, Learnt, NamedArrays, StoredCounts
+from flmopt.lm.memo import release_memory
 from flmopt.lm.model_spec import ModelSpec
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model import storage_version_2
@@ -30,6 +31,7 @@ class Contents(NamedTuple):
 def arrays_of(made_as: str, contents: Contents) -> NamedArrays:
     encoder, frontend, spec, counts, unknown_rate = contents
     directory, tables = write_tables(counts, spec.tables, encoder)
+    release_memory()  # the pieces of the packed tables, before the file is built
     header = {
         "format": FORMAT,
         "version": VERSION,

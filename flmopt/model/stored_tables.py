@@ -121,9 +121,10 @@ def _pack_level(counts: Counts, pattern: Pattern, way: int, encoder: Encoder) ->
     if way == IMPLIED:
         return [np.zeros(0, np.uint64)] * 2
     (starts, values), offered = counts.level(pattern), choices(counts.level, pattern, way, encoder)
+    sizes = _pack_numbers(np.diff(starts))
     words = np.zeros(words_for(packing.values_bits(starts, offered)) + SPARE, np.uint64)
     check(packing.pack_values(starts, values, offered, value_limit(pattern, encoder), words))
-    return [_pack_numbers(np.diff(starts)), words[:-SPARE]]
+    return [sizes, words[:-SPARE]]
 
 
 class _Listed(NamedTuple):
