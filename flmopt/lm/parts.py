@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,7 +162,7 @@ class _OnFirstUse(Mapping[Key, Value]):
         if callable(value := self._values[key]):
             value = self._values[key] = value()
             release_memory()
-        return cast(Value, value)
+        return value
 
     def __iter__(self) -> Iterator[Key]:
         return iter(self._values)

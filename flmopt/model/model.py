@@ -17,7 +17,7 @@ from flmopt.errors import CorpusError
 from flmopt.factors.derived import fit_recipes
 from flmopt.files import PathLike, atomic
 from flmopt.kernels import Floats
-from flmopt.lm.counts import NamedArrays, StoredCounts, TrainingCounts
+from flmopt.lm.counts import Learner, Learnt, NamedArrays, StoredCounts, TrainingCounts
 from flmopt.lm.events import Events
 from flmopt.lm.lookups import Lookups
 from flmopt.lm.model_spec import ModelSpec
@@ -57,7 +57,7 @@ class Model(LanguageModel):
         guessable = encoder.supplied if spec.child == WORD and not spec.conditional else []
         rate = UnknownRate.fit(counts.events, encoder.numbering.unknown(WORD), spec.lookback > 0)
         frontend = Frontend.guessing(text, guessable)
-        fitted = {component: counts.learnt(component) for component in spec.components}
+        fitted: dict[Learner, Learnt | None] = {x: counts.learnt(x) for x in spec.components}
         stored = count_tables(counts, spec.tables, jobs)  # last, since the tables fill the memory
         return cls(encoder, frontend, spec, replace(stored, fitted=fitted), rate)
 
