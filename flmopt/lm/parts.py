@@ -33,6 +33,7 @@ _PART_BYTES = 100  # of the cache, for each event
 SCORED_PART = 1 << 16  # events
 _MOST_SCORED_PARTS = 8  # each reads the tables' counts of counts again
 _MOST_THREADS = 8  # each holds a part
+_RELEASE_EVERY = 4  # parts. The growing tables leave holes in the heap.
 _LARGE = 255  # a byte that stands for this number or a larger one
 
 
@@ -83,20 +84,28 @@ def _count_in_parts(
 ) -> None:
     """Append each part in turn. The tables start with one column, which their sources have too."""
     part_of, parts = _divide(source.events, tables[0].pattern[0], PART, _MOST_PARTS)
+    threads = min(jobs or cores(), _MOST_THREADS)
     turns = [threading.Event() for _ in range(parts + 1)]
     turns[0].set()
 
-    def count(part: int) -> None:
+    def count(part: int) -> StoredCounts:
+        rows = np.flatnonzero(part_of == part)
+        return StoredCounts.take(source.part(rows, _PART_BYTES * max(len(rows), PART)), tables, 1)
+
+    def in_turn(part: int) -> None:
         try:
-            rows = np.flatnonzero(part_of == part)
-            memory = _PART_BYTES * max(len(rows), PART)
-            counted = StoredCounts.take(source.part(rows, memory), tables, 1)
+            counted = early.pop(part, None) or count(part)
             turns[part].wait()
             append(counted)
+            if part % _RELEASE_EVERY == 0:
+                release_memory()
         finally:
             turns[part + 1].set()
 
-    thread_map(count, range(parts), min(jobs or cores(), _MOST_THREADS))
+    # A frequent value, such as <s>, makes a large part. There is most room for it at the start.
+    large = [part for part in range(parts) if np.count_nonzero(part_of == part) > 2 * PART]
+    early = dict(zip(large, thread_map(count, large, threads), strict=True))
+    thread_map(in_turn, range(parts), threads)
 
 
 def _divide(events: Events, first: Parent, part: int, most: int) -> tuple[NDArray[np.uint8], int]:
