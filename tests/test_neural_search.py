@@ -206,3 +206,20 @@ def test_an_epoch_has_every_position_and_keeps_sentences_whole(alone, splits, do
     epoch = np.concatenate([next(grids) for _ in range(-(-len(events) // 64))])
     assert set(epoch.ravel()) == set(range(len(events)))
     assert not events.offsets[epoch[1:][np.diff(epoch, axis=0) != 1]].any()
+
+
+def test_the_stage_with_extra_text_keeps_the_networks_of_the_first(found, splits, monkeypatch):
+    trained, training = [], Recurrent.training
+
+    def counted(member, text):
+        trained.append(member)
+        return training(member, text)
+
+    monkeypatch.setattr(Recurrent, "training", counted)
+    extra = [tagged_corpus(9, 60)]
+    model = flmopt.search(*splits[:2], extra_text=extra, jobs=1, **QUICK).model
+    assert networks_of(model)
+    for member in networks_of(model):
+        assert trained.count(member) == 1
+        ours, first = (x.counts.learnt(member).arrays() for x in (model, found[0].model))
+        assert all(np.array_equal(ours[name], first[name]) for name in ours)

@@ -21,7 +21,7 @@ from flmopt.lm.components.recurrent import Recurrent
 from flmopt.lm.counts import Learnt, Table
 from flmopt.lm.events import Parent
 from flmopt.lm.neural.settings import NetworkSettings
-from flmopt.model.loading import load
+from flmopt.model.loading import MODEL, load
 from flmopt.model.model import Model
 from flmopt.threads import thread_map
 
@@ -49,11 +49,17 @@ class Candidate(NamedTuple):
 
 
 def with_networks(
-    task: Task, space: FullSpace, best: Candidate, stop: Stop, folder: Path | None
+    task: Task,
+    space: FullSpace,
+    best: Candidate,
+    stop: Stop,
+    folder: Path | None,
+    earlier: Model | None,
 ) -> tuple[Candidate, float]:
     """The best mixture with the networks that help it, and the epochs that they were trained for.
 
     `folder` may hold the model of an earlier run of this search, whose networks are used again.
+    So are those of `earlier`, the winner of an earlier stage.
     """
     if task.settings.neural_epochs == 0:
         return best, 0
@@ -61,7 +67,7 @@ def with_networks(
     if not members:
         log.info("No network fits in the size cap.")
         return best, task.settings.neural_epochs or 0
-    trained = _stored(members, folder)
+    trained = _held_by(_stored_model(folder), members) | _held_by(earlier, members)
     fresh = _train([member for member in members if member not in trained], space, task.jobs, stop)
     trained = {m: n for m in members if (n := trained.get(m) or fresh.get(m))} or fresh
     if not trained:
@@ -75,6 +81,13 @@ def with_networks(
     figures = kept, len(trained), best.outcome.dev_ppl, chosen.outcome.dev_ppl
     log.info("%d of %d networks joined. Cross-validated dev went from %.2f to %.2f.", *figures)
     return chosen, next(iter(trained)).settings.epochs
+
+
+def adopt_networks(earlier: Model, space: FullSpace) -> None:
+    """A network learns from the training text alone, so a later stage would train the same one."""
+    members = [part for part in earlier.spec.components if isinstance(part, Recurrent)]
+    for member, network in _held_by(earlier, members).items():
+        space.evaluator.counts.adopt(member, network)
 
 
 def _planned(task: Task, evaluator: DevEvaluator) -> list[Recurrent]:
@@ -107,12 +120,16 @@ def _megabytes(member: Recurrent, evaluator: DevEvaluator) -> float:
     return 2 * weights / 1e6 + evaluator.megabytes(Table((Parent(f, 1),)) for f in member.inputs)
 
 
-def _stored(members: Sequence[Recurrent], folder: Path | None) -> dict[Recurrent, Learnt]:
-    """Those of the networks that the folder's model has."""
+def _stored_model(folder: Path | None) -> Model | None:
     with suppress(ModelError):
-        if folder and isinstance(model := load(folder / "model.npz"), Model):
-            return {m: learnt for m in members if (learnt := model.counts.learnt(m))}
-    return {}
+        if folder and isinstance(model := load(folder / MODEL), Model):
+            return model
+    return None
+
+
+def _held_by(model: Model | None, members: Sequence[Recurrent]) -> dict[Recurrent, Learnt]:
+    """Those of the networks that the model has."""
+    return {m: learnt for m in members if model and (learnt := model.counts.learnt(m))}
 
 
 def _train(

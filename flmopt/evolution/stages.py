@@ -67,13 +67,23 @@ class Stages(NamedTuple):
         gc.collect()  # the caches of the full space, which cycles hold
         return end, self._graph(end.task, journal) if self.three_answers else None
 
-    def _best(self, task: Task, budget: Budget, journal: Journal | None, with_front: bool) -> End:
+    def _best(
+        self,
+        task: Task,
+        budget: Budget,
+        journal: Journal | None,
+        with_front: bool,
+        earlier: Model | None = None,
+    ) -> End:
+        """`earlier` is the winner of the stage before, whose networks are not trained again."""
         task = with_derived_factors(task, budget, journal, self.stop)
         log.info("Training the baseline on %s words.", f"{task.train.words:,}")
         space = space_of(task, self.stop)
+        if earlier and isinstance(space, FullSpace):
+            networks.adopt_networks(earlier, space)
         baseline = train_baseline(task, space.ngram_evaluator)
         with workers(task, space, self.scheduler, self.stop) as pool:
-            evolution, fittest = self._evolve(task, pool, budget, journal)
+            evolution, fittest = self._evolve(task, pool, budget, journal, earlier)
             task = replace(task, settings=evolution.settings)
             if self.stop.interrupted:
                 log.warning(
@@ -87,7 +97,12 @@ class Stages(NamedTuple):
         return End(replace(task, fold=None), model, record, extras, baseline, smaller)
 
     def _evolve(
-        self, task: Task, pool: Workers, budget: Budget, journal: Journal | None
+        self,
+        task: Task,
+        pool: Workers,
+        budget: Budget,
+        journal: Journal | None,
+        earlier: Model | None,
     ) -> tuple[Evolution[Any], list[networks.Candidate]]:
         """The finished search, and its survivors, the fittest first."""
         space, neural = pool.space, task.settings.neural
@@ -101,7 +116,9 @@ class Stages(NamedTuple):
         fittest = [networks.Candidate(x.genome, x.outcome) for x in evolution.parents if x.outcome]
         if neural and isinstance(space, FullSpace):
             self.stop.deadline, folder = deadline, None if journal is None else journal.path.parent
-            joined, epochs = networks.with_networks(task, space, fittest[0], self.stop, folder)
+            joined, epochs = networks.with_networks(
+                task, space, fittest[0], self.stop, folder, earlier
+            )
             evolution.settings = replace(evolution.settings, neural_epochs=epochs)
             fittest.insert(0, joined)
         return evolution, fittest
@@ -117,7 +134,7 @@ class Stages(NamedTuple):
         self.stop.deadline, name = math.inf, f"journal-extra-{first.record.generation}"
         beside = _beside(journal, name, first.task.settings)
         budget = self.clock.budget(others[ALL].words, share)
-        second = self._best(task, budget, beside, self.three_answers)
+        second = self._best(task, budget, beside, self.three_answers, first.model)
         figures = [end.model.perplexity(task.dev) for end in (first, second)]
         better = second if figures[1] < figures[0] else first
         after = first.record.generation + 1
