@@ -362,3 +362,16 @@ def test_a_network_reads_a_history_once_for_all_rivals(monkeypatch):
     monkeypatch.setattr(scoring, "_STATES_A_ROW", math.inf)
     assert recalled == pytest.approx(scores(), rel=1e-5)
     assert 2 * tokens[0] < tokens[1]
+
+
+def test_lists_and_references_may_be_paths(model, write):
+    lists, truth = write(TEXT), write("u-a a b\nv a b\n", "truth")
+    references = {"u-a": ["a", "b"], "v": ["a", "b"]}
+    read = flmopt.Rescorer(model, flmopt.read_nbest(lists))
+    for kind in (Path, str):
+        named = flmopt.Rescorer(model, kind(lists))
+        assert named.best() == read.best()
+        assert named.tune(kind(truth)) == read.tune(references)
+        assert named.report(kind(truth))["before"] == 100
+    with pytest.raises(flmopt.FlmoptError, match="absent"):
+        read.tune(Path(truth).with_name("absent"))

@@ -11,18 +11,21 @@ import numpy as np
 from flmopt.arguments import checked
 from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.make import make_corpus
+from flmopt.decoding.formats import read_nbest
 from flmopt.decoding.hypotheses import Hypotheses, Indices
 from flmopt.decoding.nbest import NOT_WORDS, Nbest, NbestError
 from flmopt.decoding.spoken_words import SpokenWords
 from flmopt.decoding.text import spoken
 from flmopt.decoding.tuning import Scored, scaled_weights, tuned_weights
 from flmopt.decoding.weights import FEATURES, Weights
+from flmopt.evaluation.transcripts import read_transcripts
 from flmopt.evaluation.wer import count_errors, paired_interval
+from flmopt.files import PathLike
 from flmopt.kernels import Floats
 from flmopt.model.base import LanguageModel
 from flmopt.model.loading import ModelLike, as_model
 
-References = Mapping[str, Sequence[str]]
+References = Mapping[str, Sequence[str]] | PathLike  # by utterance, or a file of Kaldi text
 
 _SAMPLE = 500  # lists that set the scale, where each would otherwise be scored twice
 _MOST_UNKNOWN = 50.0  # percent, past which the lists and the model do not seem to match
@@ -35,14 +38,18 @@ log = logging.getLogger("flmopt")
 class Rescorer:
     """N-best lists and a model. `noise` tokens are dropped from lists and references.
 
+    A path in place of the lists is read by `read_nbest`, with its defaults.
     Where a method is given no weights, it takes `scaled_weights`. Where it is given no references,
     it takes those of the lists.
     """
 
     @checked
-    def __init__(self, model: ModelLike, nbest: Nbest, noise: Collection[str] = ()) -> None:
+    def __init__(
+        self, model: ModelLike, nbest: Nbest | PathLike, noise: Collection[str] = ()
+    ) -> None:
         model = as_model(model)
         model.require_words("rescore")
+        nbest = nbest if isinstance(nbest, Nbest) else read_nbest(nbest)
         if not nbest.lists or not all(nbest.lists.values()):
             raise NbestError("There is no list, or an empty one. Give each utterance a hypothesis.")
         dropped = {*NOT_WORDS, *noise}
@@ -172,7 +179,10 @@ class Rescorer:
 
     def _errors(self, references: References | None) -> tuple[Floats, list[int]]:
         """Each hypothesis's errors, and each reference's length, without case and punctuation."""
-        references = self._nbest.references if references is None else references
+        if references is None:
+            references = self._nbest.references
+        elif not isinstance(references, Mapping):
+            references = read_transcripts(references, "kaldi")
         if unmatched := sorted(set(self._names) ^ set(references)):
             raise NbestError(
                 f"{len(unmatched)} utterances, such as {unmatched[0]}, lack a reference or a list. "
