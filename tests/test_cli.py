@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import click
 import numpy as np
@@ -125,3 +126,10 @@ def test_ctrl_c_ends_any_command_with_status_130(files, write, monkeypatch, insi
     monkeypatch.setattr("flmopt.model.model.count", interrupted)
     words = ["train", str(write(TRIGRAM)), files[1], "-o", files[1] + ".npz"]
     assert CliRunner().invoke(main, words).exit_code == 130
+
+
+def test_train_keeps_every_rule_of_a_json_spec(cli, write, tmp_path):
+    spec = replace(flmopt.ngram(2), rules=flmopt.Rules(virtual_begin=False, null=True))
+    flmopt.write_spec(spec, tmp_path / "spec.json")
+    cli("train", tmp_path / "spec.json", write("a b\nb a\n"), "-o", tmp_path / "model.npz")
+    assert flmopt.load(tmp_path / "model.npz").spec.rules == spec.rules

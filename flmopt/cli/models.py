@@ -58,7 +58,9 @@ def train(
         raise click.ClickException(f"{spec_file}: has {len(specs)} models. Lower --model.")
     spec: Any = specs[(number or 1) - 1]
     virtual = spec.rules.virtual_begin and not one_begin
-    spec = replace(spec, rules=flmopt.Rules(virtual, spec.rules.unk or unk))
+    spec = replace(
+        spec, rules=replace(spec.rules, virtual_begin=virtual, unk=spec.rules.unk or unk)
+    )
     vocabulary = flmopt.read_vocabulary(vocab) if vocab else None
     model = train_files(spec, spec_file, text, reading, vocabulary, (extra_text, extra_words))
     model.save(output)
