@@ -32,7 +32,7 @@ def curve(task, space, test, stops):
         for stop in stops:
             while len(evolution.history) < stop and evolution.step(pool.score):
                 pass
-            figures.append(space.finish(evolution.parents[0].genome)[0].perplexity(test))
+            figures.append(space.finish(evolution.parents[0].genome).perplexity(test))
     return figures
 
 

@@ -9,6 +9,7 @@ from generate import tagged_corpus
 import flmopt
 from flmopt.lm.components.graph import Graph
 from flmopt.model.encoder import held_out_events
+from flmopt.model.mean_weights import with_mean_weights
 from flmopt.model.specs import spec_from_json, spec_to_json
 from flmopt.report.page import write_report
 
@@ -42,7 +43,8 @@ def mixed(found, splits):
     graph = Graph("W", None, ((), (w,), (p,), (p, w)), ((), (0,), (0,), (1, 2)))
     spec = flmopt.Mixture.of([graph, flmopt.ngram(2)], [0.5, 0.5])
     tuned = (*spec.parameters[:-14], *[0, 2, 1, 0] * 2, 0, 3, -1, 0, 0, 0)
-    return replace(found, model=flmopt.train(replace(spec, parameters=tuned), splits[0]))
+    model = flmopt.train(replace(spec, parameters=tuned), splits[0])
+    return replace(found, model=with_mean_weights(model, found.task.dev))
 
 
 def test_the_page_opens_with_the_figures_of_the_result(found, report):

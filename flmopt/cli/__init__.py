@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from flmopt.cli.options import INTERRUPTED
 from flmopt.cli.repeats import check_repeats
 from flmopt.errors import FlmoptError
 from flmopt.version import __version__
@@ -50,11 +51,11 @@ class _Commands(click.Group):
         except FlmoptError as error:
             raise click.ClickException(str(error)) from None
         except KeyboardInterrupt:
-            ctx.exit(130)
+            ctx.exit(INTERRUPTED)
         except SystemError as error:  # what numba makes of a Ctrl-C during a call
             if not _from_ctrl_c(error):
                 raise
-            ctx.exit(130)
+            ctx.exit(INTERRUPTED)
         except MemoryError:
             raise click.ClickException(
                 "Out of memory. Use less text or a smaller model, or give a search --memory."

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from flmopt.cli.options import OUTPUT, echo_json, json_option
+from flmopt.cli.options import INTERRUPTED, OUTPUT, echo_json, json_option
 from flmopt.cli.reading import (
     TEXT,
     encoding_option,
@@ -67,6 +67,6 @@ def crawl(
         click.echo(f"Wrote {output}.", err=True)
     if summary.interrupted:
         click.echo("Run the same command again to continue.", err=True)
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     if not summary.pages:
         raise click.ClickException("No text, so nothing was written. The summary says why.")

@@ -13,6 +13,8 @@ from flmopt.files import json_text, write_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+INTERRUPTED = 130  # the exit status after Ctrl-C, as in a shell
+
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 

@@ -9,6 +9,7 @@ import click
 
 from flmopt.cli.options import (
     INPUT,
+    INTERRUPTED,
     OUTPUT,
     command_line,
     echo_json,
@@ -74,7 +75,7 @@ def ablate(output: Path, as_json: bool, **options: Any) -> None:
         click.echo(tables.as_markdown(found), nl=False)
     click.echo(f"Wrote {output}. Open ablation.html there.", err=True)
     if found["interrupted"]:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
 
 
 @click.command()

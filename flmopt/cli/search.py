@@ -13,6 +13,7 @@ import click
 import flmopt
 from flmopt.cli.options import (
     INPUT,
+    INTERRUPTED,
     Command,
     command_line,
     echo_json,
@@ -176,7 +177,7 @@ def _carry_out(
     click.echo(f"Wrote {options['output']}. Open report.html there.", err=True)
     if result.summary["interrupted"]:
         click.echo("Add --resume to continue the search.", err=True)
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
 
 
 @contextmanager

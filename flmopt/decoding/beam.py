@@ -8,14 +8,13 @@ import regex
 
 from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
-from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
+from flmopt.decoding.text import NOTHING_KNOWN, SPELLED_UNKNOWN, ModelForms
 from flmopt.model.base import LanguageModel
 from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.state import Read, State
 
 Stepped = tuple[float, State]
 
-NOTHING_KNOWN: tuple[Token, ...] = ({}, {})  # a history after which a model gives its unigrams
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _KEPT_WORDS = 1 << 17
 _LEAST = -99.0  # stands for a probability of zero, which a decoder cannot weigh

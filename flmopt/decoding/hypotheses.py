@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Column, Corpus
-from flmopt.decoding.text import ModelForms
+from flmopt.decoding.text import NOTHING_KNOWN, ModelForms
 from flmopt.kernels import Floats
 from flmopt.lm.events import END_NUMBER, Events
 from flmopt.lm.neural.batches import ranges
@@ -32,7 +32,7 @@ class Hypotheses:
 
     def __init__(self, model: LanguageModel, sentences: Corpus, bounds: Indices) -> None:
         self._model, self._bounds = model, bounds
-        unigrams = np.maximum(model.distribution_once([{}, {}]), _LEAST)
+        unigrams = np.maximum(model.distribution_once(NOTHING_KNOWN), _LEAST)
         forms = ModelForms(model, unigrams, sentences.columns[WORD].values)
         corpus, lost = forms.prepare(sentences)
         self._events, self._words = model.encoder.encode(corpus), event_words(corpus)

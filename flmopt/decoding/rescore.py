@@ -16,7 +16,7 @@ from flmopt.decoding.hypotheses import Hypotheses, Indices
 from flmopt.decoding.nbest import NOT_WORDS, Nbest, NbestError
 from flmopt.decoding.spoken_words import SpokenWords
 from flmopt.decoding.text import spoken
-from flmopt.decoding.tuning import Scored, scaled_weights, tuned_weights
+from flmopt.decoding.tuning import FeatureLists, scaled_weights, tuned_weights
 from flmopt.decoding.weights import FEATURES, Weights
 from flmopt.evaluation.transcripts import read_transcripts
 from flmopt.evaluation.wer import count_errors, paired_interval
@@ -68,7 +68,7 @@ class Rescorer:
         self._reads_context = model.reads_documents and self._places.any()
         self._choices: dict[Weights, Indices] = {}
 
-        self._all = Scored(np.zeros((len(listed), len(FEATURES))), self._bounds)
+        self._all = FeatureLists(np.zeros((len(listed), len(FEATURES))), self._bounds)
         self._set(slice(None), {**self._hypotheses.fixed, "consensus": self._spoken.consensus()})
         given = np.clip([(h.acoustic, h.first_pass) for h in listed], -_LARGEST, _LARGEST)
         self._set(slice(None), {"acoustic": given[:, 0], "first_pass": given[:, 1]})
@@ -169,10 +169,12 @@ class Rescorer:
         for name, values in features.items():
             self._all.column(name)[rows] = values
 
-    def _some(self, lists: Indices) -> Scored:
+    def _some(self, lists: Indices) -> FeatureLists:
         sizes = self._bounds[lists + 1] - self._bounds[lists]
         rows = self._hypotheses.sentences(lists)
-        return Scored(self._all.features[rows], np.cumulative_sum(sizes, include_initial=True))
+        return FeatureLists(
+            self._all.features[rows], np.cumulative_sum(sizes, include_initial=True)
+        )
 
     def _without_noise(self, tokens: Sequence[str]) -> list[str]:
         return list(filterfalse(self._is_noise, tokens))

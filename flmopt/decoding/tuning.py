@@ -25,10 +25,10 @@ _PRIOR_PRECISION = 0.3  # in errors, for a move of one standard deviation of a f
 _WORD_PRECISION = 1.0  # the same, for a word's weight
 _LEAST_WORD_WEIGHT = 0.02  # that is kept
 _MOST_WORDS = 20_000  # that get a weight, so that the file stays small
-_LEAST_SHARE = 1e-3  # of their starting values, for the acoustic weight and the model's
+_LEAST_SHARE = 1e-3  # of their starting values, for the acoustic and the language weights
 
 
-class Scored(NamedTuple):
+class FeatureLists(NamedTuple):
     """List i has the rows `bounds[i]:bounds[i + 1]`, and each row has the `FEATURES`."""
 
     features: Floats
@@ -63,7 +63,7 @@ class Scored(NamedTuple):
         return float(np.median(spreads)) if len(spreads) else 0.0
 
 
-def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Weights:
+def scaled_weights(lists: FeatureLists, has_scores: bool, has_first_pass: bool) -> Weights:
     """Weights that need no references, and follow the scale of the recogniser's scores.
 
     The model may spread a list about as much as the recogniser does: more if it predicts the first
@@ -91,7 +91,9 @@ def scaled_weights(lists: Scored, has_scores: bool, has_first_pass: bool) -> Wei
     )
 
 
-def tuned_weights(lists: Scored, words: SpokenWords, errors: Floats, start: Floats) -> Weights:
+def tuned_weights(
+    lists: FeatureLists, words: SpokenWords, errors: Floats, start: Floats
+) -> Weights:
     """Minimise the expected errors under a softmax of each list's scores, from some coefficients.
 
     Each word in which rivals differ gets a weight too, since a recogniser repeats its mistakes. A
@@ -120,7 +122,7 @@ def tuned_weights(lists: Scored, words: SpokenWords, errors: Floats, start: Floa
         return expected.sum() + precision * move @ move / 2, gradient + precision * move
 
     lowest = np.full(len(origin), -np.inf)
-    lowest[:3] = _LEAST_SHARE * origin[:3]
+    lowest[:3] = _LEAST_SHARE * origin[:3]  # acoustic, model and first_pass keep their signs
     bounds = [(low, np.inf) for low in lowest]
     found = minimize(risk, origin, jac=True, method="L-BFGS-B", bounds=bounds).x
     by_word = sorted((words.words[i], x) for i, x in zip(used, found[dense:], strict=True))
@@ -130,7 +132,7 @@ def tuned_weights(lists: Scored, words: SpokenWords, errors: Floats, start: Floa
     )
 
 
-def _unit(lists: Scored, name: str, values: Floats) -> float:
+def _unit(lists: FeatureLists, name: str, values: Floats) -> float:
     """A feature's usual size. Most of the corrections are equal within most lists."""
     if name in ("acoustic", "first_pass"):
         return lists.spread(values) or 1.0
@@ -138,7 +140,7 @@ def _unit(lists: Scored, name: str, values: Floats) -> float:
     return float(np.std(values - lists.for_each_row(means))) or 1.0
 
 
-def _first_pass_weight(lists: Scored) -> float:
+def _first_pass_weight(lists: FeatureLists) -> float:
     """The weight of the first pass's language model that best explains the order of the lists."""
     within = np.ones(len(lists.features) - 1, bool)
     within[lists.bounds[1:-1] - 1] = False

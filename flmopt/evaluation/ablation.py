@@ -50,6 +50,8 @@ ORDER = 5
 MAX_FACTORS = 5
 _DEFAULT = "Default search"
 _MOST_EVALUATIONS = {"full": 150, "srilm": 300}
+# A larger training text, or a smaller dev text, gets only a share of those evaluations.
+_QUICK_TRAIN_WORDS, _AMPLE_DEV_WORDS, _LEAST_SHARE = 230_000, 2400, 0.2
 # The caches' bytes: of counts, of dev's statistics for the searches, and of those for the rows.
 _BYTES_PER_WORD, _MOST_COUNTS_MEMORY = 800, 700 * 10**6
 _DEV_MEMORY, _SCORING_MEMORY = 400 * 10**6, 50 * 10**6
@@ -279,5 +281,5 @@ def _extra(name: str, model: LanguageModel, like: Row, dev: Corpus, test: Corpus
 
 def _budget(task: Task) -> int:
     """Graphs for each search: fewer for a large text, and where dev can support few choices."""
-    share = min(230_000 / task.train.words, task.dev.words / 2400, 1)
-    return round(_MOST_EVALUATIONS[task.settings.space] * max(share, 0.2))
+    share = min(_QUICK_TRAIN_WORDS / task.train.words, task.dev.words / _AMPLE_DEV_WORDS, 1)
+    return round(_MOST_EVALUATIONS[task.settings.space] * max(share, _LEAST_SHARE))

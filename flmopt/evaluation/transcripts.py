@@ -16,7 +16,7 @@ from flmopt.files import PathLike, encodings
 log = logging.getLogger("flmopt")
 
 Transcripts = dict[str, list[str]]
-Row = tuple[int, str, str]  # an utterance's line, id and text
+Line = tuple[int, str, str]  # an utterance's line number, id and text
 
 MISSING = ("error", "empty", "skip")
 MAX_SYMBOLS = 10_000  # an alignment takes time and memory in the square of this
@@ -129,7 +129,7 @@ def _read(
 
 def _read_records(file: CorpusFile, fields: Sequence[str]) -> Side:
     """Records are paired by their ids if all have one, and otherwise by their order."""
-    keys, rows = [], list[Row]()
+    keys, rows = [], list[Line]()
     for place, (number, record, text) in enumerate(jsonl.texts(file, fields), 1):
         keys.append(jsonl.value(record, _ID_FIELDS) if isinstance(record, dict) else None)
         rows.append((number, str(place), text))
@@ -138,7 +138,7 @@ def _read_records(file: CorpusFile, fields: Sequence[str]) -> Side:
     return Side(file.path, _by_id(rows, file.name), has_ids)
 
 
-def _by_id(rows: Iterable[Row], name: str) -> Transcripts:
+def _by_id(rows: Iterable[Line], name: str) -> Transcripts:
     transcripts: Transcripts = {}
     lines: dict[str, int] = {}
     for number, written, text in rows:

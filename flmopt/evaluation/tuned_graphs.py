@@ -10,6 +10,7 @@ import numpy as np
 
 from flmopt.corpus.corpus import WORD
 from flmopt.evaluation.islands import Scope, Scored
+from flmopt.evolution.cross_validation import GENE_SCHEDULES
 from flmopt.evolution.evaluator import perplexity_of
 from flmopt.evolution.mixture_genome import INHERITED, NEW, TUNED, Gene
 from flmopt.evolution.space import chance
@@ -21,7 +22,6 @@ from flmopt.lm.queries import Queries
 from flmopt.lm.sampler import ContextSampler, normal_form, pick
 from flmopt.lm.tuning import Schedule, by_half, cross_fit, fit
 
-_SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
 _FINAL = Schedule(64, 1500, 0.15)
 _NODE_CHARGE = 1.4e-4  # the share of perplexity that one node must save
 _MAX_NODES = 48
@@ -84,7 +84,7 @@ class TunedGraphs:
         graph = genome.part
         if len(graph.contexts) > _MAX_NODES:
             return None
-        scorer, schedule = graph.scorer(self._queries), _SCHEDULES[genome.state]
+        scorer, schedule = graph.scorer(self._queries), GENE_SCHEDULES[genome.state]
         rows = cross_fit(scorer, graph.prior, genome.parameters, self._alone, schedule)
         ppl = perplexity_of(by_half(scorer, rows[::-1], len(self._alone)))
         return Scored(ppl * (1 + _NODE_CHARGE * len(graph.contexts)), Gene.of(graph, rows, TUNED))

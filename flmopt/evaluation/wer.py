@@ -22,14 +22,15 @@ from flmopt.lm.wording import counted
 GAP = ""  # the other side of an insertion or a deletion; no symbol is empty
 
 Utterances = Mapping[str, Sequence[str]]
-Transcripts = TextLike | Mapping[str, str | Sequence[str]]  # in order, or by id
+TranscriptsLike = TextLike | Mapping[str, str | Sequence[str]]  # in order, or by id
 MAX_ALIGNMENT = 2_500_000_000  # two of the longest lines, once they are split into characters
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
+_SUBSTITUTIONS, _DELETIONS, _INSERTIONS, _LENGTH = range(len(_COUNTS))
 
 
 def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
     """Substitutions, deletions and insertions together."""
-    return sum(_count(reference, hypothesis)[:3])
+    return sum(_count(reference, hypothesis)[:_LENGTH])
 
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str, str]]:
@@ -57,11 +58,11 @@ class ErrorRate:
 
     @property
     def errors(self) -> NDArray[np.int64]:
-        return np.asarray(self.counts[:, :3].sum(axis=1))
+        return np.asarray(self.counts[:, :_LENGTH].sum(axis=1))
 
     @property
     def lengths(self) -> NDArray[np.int64]:
-        return self.counts[:, 3]
+        return self.counts[:, _LENGTH]
 
     @property
     def rate(self) -> float:
@@ -118,15 +119,18 @@ class ErrorRate:
             for said, heard in pairs:
                 position += said != GAP
                 tally = tallies[labels[max(position - 1, 0)]]
-                tally[3] += said != GAP
-                tally[2 if said == GAP else 1 if heard == GAP else 0] += said != heard
+                tally[_LENGTH] += said != GAP
+                kind = (
+                    _INSERTIONS if said == GAP else _DELETIONS if heard == GAP else _SUBSTITUTIONS
+                )
+                tally[kind] += said != heard
         return {label: _totals([tallies[label][i] for i in range(4)]) for label in sorted(tallies)}
 
 
 @checked
 def error_rate(
-    references: Transcripts,
-    hypotheses: Transcripts,
+    references: TranscriptsLike,
+    hypotheses: TranscriptsLike,
     convert: Callable[[Sequence[str]], Sequence[str]] | None = None,
 ) -> ErrorRate:
     """Score hypotheses by id, or in order if they have none. A string is split into words.
@@ -141,7 +145,7 @@ def error_rate(
     return _error_rate(_by_id(references, "references"), _by_id(hypotheses, "hypotheses"), convert)
 
 
-def _by_id(given: Transcripts, name: str) -> Utterances:
+def _by_id(given: TranscriptsLike, name: str) -> Utterances:
     """Sentences without ids are numbered from 1, as the lines of a file are."""
     if isinstance(given, Mapping):
         return {key: tokens_of(symbols, name) for key, symbols in given.items()}
@@ -185,5 +189,5 @@ def _count(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, in
 
 
 def _totals(counts: Sequence[int]) -> dict[str, Any]:
-    rate = 100 * sum(counts[:3]) / counts[3] if counts[3] else None
+    rate = 100 * sum(counts[:_LENGTH]) / counts[_LENGTH] if counts[_LENGTH] else None
     return {**dict(zip(_COUNTS, counts, strict=True)), "error_rate": rate}

@@ -15,7 +15,7 @@ from flmopt.lm.tuning import Prior, Schedule, Scorer, by_half, cross_fit, fit
 from flmopt.threads import thread_map
 
 _SEEN, _HELD_OUT = range(2)
-_SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
+GENE_SCHEDULES = {NEW: Schedule(16, 720, 0.35), INHERITED: Schedule(8, 720, 0.15)}
 _MIXER = Schedule(16, 1500, 0.3)
 BRIEF, USUAL, THOROUGH = (Schedule(steps, 1500, 0.15) for steps in (8, 32, 44))  # joint tuning
 _REFINING, _REFINING_SPREAD = Schedule(20, 1500, 0.15), 0.6
@@ -42,7 +42,7 @@ class CrossValidation:
                 others = (self._product(other)[_SEEN] for other in members if other is not member)
                 partner = self._product(member[:at] + member[at + 1 :])[_SEEN]
                 rest = sum(others, self._alone) / partner
-                scorer, schedule = gene.part.scorer(self._queries), _SCHEDULES[gene.state]
+                scorer, schedule = gene.part.scorer(self._queries), GENE_SCHEDULES[gene.state]
                 rows = cross_fit(scorer, gene.part.prior, gene.parameters, rest, schedule)
                 member[at] = Gene.of(gene.part, rows, TUNED)
                 self._scores(member[at], scorer)

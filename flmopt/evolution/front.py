@@ -30,7 +30,7 @@ _THINNING_CHANCE = 0.3
 _POINTS = 4  # besides the winner
 _QUERY_BYTES = 200 * 10**6
 
-Member = Individual[MixtureGenome]
+Contender = Individual[MixtureGenome]
 
 
 class Point(NamedTuple):
@@ -45,11 +45,11 @@ class _Objectives(base.Fitness):  # type: ignore[misc]
 
 
 class FrontEvolution(Evolution[MixtureGenome]):
-    def survivors(self, individuals: list[Member]) -> list[Member]:
+    def survivors(self, individuals: list[Contender]) -> list[Contender]:
         ranked = [SimpleNamespace(fitness=_Objectives(_figures(x)), own=x) for x in individuals]
         return sorted((x.own for x in tools.selNSGA2(ranked, _SURVIVORS)), key=_figures)
 
-    def mating_pool(self, size: int) -> list[Member]:
+    def mating_pool(self, size: int) -> list[Contender]:
         """Each survivor is good for its size."""
         return random.choices(self.parents, k=size)
 
@@ -80,12 +80,12 @@ class FrontSpace(FullSpace):
         return self._thinning.shrunk(self._winner, megabytes)
 
 
-def smaller_models(survivors: Sequence[Member], space: FullSpace, task: Task) -> list[Point]:
+def smaller_models(survivors: Sequence[Contender], space: FullSpace, task: Task) -> list[Point]:
     """A few finished models from the survivors' front, evenly spread below its largest."""
     whole = space.whole
     dev = Queries(whole.counts, held_out_events(whole.encoder, task.dev), _QUERY_BYTES)
 
-    def finished(individual: Member) -> Point:
+    def finished(individual: Contender) -> Point:
         assert individual.outcome
         judged = space.on_dev(individual.genome, individual.outcome)
         spec = space.spec_of(individual.genome, BRIEF, 1)
@@ -115,6 +115,6 @@ def _unbeaten(figures: Sequence[Sequence[float]]) -> list[int]:
     return kept
 
 
-def _figures(individual: Member) -> tuple[float, float]:
+def _figures(individual: Contender) -> tuple[float, float]:
     assert individual.outcome
     return math.log(individual.outcome.fitness), math.log(individual.outcome.megabytes)

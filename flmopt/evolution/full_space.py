@@ -30,6 +30,7 @@ from flmopt.evolution.mixture_genome import (
     genome_of,
     member_of,
     new_genes,
+    parts_of,
 )
 from flmopt.evolution.pieces import Pieces
 from flmopt.evolution.settings import Task
@@ -71,6 +72,12 @@ _FIRST_CLASSES = 60  # the first members predict classes of about this many valu
 _START_ROUNDS = 4  # of tuning, for a user's mixture to regain what its parameters held
 _MAX_DRAWN_CONTEXTS = 24
 
+# The default budget is generations times the cost of one, which is counted in training words.
+_BUDGET = 48_000_000
+_WORDS_PER_EVENT = 39  # so many training words cost as much as one dev event
+_USUAL_GENERATIONS, _MOST_GENERATIONS = 30, 100  # the range that the budget is kept within
+_EVENTS_PER_GENERATION, _FEWEST_GENERATIONS = 60, 3  # a small dev text supports few choices
+
 
 class FullSpace:
     """`evaluator` judges the candidates. `whole` has all the training text, and dev alone."""
@@ -101,7 +108,7 @@ class FullSpace:
         self._max_work *= _EXTRA_TEXT_WORK if task.others else 1
         self._growth = task.train.words / task.fold.rest.words if task.fold else 1.0
         self.population = settings.population or _POPULATION
-        self.generations = _budget(task.others.get(ALL, task.train).words, len(dev))
+        self.generations = _most_generations(task.others.get(ALL, task.train).words, len(dev))
         self._counter = TableCounter(evaluator, stop)
 
     @cached_property
@@ -173,7 +180,7 @@ class FullSpace:
         )
 
     def evaluate(self, genome: MixtureGenome) -> Outcome | None:
-        parts, queries = [gene.part for member in genome for gene in member], self.evaluator.queries
+        parts, queries = parts_of(genome), self.evaluator.queries
         tables, cap = self._tables(genome), self._task.settings.max_size
         if not self._counter.count(tables, cap):
             return None
@@ -199,8 +206,7 @@ class FullSpace:
     def megabytes(self, genome: MixtureGenome) -> float:
         """The size of the genome's file, when it has counted all the training text."""
         self._counter.count(tables := self._tables(genome), None)
-        parts = [gene.part for member in genome for gene in member]
-        return self._growth * self.evaluator.megabytes(tables, parts)
+        return self._growth * self.evaluator.megabytes(tables, parts_of(genome))
 
     def checked(self, genome: MixtureGenome, outcome: Outcome) -> float:
         """The genome's fitness on the events that chose nothing, if there are any."""
@@ -214,8 +220,7 @@ class FullSpace:
         if not self._task.fold:
             return outcome
         p = CrossValidation(self.whole.queries, self._mixer).judge(genome, self._task.jobs)[0]
-        parts = [gene.part for member in genome for gene in member]
-        megabytes = self.whole.megabytes(self._tables(genome), parts)
+        megabytes = self.whole.megabytes(self._tables(genome), parts_of(genome))
         return outcome._replace(dev_ppl=perplexity_of(p), megabytes=megabytes)
 
     def adopt(self, genome: MixtureGenome, outcome: Outcome) -> MixtureGenome:
@@ -231,13 +236,13 @@ class FullSpace:
     def from_json(self, data: Any, pieces: Pieces) -> MixtureGenome:
         return mixture_genome_from_json(data, pieces)
 
-    def finish(self, genome: MixtureGenome) -> tuple[Model, dict[str, Any]]:
+    def finish(self, genome: MixtureGenome) -> Model:
         """Parameters that were tuned without the fold's counts are then adapted to all counts."""
         jobs = self._task.jobs
         spec = self.spec_of(genome, THOROUGH if len(genome) > 1 else USUAL, jobs)
         if self._task.fold:
             spec = refined(spec, self.whole.queries, jobs)
-        return self.whole.model(spec, jobs), {}
+        return self.whole.model(spec, jobs)
 
     def spec_of(self, genome: MixtureGenome, schedule: Schedule, jobs: int | None) -> Mixture:
         derived = [factor.recipe for factor in self._task.derived]
@@ -330,7 +335,8 @@ class FullSpace:
         return genome
 
 
-def _budget(train_words: int, dev_events: int) -> int:
+def _most_generations(train_words: int, dev_events: int) -> int:
     """The most generations: about a minute on two cores, and fewer where there are few events."""
-    by_time = 1.6e7 / (train_words / 3 + 13 * dev_events)
-    return max(3, round(min(max(by_time, 30), dev_events / 60, 100)))
+    by_time = max(_BUDGET / (train_words + _WORDS_PER_EVENT * dev_events), _USUAL_GENERATIONS)
+    supported = dev_events / _EVENTS_PER_GENERATION
+    return max(_FEWEST_GENERATIONS, round(min(by_time, supported, _MOST_GENERATIONS)))

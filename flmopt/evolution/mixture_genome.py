@@ -20,6 +20,7 @@ MAX_MEMBERS = 12
 _CONTEXT_EDITS = {"substitute": 0.1, "exchange": 0.3, "remove": 0.2, "add": 0.4}
 _BORROW_CHANCE = 0.3  # that an added context is that of another component
 _STAY_CHANCE = 0.3  # that a member stays beside its copy that counts another text
+_REPLACE_CHANCE = 0.5  # that an offered member takes the place of another
 _JOIN_CHANCE = 0.3  # that a member which only the second parent has joins the offspring
 
 
@@ -65,6 +66,10 @@ def member_of(genes: MemberGenes) -> Member:
     return tuple(gene.part for gene in genes)
 
 
+def parts_of(genome: MixtureGenome) -> list[Component]:
+    return [gene.part for member in genome for gene in member]
+
+
 def genome_of(members: Iterable[MemberGenes]) -> MixtureGenome:
     """A genome has each member once."""
     return tuple({member_of(genes): genes for genes in members}.values())[-MAX_MEMBERS:]
@@ -96,7 +101,7 @@ class MixtureOperators:
         """Add a random member, in place of another or not."""
         if self._single:
             return (self.new_member(),)
-        kept = self._drop_member(genome) if random.random() < 0.5 else genome
+        kept = self._drop_member(genome) if random.random() < _REPLACE_CHANCE else genome
         return genome_of([*kept, self.new_member()])
 
     def mutate(self, genome: MixtureGenome) -> MixtureGenome:

@@ -19,7 +19,6 @@ from flmopt.evolution.loop import Record
 from flmopt.evolution.settings import Task
 from flmopt.files import together, write_json, write_text
 from flmopt.lm.backoff.spec import Spec
-from flmopt.model.mean_weights import with_mean_weights
 from flmopt.model.model import Model
 from flmopt.model.scores import Scores
 from flmopt.model.specs import write_spec
@@ -47,9 +46,6 @@ class SearchResult:
     test: Corpus | None
     scores: dict[str, Compared]  # of dev, and of test if there is one
     overlaps: dict[str, Overlap]  # likewise
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "model", with_mean_weights(self.model, self.task.dev))
 
     @together()
     def write(self, folder: Path) -> None:

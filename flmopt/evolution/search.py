@@ -1,7 +1,7 @@
 """A whole search, from corpora to a result."""
 
 import math
-import time as clock
+import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import fields, replace
@@ -42,6 +42,7 @@ from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.extra_text import counted_texts
 from flmopt.model.frontend import Frontend
 from flmopt.model.loading import as_specs
+from flmopt.model.mean_weights import with_mean_weights
 
 
 def find_best(
@@ -58,9 +59,9 @@ def find_best(
 
     `frontend` made the corpora. `writers` add files to the folder, which appear with its own.
     """
-    started, given = clock.monotonic(), cast(SearchOptions, DEFAULTS | options)
-    generations, time, space = given["generations"], given["time"], given["space"]
-    _check_budget(generations, time, given["jobs"], given["memory"])
+    started, given = time.monotonic(), cast(SearchOptions, DEFAULTS | options)
+    generations, seconds, space = given["generations"], given["time"], given["space"]
+    _check_budget(generations, seconds, given["jobs"], given["memory"])
     if given["resume"] and output is None:
         raise SearchError("A search resumes from its folder. Name it as the output.")
     task = _task(with_word_factors(train, given["word_factors"]), dev, given)
@@ -79,8 +80,8 @@ def find_best(
         if journal is not None:
             _refuse_shortening(journal, generations)
             task = journal.continued(task)
-        budget = Clock(started, generations, time)
-        stages = Stages(stop, given["scheduler"], given["progress"], budget, space is None)
+        clock = Clock(started, generations, seconds)
+        stages = Stages(stop, given["scheduler"], given["progress"], clock, space is None)
         end, graph = stages.all(task, others, journal)
         identity["settings"] = end.task.settings.to_json()
         task, model, record, baseline = end.task, end.model, end.record, end.baseline.model
@@ -96,8 +97,9 @@ def find_best(
         summary |= graph_summary(graph, texts) | front_summary(front)
         summary["overlap"] = {name: own.summary() for name, own in overlaps.items()}
         summary["interrupted"] = stop.interrupted
-        summary["seconds"] = round(clock.monotonic() - started, 2)
+        summary["seconds"] = round(time.monotonic() - started, 2)
         history = pd.DataFrame(record.history)
+        model = with_mean_weights(model, task.dev)
         found = SearchResult(
             model, baseline, graph, front, history, summary, task, test, scores, overlaps
         )

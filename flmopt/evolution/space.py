@@ -74,8 +74,8 @@ class Space(Protocol[Genome]):
         """If it was written with `tuned`, a genome that breeds exactly as the original does."""
         ...
 
-    def finish(self, genome: Genome) -> tuple[Model, dict[str, Any]]:
-        """The winner as a trained model, and what result.json should add about it."""
+    def finish(self, genome: Genome) -> Model:
+        """The winner as a trained model."""
         ...
 
 

@@ -169,8 +169,8 @@ class SrilmSpace:
     def from_json(self, data: Any, pieces: Pieces) -> Spec:
         return graph_from_json(data, pieces)
 
-    def finish(self, genome: Spec) -> tuple[Model, dict[str, Any]]:
-        return self.evaluator.model(genome, self._task.jobs), {}
+    def finish(self, genome: Spec) -> Model:
+        return self.evaluator.model(genome, self._task.jobs)
 
 
 def _budgets(words: int, events: int) -> tuple[int, int]:

@@ -176,7 +176,7 @@ class Stages(NamedTuple):
         beside = _beside(journal, "journal-graph", own.settings)
         with workers(own, space, self.scheduler, self.stop) as pool:
             Run(evolution, pool, beside, self.stop, budget, None).to_the_end()
-        return space.finish(evolution.parents[0].genome)[0] if evolution.parents else None
+        return space.finish(evolution.parents[0].genome) if evolution.parents else None
 
     def _side_budget(self, task: Task, share: float, usual: int) -> Budget | None:
         """None after Ctrl-C, and where the time was too short even for the best model."""

@@ -14,6 +14,7 @@ from flmopt.evolution.mixture_genome import (
     MixtureGenome,
     MixtureOperators,
     genome_of,
+    parts_of,
 )
 from flmopt.lm.component import Component
 from flmopt.lm.contexts import Context
@@ -60,7 +61,7 @@ class Thinning:
 
     def _least_useful(self, genome: MixtureGenome) -> list[Place]:
         sizes = defaultdict(list)
-        for part in (gene.part for member in genome for gene in member if gene.part.drawn):
+        for part in (part for part in parts_of(genome) if part.drawn):
             for context in filter(None, part.contexts):
                 sizes[context, part.child == WORD].append(self._context_megabytes(part, context))
 

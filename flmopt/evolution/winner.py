@@ -60,8 +60,7 @@ def _first_within_cap(task: Task, space: Space[Any], fittest: Sequence[Candidate
 
 
 def _finished(space: Space[Any], genome: Any, outcome: Outcome, baseline: Baseline) -> Winner:
-    model, extras = space.finish(genome)
-    return Winner(model, outcome, extras | _cross_validated(space, outcome, baseline))
+    return Winner(space.finish(genome), outcome, _cross_validated(space, outcome, baseline))
 
 
 def _as_judged(space: Space[Any], model: Model) -> float | None:

@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 _WIDTH, _HEIGHT = 290, 170  # of a plot, in pixels
+_BELOW, _ABOVE = 0.995, 1.005  # leave a margin around the plotted perplexities
 
 
 def progress_chart(history: pd.DataFrame, baseline: float) -> dict[str, Any]:
     """The lowest dev perplexity so far and each generation's median, in the plot's pixels."""
     by_generation = history.groupby("generation")["dev_ppl"]
     best, last = by_generation.min().cummin(), max(int(history["generation"].max()), 1)
-    ticks = _ticks(best.min() * 0.995, max(best.max(), by_generation.median().median()) * 1.005)
+    ticks = _ticks(best.min() * _BELOW, max(best.max(), by_generation.median().median()) * _ABOVE)
 
     def x(generation: float) -> float:
         return round(_WIDTH * generation / last, 1)
@@ -40,7 +41,7 @@ def front_chart(front: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     if len(front) < 2:
         return None
     figures = [point["cross_validated_dev_ppl"] for point in front]
-    rows = _ticks(min(figures) * 0.995, max(figures) * 1.005)
+    rows = _ticks(min(figures) * _BELOW, max(figures) * _ABOVE)
     columns = _ticks(0, front[-1]["megabytes"] * 1.02)
 
     def x(megabytes: float) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 from flmopt.evaluation.ablation import FACTORS, ORDER, ORDERS, OTHERS, SEARCH, Ablation, Row
 from flmopt.evaluation.compare import Change, Pages, paired_change, resampled
 from flmopt.lm.contexts import context_name
+from flmopt.report.answers import leaks
 from flmopt.report.dependence import dependence
 from flmopt.report.render import verdict
 from flmopt.version import __version__
@@ -22,7 +23,7 @@ def findings(ablation: Ablation, pages: Pages = None) -> dict[str, Any]:
     def compared(base: Row, other: Row) -> dict[str, Any]:
         """A `change` is that of test perplexity, then its interval."""
         figures = paired_change(base.test, other.test, pages)
-        if ablation.summary["overlap"]["test"]["copied"]:  # then no interval holds
+        if leaks(ablation.summary):  # then no interval holds
             figures = figures[0], math.nan, math.nan
         spread = seed_spread(base, other)
         return {

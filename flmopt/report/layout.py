@@ -124,7 +124,7 @@ def _arrange(layers: list[list[Shape]], links: list[Link]) -> None:
                 shape.x = fmean(other.x for other in near[shape]) if near[shape] else room / 2
             if sort:
                 layer.sort(key=lambda shape: round(shape.x, 3))  # so rounding breaks no tie
-            _part(layer, room)
+            _move_apart(layer, room)
 
     shuffler = random.Random(0)
     for _ in range(_ATTEMPTS if len(links) <= _FEW_LINKS else 1):
@@ -151,7 +151,7 @@ def _crossings(layers: list[list[Shape]], below: Mapping[Shape, list[Shape]]) ->
     return crossings
 
 
-def _part(layer: list[Shape], room: float) -> None:
+def _move_apart(layer: list[Shape], room: float) -> None:
     """Move shapes apart in their order, by the mean of pushing to the right and to the left."""
     widths = np.array([shape.width + _GAP for shape in layer])
     packed = np.cumsum(widths) - widths / 2

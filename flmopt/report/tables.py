@@ -18,6 +18,7 @@ from flmopt.files import PathLike, together, write_json, write_text
 from flmopt.files.folder import claim as claim_folder
 from flmopt.lm.wording import listed
 from flmopt.model.specs import write_spec
+from flmopt.report.answers import leaks
 from flmopt.report.drawing import draw
 from flmopt.report.findings import findings
 from flmopt.report.page import write_report
@@ -112,8 +113,7 @@ def _perplexities(found: dict[str, Any]) -> PrintedTable:
         notes.append("The study was interrupted, so searches were cut short or rows are missing.")
     head = ["Model", "Dev", "Test", "Change", "95% interval", "Test by seed", "Verdict"]
     groups = groupby(found["rows"], lambda row: row["group"])
-    leaks = found["overlap"]["test"]["copied"]
-    title = "Perplexity, on a test text that is not new" if leaks else "Perplexity"
+    title = "Perplexity, on a test text that is not new" if leaks(found) else "Perplexity"
     blocks = [list(map(cells, rows)) for _, rows in groups]
     return PrintedTable(title, [*head, "Best graph"], "lrrrrrll", blocks, notes)
 

@@ -96,6 +96,6 @@ def _figures(
                 f"{split}_{key}": totals[key] for key in ("ppl", "oovs", "oov_percent", "signature")
             }
             is_new_test = split == "test" and not overlaps[split].copied.any()
-            if is_new_test and name != "counts" in scores and len(own.corpus) > 1:
+            if is_new_test and "counts" in scores and name != "counts" and len(own.corpus) > 1:
                 figures[name]["test_change"] = paired_change(scores["counts"], own)
     return figures

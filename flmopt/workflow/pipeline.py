@@ -29,7 +29,7 @@ from flmopt.model.frontend import Frontend
 from flmopt.workflow.reported import reporter
 from flmopt.workflow.tagging import cleaning_for, with_pos_model
 
-_STAGES = ("clean.txt", "split", "lists", "tagged")
+_STAGE_FILES = ("clean.txt", "split", "lists", "tagged")
 
 log = logging.getLogger("flmopt")
 
@@ -67,9 +67,7 @@ def run(
     Other options are those of `search`. The winner carries the cleaning and the tagger.
     """
     if output and not lists and options.get("resume") and has_old_tokens(Path(output, "lists")):
-        lists = Path(
-            output, "lists"
-        )  # so the text gets the tokens and tags that the run began with
+        lists = Path(output, "lists")  # the text gets the tokens and tags that the run began with
     cleaning = cleaning_for(cleaning or Cleaning(), lists, languages)
     texts = {"train": train, "dev": dev, "test": test}
     named = {name: text for name, text in texts.items() if text is not None}
@@ -120,7 +118,7 @@ def tag_parts(
 
 
 def _refuse_earlier_stages(folder: Path) -> None:
-    if found := [name for name in _STAGES if (folder / name).exists()]:
+    if found := [name for name in _STAGE_FILES if (folder / name).exists()]:
         raise SearchError(f"{folder}: already holds {found[0]}. Use another folder.")
 
 

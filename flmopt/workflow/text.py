@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from flmopt.corpus.split import Split
 
 _SAMPLE = 50_000  # words
-_LEAST_SHARED = 0.02
+_LEAST_SHARED = 0.02  # the share of words that are not in the main language of their script
 
 
 def split_file(

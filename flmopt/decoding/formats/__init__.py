@@ -18,7 +18,7 @@ PATHS, MAX_PATHS = 100, 10_000  # taken from a lattice
 _HEAD = 50  # lines
 _SUFFIX = re.compile(r"(\.(score|nbest|txt|lat|slf|htk))?(\.(gz|bz2|xz))?$")
 
-Named = tuple[Path, str, list[Hypothesis]]  # a file, an utterance in it, and its hypotheses
+FileList = tuple[Path, str, list[Hypothesis]]  # a file, an utterance in it, and its hypotheses
 
 
 @checked
@@ -75,7 +75,7 @@ def _read(path: Path, ac_cost: PathLike | None, lm_cost: PathLike | None, paths:
     return _joined(x for file in files for x in _utterances(file, *_peek(file), paths))
 
 
-def _utterances(file: Path, head: list[Row], rows: Iterable[Row], paths: int) -> Iterator[Named]:
+def _utterances(file: Path, head: list[Row], rows: Iterable[Row], paths: int) -> Iterator[FileList]:
     """Of a file of lattices, or of one of SRILM's lists."""
 
     def best(lattice: Lattice) -> list[Hypothesis]:
@@ -91,7 +91,7 @@ def _utterances(file: Path, head: list[Row], rows: Iterable[Row], paths: int) ->
         yield file, stem, srilm.read(file, rows)
 
 
-def _joined(utterances: Iterable[Named]) -> Nbest:
+def _joined(utterances: Iterable[FileList]) -> Nbest:
     lists: Lists = {}
     for file, name, hypotheses in utterances:
         if name in lists:

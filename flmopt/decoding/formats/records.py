@@ -16,15 +16,10 @@ from flmopt.files import PathLike, parse_json
 IDS = ("id", "utt_id", "utterance_id", "key", "audio_filepath")
 LISTS = ("hypotheses", "hyps", "nbest", "beams", "input", "hypothesis", "sequences", "text")
 TEXTS = ("text", "transcript", "hypothesis", "hyp")
-SCORES: tuple[str, ...] = (
-    "logit_score",
-    "am_score",
-    "score",
-    "scores",
-    "sequences_scores",
-    "sequence_score",
+SCORES = (
+    *("logit_score", "am_score", "score", "scores", "sequences_scores", "sequence_score"),
+    *("acoustic_score", "asr_score", "logprob", "log_prob", "confidence"),
 )
-SCORES += ("acoustic_score", "asr_score", "logprob", "log_prob", "confidence")
 REFERENCES = ("reference", "ref", "output", "transcription")
 
 _NUMBERED = re.compile(r"hyp_?(\d{1,9})")
