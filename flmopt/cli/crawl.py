@@ -26,14 +26,28 @@ from flmopt.files import protect_inputs
 @click.option(
     "--max-pages", default=CrawlSettings.max_pages, help="Addresses to visit on each site."
 )
-@click.option("--max-depth", default=CrawlSettings.max_depth, help="Links from a start address.")
-@click.option("--max-size", default=CrawlSettings.max_size, metavar="MB", help="Of one response.")
-@click.option("--time", default=CrawlSettings.time, metavar="SECONDS", help="For this run.")
 @click.option(
-    "--timeout", default=CrawlSettings.timeout, metavar="SECONDS", help="For one response."
+    "--max-depth",
+    default=CrawlSettings.max_depth,
+    help="The most links to follow from a start address.",
 )
 @click.option(
-    "--delay", default=CrawlSettings.delay, metavar="SECONDS", help="Between a site's pages."
+    "--max-size", default=CrawlSettings.max_size, metavar="MB", help="The largest response to read."
+)
+@click.option(
+    "--time", default=CrawlSettings.time, metavar="SECONDS", help="Stop this run after this long."
+)
+@click.option(
+    "--timeout",
+    default=CrawlSettings.timeout,
+    metavar="SECONDS",
+    help="The longest wait for one response.",
+)
+@click.option(
+    "--delay",
+    default=CrawlSettings.delay,
+    metavar="SECONDS",
+    help="The pause between two pages of a site.",
 )
 @click.option("--contact", default="", help="Your e-mail or web address, for the sites' owners.")
 @encoding_option("--sites")

@@ -27,13 +27,17 @@ _BY_TEXT = "By default, from the size of the text."
 @click.option(
     "--cell", type=click.Choice(CELLS), default=NetworkSettings.cell, help="rnn is a simple RNN."
 )
-@click.option("--size", type=int, help=f"Of the embeddings and the state. {_BY_TEXT}")
+@click.option("--size", type=int, help=f"Units of the embeddings and the state. {_BY_TEXT}")
 @click.option("--layers", default=NetworkSettings.layers, help="Recurrent layers.")
-@click.option("--dropout", type=float, help=f"Of the embeddings and the states. {_BY_TEXT}")
 @click.option(
-    "--word-dropout", default=NetworkSettings.word_dropout, help="Input words made unknown."
+    "--dropout", type=float, help=f"The dropout rate of embeddings and states. {_BY_TEXT}"
 )
-@click.option("--weight-decay", type=float, help=f"More suits less text. {_BY_TEXT}")
+@click.option(
+    "--word-dropout",
+    default=NetworkSettings.word_dropout,
+    help="The share of input words that are made unknown.",
+)
+@click.option("--weight-decay", type=float, help=f"A smaller text needs more decay. {_BY_TEXT}")
 @click.option(
     "--rate",
     type=float,
@@ -41,12 +45,14 @@ _BY_TEXT = "By default, from the size of the text."
 )
 @click.option("--batch", type=int, help=f"Tokens in a step. {_BY_TEXT}")
 @click.option("--sample", type=int, help=f"Words in a step's softmax. {_BY_TEXT}")
-@click.option("--epochs", type=float, help=f"At most. {_BY_TEXT}")
+@click.option("--epochs", type=float, help=f"The most epochs. {_BY_TEXT}")
 @click.option(
     "--patience", default=NetworkSettings.patience, help="Stop after so many epochs without gain."
 )
 @click.option(
-    "--seed", default=NetworkSettings.seed, help="The same seed, the same run on one CPU."
+    "--seed",
+    default=NetworkSettings.seed,
+    help="Fixes the random choices. A run repeats exactly on the same CPU.",
 )
 @click.option("--device", type=click.Choice(DEVICES), default="auto", help="auto prefers a GPU.")
 @vocab_option

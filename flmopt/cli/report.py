@@ -43,7 +43,11 @@ _WIDTH = 80
     help="With srilm, each row is a .flm file that SRILM can train.",
 )
 @click.option("--model", "models", type=INPUT, multiple=True, help="List this model too.")
-@click.option("--evaluations", type=int, help="For each search. By default, from the data's size.")
+@click.option(
+    "--evaluations",
+    type=int,
+    help="Graphs to score in each search. By default, from the data's size.",
+)
 @click.option("--seeds", default=3, help="Searches for each row. A verdict needs two or more.")
 @click.option("--seed", default=0, help="The first seed.")
 @click.option(

@@ -17,14 +17,16 @@ from flmopt.files import decoded, protect_inputs
 @click.option("--ac-cost", type=TEXT, help="Kaldi's acoustic costs.")
 @click.option("--lm-cost", type=TEXT, help="Kaldi's costs of the first-pass language model.")
 @click.option("--words", type=TEXT, help="Kaldi's words.txt, for lists and lattices of word ids.")
-@click.option("--paths", default=100, show_default=True, help="Hypotheses from each lattice.")
+@click.option("--paths", default=100, help="Hypotheses from each lattice.")
 @click.option(
     "--documents",
     type=click.Choice(["auto", "none", "file", "ids"]),
     default="auto",
     help="Which utterances belong together. auto takes JSON's field 'document'.",
 )
-@click.option("--weights", "weights_file", type=OUTPUT, help="Read, or with --tune written.")
+@click.option(
+    "--weights", "weights_file", type=OUTPUT, help="The file of weights, which --tune writes."
+)
 @click.option("--ref", type=TEXT, help="References as Kaldi text, to report error rates.")
 @click.option("--tune", is_flag=True, help="Choose the weights on these lists: use dev lists.")
 @click.option(

@@ -79,7 +79,10 @@ def syllabify(
 @corpus_argument("text")
 @click.option("--factors", is_flag=True, help="Write the words with the factor K.")
 @click.option(
-    "--unit", type=click.Choice(["auto", "words", "syllables"]), default="auto", help="Of TEXT."
+    "--unit",
+    type=click.Choice(["auto", "words", "syllables"]),
+    default="auto",
+    help="The unit that TEXT is written in.",
 )
 @_text_options
 def concepts(
@@ -103,9 +106,9 @@ def concepts(
 @click.command()
 @corpus_argument("corpus")
 @click.option("--order", default=4, help="The highest order.")
-@click.option("--splits", default=20, help="How many.")
+@click.option("--splits", default=20, help="The number of random splits.")
 @click.option("--held-out", default=0.1, help="The share of sentences that a split scores.")
-@click.option("--seed", default=0, help="The same seed, the same splits.")
+@click.option("--seed", default=0, help="Fixes the random splits.")
 @click.option("--words-only", is_flag=True, help="Leave the syllables out.")
 @click.option("--jobs", type=click.IntRange(1), help="Threads. By default, one for each core.")
 @pronunciations_option

@@ -74,9 +74,9 @@ def next_words(model: Path, prefix: tuple[str, ...], count: int, as_json: bool) 
 @click.argument("model", type=TEXT)
 @click.argument("prefix", type=decoded, nargs=-1)
 @click.option("-n", "--count", type=click.IntRange(1), default=5, help="Sentences to draw.")
-@click.option("--seed", default=0, help="The same seed, the same sentences.")
+@click.option("--seed", default=0, help="Fixes the random sentences.")
 @click.option(
-    "--max-words", type=click.IntRange(1), default=50, help="End a sentence after so many."
+    "--max-words", type=click.IntRange(1), default=50, help="End a sentence after this many words."
 )
 @encoding_option("an ARPA file")
 def sample(model: Path, prefix: tuple[str, ...], count: int, seed: int, max_words: int) -> None:

@@ -39,7 +39,9 @@ _COLUMNS = ("reference_length", "substitutions", "deletions", "insertions")
     help="What becomes of an id without a hypothesis.",
 )
 @click.option("--against", type=TEXT, help="A second system, to compare by a paired bootstrap.")
-@click.option("--seed", type=click.IntRange(0), default=0, help="Of the bootstrap.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Fixes the bootstrap's random samples."
+)
 @click.option("--alignments", is_flag=True, help="Show each utterance's alignment.")
 @click.option("--by-language", is_flag=True, help="Give the rate in each language too.")
 @click.option(
