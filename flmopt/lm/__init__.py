@@ -1,1 +1,1 @@
-"""Count-based scorers: events, counts, discounts and backoff."""
+"""What models compute: events, counts, components, mixtures and steps."""

@@ -95,24 +95,25 @@ class Next:
         return batch
 
 
-Scores = Callable[[Steps], Floats]  # of each step's target; a cache's masses follow them
+# Gives the score of each step's target. A cache gives its masses after them.
+StepScorer = Callable[[Steps], Floats]
 
 
 @dataclass(frozen=True)
 class Program:
-    """`Scores` from stages, each of which has its row in a table of scores.
+    """A `StepScorer` made of stages, each of which has its row in a table of scores.
 
     The first `width` rows are the result. Functions fill their rows before the stages run.
     """
 
     lookups: Lookups
     stages: tuple[tuple[Stage, int], ...]
-    functions: tuple[tuple[Scores, int], ...] = ()
+    functions: tuple[tuple[StepScorer, int], ...] = ()
     height: int = 1
     width: int = 1
 
     @classmethod
-    def of(cls, lookups: Lookups, own: Stage | Scores, width: int = 1) -> "Program":
+    def of(cls, lookups: Lookups, own: Stage | StepScorer, width: int = 1) -> "Program":
         if isinstance(own, Program):
             return own
         if isinstance(own, Stage):
@@ -176,7 +177,7 @@ class Program:
 class Stepper(NamedTuple):
     """A component with fixed parameters, as functions of steps."""
 
-    scores: Scores  # a `Program` is the fastest kind
+    scores: StepScorer  # a `Program` is the fastest kind
     distribution: Callable[[Next], Floats]  # the scores of the whole vocabulary
 
 

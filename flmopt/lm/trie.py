@@ -15,7 +15,7 @@ from flmopt.lm.stages import Batch
 
 _LANES = 512  # the binary searches that step together
 
-Path = TypeVar("Path", bound=tuple[object, ...])
+Columns = TypeVar("Columns", bound=tuple[object, ...])  # they name a level
 
 
 class Level(NamedTuple):
@@ -141,7 +141,7 @@ class Forest(NamedTuple):
 
 
 def forest_of(
-    searches: Sequence[tuple[Path, tuple[int, int, int]]], level: Callable[[Path], Level]
+    searches: Sequence[tuple[Columns, tuple[int, int, int]]], level: Callable[[Columns], Level]
 ) -> Forest:
     """A search has the path to its level, and the rows of its id, its prefix and its value."""
     searches = sorted(searches, key=lambda search: len(search[0]))

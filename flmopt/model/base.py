@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from flmopt.arguments import checked, checked_on_failure
-from flmopt.corpus.corpus import END, WORD, Column, Token
+from flmopt.corpus.corpus import END, WORD, Column, Corpus, Token
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
 from flmopt.corpus.mismatch import mismatch
@@ -236,6 +236,10 @@ class LanguageModel(ABC):
         """The one event that follows a history."""
         return events_of(self.encoder.no_events, [self._next_step(history, current)])
 
+    def open_logprobs(self, events: Events, words: Column) -> Floats:
+        """Log10 probabilities over all strings. `words` has the text of each event's target."""
+        return self.open_vocabulary.logprobs(events, self._logprobs(events), words)
+
     def __getstate__(self) -> dict[str, Any]:
         """What steps have prepared cannot be pickled, and a copy prepares it again."""
         return {name: x for name, x in vars(self).items() if name not in ("_reader", "stepping")}
@@ -262,10 +266,6 @@ class LanguageModel(ABC):
         if derived := [factor.recipe.name for factor in self.encoder.derived]:
             facts.append(("Derived factors", ", ".join(derived)))
         return facts
-
-    def open_logprobs(self, events: Events, words: Column) -> Floats:
-        """Log10 probabilities over all strings. `words` has the text of each event's target."""
-        return self.open_vocabulary.logprobs(events, self._logprobs(events), words)
 
     def _unknown_rate(self) -> UnknownRate:
         after_nothing_known = self.distribution_once([{}, {}])
@@ -301,3 +301,11 @@ class LanguageModel(ABC):
         digest = hashlib.sha256(json.dumps(self.vocabulary).encode()).hexdigest()
         rules = {"child": self.child, "conditional": self.conditional}
         return {"vocabulary": digest[:16], **rules, **asdict(self.encoder.numbering.rules)}
+
+
+def encode_alone(model: LanguageModel, words: Sequence[str]) -> Events:
+    """Each word as a sentence, tagged but not cleaned. So every second position is a `</s>`."""
+    ids = np.arange(len(words), dtype=np.int32)
+    alone = Corpus({WORD: Column.of(words, ids)}, np.ones(len(words), np.int32))
+    frontend = replace(model.frontend, cleaning=None)
+    return model.encoder.encode(frontend.prepare(alone, keep_lines=True))

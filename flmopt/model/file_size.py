@@ -21,7 +21,7 @@ from flmopt.model.table_layout import (
     IMPLIED,
     Entry,
     Layout,
-    Node,
+    LevelNode,
     choices,
     counts_name,
     level_name,
@@ -70,14 +70,14 @@ class FileSize:
         )
         return stored + padding_needed(stored, expanded)
 
-    def _level_size(self, node: Node, way: int) -> Size:
+    def _level_size(self, node: LevelNode, way: int) -> Size:
         level, words = self._trie(node.pattern), 0
         if way != IMPLIED:
             offered = choices(self._trie, node.pattern, way, self._encoder)
             words = self._sizes_words(node) + words_for(packing.values_bits(level.starts, offered))
         return _listed(level_name(node.pattern), words, level_numbers(level))
 
-    def _words_of_sizes(self, node: Node) -> int:
+    def _words_of_sizes(self, node: LevelNode) -> int:
         starts = self._trie(node.pattern).starts
         return words_for(packing.numbers_bits(starts[1:] - starts[:-1]))
 

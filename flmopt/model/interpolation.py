@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from flmopt.arguments import checked
-from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.corpus.corpus import WORD, Corpus
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.make import as_corpus
 from flmopt.errors import ModelError
@@ -14,9 +14,9 @@ from flmopt.factors.derived import WordFactor
 from flmopt.factors.own import OwnFactor
 from flmopt.kernels import Floats, Ints
 from flmopt.lm.counts import StoredCounts
-from flmopt.lm.events import Numbering
+from flmopt.lm.events import ABSENT, END_NUMBER, Numbering
 from flmopt.lm.mixture import RULES, Mixture
-from flmopt.model.base import LanguageModel
+from flmopt.model.base import LanguageModel, encode_alone
 from flmopt.model.encoder import Encoder, held_out_events
 from flmopt.model.frontend import Frontend
 from flmopt.model.inner_model import InnerModel, Translated
@@ -121,17 +121,15 @@ def _translated(model: LanguageModel, outer: Encoder, frontend: Frontend) -> Tra
     if frontend.tagger and not model.frontend.tagger:
         foreign |= {factor.recipe.argument for factor in model.frontend.usual}
     by_value = {
-        factor: np.array([index.get(v, -1) for v in outer.numbering.values[factor]], np.int32)
+        factor: np.array([index.get(v, ABSENT) for v in outer.numbering.values[factor]], np.int32)
         for factor, index in numbering.index.items()
         if factor not in foreign
     }
     by_word: dict[str, Ints] = {}
     if foreign:
-        ids = np.arange(len(words) - 1, dtype=np.int32)
-        alone = Corpus({WORD: Column.of(words[1:], ids)}, np.ones(len(ids), np.int32))
-        events = model.encoder.encode(replace(model.frontend, cleaning=None).prepare(alone, True))
-        for factor in foreign & numbering.values.keys():  # each word is followed by a </s>
-            by_word[factor] = np.append(0, events.columns[factor][::2]).astype(np.int32)
+        events = encode_alone(model, words[1:])
+        for factor in foreign & numbering.values.keys():
+            by_word[factor] = np.append(END_NUMBER, events.columns[factor][::2]).astype(np.int32)
     return Translated(model, by_value, by_word)
 
 

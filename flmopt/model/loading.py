@@ -82,7 +82,7 @@ def as_specs(specs: SpecLike | Iterable[SpecLike]) -> list[ModelSpec]:
 
 
 def read_model(path: PathLike, unk: bool = False) -> LanguageModel:
-    """`load`, without a word on the model's own factors."""
+    """`load`, without the warning about the model's own factors."""
     if Path(path).is_dir():
         path = Path(path, MODEL)
     elif Path(path).suffix in (".flm", ".json") and not is_archive(path):

@@ -31,7 +31,8 @@ from flmopt.model.encoder import Encoder, Vocabulary
 from flmopt.model.extra_text import counted_texts
 from flmopt.model.frontend import Frontend
 
-_MEMO_BYTES = 200 << 20
+_LEAST_MEMO_BYTES = 200 << 20
+_BYTES_PER_SCORED_EVENT, _BYTES_PER_COUNTED_EVENT = 500, 100  # of the memo, for a large text
 
 
 @checked
@@ -122,7 +123,8 @@ class Model(LanguageModel):
         return p
 
     def queries(self, events: Events) -> Queries:
-        return Queries(self.counts, events, max(_MEMO_BYTES, 500 * len(events)))
+        memory = max(_LEAST_MEMO_BYTES, _BYTES_PER_SCORED_EVENT * len(events))
+        return Queries(self.counts, events, memory)
 
     def _stepper(self) -> tuple[Lookups, Stepper]:
         lookups = Lookups(self.counts, self.encoder.no_events)
@@ -156,7 +158,7 @@ def count(
     if len(encoder.numbering.values[spec.child]) == 1:
         raise CorpusError(f"{corpus.name}: no token has a value of {spec.child}. Check the format.")
     tokens = sum(text.words + len(text) for text in (corpus, *others.values()))
-    memory = max(_MEMO_BYTES, 100 * tokens)
+    memory = max(_LEAST_MEMO_BYTES, _BYTES_PER_COUNTED_EVENT * tokens)
     if only is None:
         return encoder, encoder.counts(corpus, memory, others)
     return encoder, TrainingCounts(encoder.encode(corpus, training=True).take(only), memory)

@@ -74,7 +74,7 @@ class MixedModel(Model):
         spec = Mixture.of([neural.spec.components[1], counted.spec], [weight, 1 - weight])
         spec = replace(spec, recipes=_recipes_of(encoder), rules=counted.spec.rules)
         counts = replace(counted.counts, fitted={**counted.counts.fitted, **neural.counts.fitted})
-        return cls(encoder, _completed(counted.frontend, neural.frontend), spec, counts)
+        return cls(encoder, counted.frontend.completed(neural.frontend), spec, counts)
 
     @property
     def weight(self) -> float:
@@ -113,7 +113,7 @@ def train_network(
     train = frontend.prepare(train, keep_lines=False)
     names = [*train.factors, CLASSES, AFFIXES] if factors is None else named_factors(factors)
     encoder = _encoder(train, list(names), as_words(vocabulary))
-    frontend = _completed(frontend, Frontend.guessing(train, encoder.supplied))
+    frontend = frontend.completed(Frontend.guessing(train, encoder.supplied))
     partner = like and _partner(encoder, like)
     events = []
     for corpus in (train, dev, *map(as_corpus, later)):
@@ -173,15 +173,6 @@ def _encoder(train: Corpus, names: list[str], vocabulary: Sequence[str] | None) 
 
 def _recipes_of(encoder: Encoder) -> tuple[Recipe, ...]:
     return tuple(factor.recipe for factor in encoder.derived)
-
-
-def _completed(frontend: Frontend, guessing: Frontend) -> Frontend:
-    """A frontend, with another's guesses for the factors that it does not give."""
-    given = [f.recipe.argument for f in frontend.usual] + list(
-        frontend.tagger.factors if frontend.tagger else ()
-    )
-    guesses = (f for f in guessing.usual if f.recipe.argument not in given)
-    return replace(frontend, usual=(*frontend.usual, *guesses))
 
 
 def _partner(encoder: Encoder, counted: LanguageModel) -> Model:

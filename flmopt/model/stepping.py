@@ -23,7 +23,7 @@ _BATCH = 256  # steps that are scored at a time, which bounds the memory that th
 class Stepping:
     """A word comes as the tokens that `reader` has made of it.
 
-    `spelling` is given where the probabilities are to be those of an open vocabulary.
+    With `open_vocabulary`, unknown words get a probability too.
     """
 
     def __init__(self, reader: Reader, lookups: Lookups, stepper: Stepper) -> None:
@@ -34,7 +34,7 @@ class Stepping:
         self._begin = lookups.queries.events.sizes[WORD]
 
     def advance(
-        self, state: State, word: Sequence[Read], spelling: "OpenVocabulary | None"
+        self, state: State, word: Sequence[Read], open_vocabulary: "OpenVocabulary | None"
     ) -> tuple[float, State]:
         total = 0.0
         for text, token, known, tagger in word:
@@ -42,14 +42,16 @@ class Stepping:
             if known:
                 p = self._score(step)
                 logprob = math.log10(p) if p > 0 else -math.inf  # an unsmoothed model has zeros
-            total += spelling.logprob(self._previous(step), logprob, text) if spelling else logprob
+            if open_vocabulary:
+                logprob = open_vocabulary.logprob(self._previous(step), logprob, text)
+            total += logprob
         return total, state
 
     def advance_many(
         self,
         states: Sequence[State],
         words: Sequence[Sequence[Read]],
-        spelling: "OpenVocabulary | None",
+        open_vocabulary: "OpenVocabulary | None",
     ) -> tuple[Floats, list[State]]:
         follow, steps, ends = self.reader.follow, list[Step](), list[State]()
         for state, word in zip(states, words, strict=True):
@@ -62,16 +64,16 @@ class Stepping:
         p[np.array(known, bool)] = self.probabilities(list(compress(steps, known)))
         with np.errstate(divide="ignore"):
             logprobs = np.log10(p)
-        if spelling:
+        if open_vocabulary:
             previous, texts = map(self._previous, steps), [read.word for read in reads]
-            logprobs[:] = list(map(spelling.logprob, previous, logprobs.tolist(), texts))
+            logprobs[:] = list(map(open_vocabulary.logprob, previous, logprobs.tolist(), texts))
         owners = np.arange(len(words)).repeat(np.fromiter(map(len, words), int, len(words)))
         return np.bincount(owners, logprobs, len(words)).astype(float), ends
 
-    def spelled(self, state: State, form: str, spelling: "OpenVocabulary") -> float:
+    def spelled(self, state: State, form: str, open_vocabulary: "OpenVocabulary") -> float:
         """The log10 probability of a `Reader.unknown_form`, which needs none of its factors."""
         step = self.reader.follow(state, b"", None)[0]
-        return spelling.logprob(self._previous(step), math.nan, form)
+        return open_vocabulary.logprob(self._previous(step), math.nan, form)
 
     def probabilities(self, steps: Sequence[Step]) -> Floats:
         """Of steps whose targets are in the vocabulary."""

@@ -18,6 +18,7 @@ from flmopt.model.stored_factors import FactorWriter, read_encoder, read_fronten
 from flmopt.model.stored_tables import read_tables, write_tables
 
 FORMAT, VERSION = "flmopt-model", 3
+_FIRST_PACKED_VERSION = 3
 
 
 class Contents(NamedTuple):
@@ -66,7 +67,7 @@ def read(archive: NamedArrays) -> tuple[str, Contents]:
     """What the model was made as, and the model. Version 1 has neither that nor learnt arrays."""
     header = read_header(archive["header"], FORMAT, VERSION)
     spec = spec_from_json(header["spec"])
-    if header["version"] < VERSION:
+    if header["version"] < _FIRST_PACKED_VERSION:
         encoder = storage_version_2.read_encoder(header, spec)
         tables = storage_version_2.read_tables(archive, spec.tables, encoder)
         frontend = Frontend.from_json(header["frontend"])

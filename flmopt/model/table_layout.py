@@ -26,12 +26,12 @@ _TARGET = Parent(WORD, 0)
 
 
 @dataclass(eq=False)
-class Node:
+class LevelNode:
     """A pattern. There is one node for each, because a node is much quicker to hash."""
 
     pattern: Pattern
-    references: list["Node"]  # those that could serve, the best first
-    words: "Node | None"  # for (context, class), the level (context, word)
+    references: list["LevelNode"]  # those that could serve, the best first
+    words: "LevelNode | None"  # for (context, class), the level (context, word)
     implied: bool | None = None  # by `words`, once that has been looked at
 
 
@@ -40,13 +40,13 @@ class Entry:
     """A table, and what the file must hold for it."""
 
     table: Table
-    nodes: list[Node]
+    nodes: list[LevelNode]
     shared: "Entry | None"  # the table (context, word) that is stored in its place
     factors: frozenset[str]
 
 
 class Plan(NamedTuple):
-    levels: dict[Node, int]  # how each is stored
+    levels: dict[LevelNode, int]  # how each is stored
     counts: dict[Entry, None]
     grouped: list[Entry]  # the tables that follow from one of `counts`
 
@@ -56,7 +56,7 @@ class Layout:
 
     def __init__(self, counts: Counts, encoder: Encoder) -> None:
         self._counts, self._encoder = counts, encoder
-        self._nodes: dict[Pattern, Node] = {}
+        self._nodes: dict[Pattern, LevelNode] = {}
         self._entries: dict[Table, Entry] = {}
 
     def entries(self, tables: Iterable[Table]) -> list[Entry]:
@@ -85,7 +85,7 @@ class Layout:
             entry = Entry(table, list(map(self._node, prefixes(table.pattern))), None, factors)
         return self._entries.setdefault(table, entry)
 
-    def _node(self, pattern: Pattern) -> Node:
+    def _node(self, pattern: Pattern) -> LevelNode:
         if node := self._nodes.get(pattern):
             return node
         references = []
@@ -93,9 +93,9 @@ class Layout:
             nearest = self._node((*pattern[:-2], pattern[-1]))
             references = [nearest, *nearest.references]
         words = self._node(words_of(pattern)) if _is_class(pattern[-1], self._encoder) else None
-        return self._nodes.setdefault(pattern, Node(pattern, references, words))
+        return self._nodes.setdefault(pattern, LevelNode(pattern, references, words))
 
-    def _is_implied(self, node: Node) -> bool:
+    def _is_implied(self, node: LevelNode) -> bool:
         """It is not if the text has words outside the vocabulary, whose classes are counted."""
         if node.implied is None:
             starts, words = self._counts.level(words_of(node.pattern))

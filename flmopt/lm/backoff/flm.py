@@ -30,6 +30,8 @@ _OPTIONS = (
     f"a discount, gtmin, gtmax, interpolate, kn-count-parent, {RAW_COUNTS}, {RAW_DISCOUNTS}, "
     "combine and strategy"
 )
+_MAX_DIGITS = 6  # of the number of models
+_MAX_HEADER = 4000  # characters
 
 Parsed = TypeVar("Parsed", bound=Structure)
 Lines = Iterator[tuple[int, str]]
@@ -50,7 +52,7 @@ def parse_flm(lines: Iterable[tuple[int, str]], name: str, kind: type[Parsed]) -
     """All the models of a file, from its numbered lines."""
     statements = _statements(lines)
     number, text = next(statements, (1, ""))
-    if not text.isdecimal() or len(text) > 6 or int(text) < 1:
+    if not text.isdecimal() or len(text) > _MAX_DIGITS or int(text) < 1:
         raise SpecError(f"{name}:{number}: a spec starts with its number of models, such as 1.")
     return [_parse_model(statements, name, number, kind) for _ in range(int(text))]
 
@@ -144,7 +146,7 @@ def _parse_model(statements: Lines, name: str, previous: int, kind: type[Parsed]
 
 
 def _parse_header(text: str) -> tuple[re.Match[str], tuple[Parent, ...]]:
-    if len(text) > 4000 or not (header := _HEADER.fullmatch(text)):
+    if len(text) > _MAX_HEADER or not (header := _HEADER.fullmatch(text)):
         raise SpecError("expected a header like 'W : 2 W(-1) P(-1) m.count m.lm 4'.")
     parents = tuple(parse_parent(match[0]) for match in _PARENT.finditer(header["parents"]))
     if len(parents) != int(header["count"]):

@@ -37,7 +37,7 @@ def probabilities(spec: Structure, queries: Queries) -> Floats:
 def solve(spec: Structure, queries: Queries) -> list["_Solver"]:
     """The solved nodes, in the order of the graph."""
     solvers: dict[int, _Solver] = {}
-    for node, own in zip(spec.graph, _recipes(spec), strict=True):
+    for node, own in zip(spec.graph, _definitions(spec), strict=True):
         solvers[node.mask] = _Solver(node, own, solvers, queries)
     return list(solvers.values())
 
@@ -45,7 +45,7 @@ def solve(spec: Structure, queries: Queries) -> list["_Solver"]:
 def digest(spec: Structure) -> bytes:
     """Equal only for specs that compute the same."""
     digests: dict[int, bytes] = {}
-    for node, own in zip(spec.graph, _recipes(spec), strict=True):
+    for node, own in zip(spec.graph, _definitions(spec), strict=True):
         digests[node.mask] = own.digest([digests[child] for child in own.children])
     return digests[spec.graph[-1].mask]
 
@@ -74,7 +74,7 @@ def dense_work(spec: Structure, queries: Queries) -> int:
     return work
 
 
-class _Recipe(NamedTuple):
+class _Definition(NamedTuple):
     """All that a node's probabilities depend on, besides those of its children."""
 
     table: Table
@@ -88,34 +88,35 @@ class _Recipe(NamedTuple):
         return hashlib.sha256(b"".join([self.name, *children])).digest()
 
 
-def _recipes(spec: Structure) -> Iterator[_Recipe]:
-    return map(_recipe, spec.graph, spec.node_tables)
+def _definitions(spec: Structure) -> Iterator[_Definition]:
+    return map(_definition, spec.graph, spec.node_tables)
 
 
 @lru_cache(maxsize=1 << 14)
-def _recipe(node: Node, table: Table) -> _Recipe:
+def _definition(node: Node, table: Table) -> _Definition:
     rule, weights = combine.rule_of(node), combine.weights_of(node)
     options = node.discount, node.constant, node.gtmin, node.gtmax, node.interpolate, node.kn_counts
     smoothing = hashlib.sha256(f"{_table_name(table)}{options}".encode()).digest()
     rule_name = f"{rule} {node.strategy if rule == combine.BEST_SCORE else ''} {weights}"
     name = hashlib.sha256(smoothing + rule_name.encode()).digest()
-    return _Recipe(table, rule, node.children, weights, smoothing, name)
+    return _Definition(table, rule, node.children, weights, smoothing, name)
 
 
 class _Solver:
     """One node. Specs that share a subgraph share its solutions, through the cache."""
 
     def __init__(
-        self, node: Node, recipe: _Recipe, solved: Mapping[int, "_Solver"], queries: Queries
+        self, node: Node, definition: _Definition, solved: Mapping[int, "_Solver"], queries: Queries
     ) -> None:
-        self.node, self.table, self.rule, self.queries = node, recipe.table, recipe.rule, queries
-        self._recipe, self._children = recipe, [solved[child] for child in recipe.children]
-        self.digest: bytes = recipe.digest([child.digest for child in self._children])
+        self.node, self.queries, self._definition = node, queries, definition
+        self.table, self.rule = definition.table, definition.rule
+        self._children = [solved[child] for child in definition.children]
+        self.digest: bytes = definition.digest([child.digest for child in self._children])
         self.solution = queries.solutions.get(self._solve, self.digest)
 
     @property
     def edges(self) -> list[tuple["_Solver", float]]:
-        return list(zip(self._children, self._recipe.weights, strict=True))
+        return list(zip(self._children, self._definition.weights, strict=True))
 
     @property
     def seen(self) -> SeenContexts:
@@ -141,7 +142,7 @@ class _Solver:
 
     @property
     def hits(self) -> discount.Hits:
-        return self.queries.memo.get(self._find_hits, self._recipe.smoothing)
+        return self.queries.memo.get(self._find_hits, self._definition.smoothing)
 
     @property
     def slope(self) -> Floats:
@@ -169,7 +170,7 @@ class _Solver:
         hits = self.hits
         g = self._backoff_function(len(hits.slots))
         if self.rule == combine.ADD:
-            sums = np.array([math.fsum(self._recipe.weights) or 1.0])
+            sums = np.array([math.fsum(self._definition.weights) or 1.0])
         else:  # a maximum or a product is not a distribution, so each context is normalised again
             sums = self._dense_sums()
         factors = discount.smooth(hits, self.size, not self.node.mask, sums, g)  # g becomes p

@@ -10,7 +10,7 @@ from flmopt.corpus.corpus import TRAIN, WORD
 from flmopt.errors import SpecError
 from flmopt.kernels import Floats
 from flmopt.lm import wording
-from flmopt.lm.backoff import combine, solver
+from flmopt.lm.backoff import solver
 from flmopt.lm.backoff.flm import format_flm, parse_flm
 from flmopt.lm.backoff.stepper import backoff_stepper
 from flmopt.lm.backoff.structure import KNESER_NEY, Node, Structure
@@ -69,8 +69,7 @@ class Spec(Structure, ModelSpec):
         return solver.probabilities(self, queries)
 
     def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
-        adds = all(combine.rule_of(node) == combine.ADD for node in self.graph)
-        if self.conditional or not adds:
+        if self.conditional or not self.is_linear:
             return super().stepper(lookups, parameters)
         return backoff_stepper(self, lookups)
 

@@ -99,6 +99,11 @@ class Structure:
     def factors(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([self.child, *(parent.factor for parent in self.parents)]))
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether every node adds its children, so that no context needs a sum over all values."""
+        return all(node.is_linear for node in self.graph)
+
     @cached_property
     def graph(self) -> tuple[Node, ...]:
         """The nodes that backoff reaches from the top, children before parents."""

@@ -22,7 +22,7 @@ from flmopt.lm.events import MAX_LAG, Parent
 from flmopt.lm.lookups import Lookups
 from flmopt.lm.queries import Queries
 from flmopt.lm.stages import PLACES, STOPS, TARGETS, Batch, Stage
-from flmopt.lm.steps import Next, Program, Scores, Stepper, scored
+from flmopt.lm.steps import Next, Program, Stepper, StepScorer, scored
 from flmopt.lm.tuning import Parameter, Prior, Scorer
 
 WORDS, HITS = range(2)
@@ -70,7 +70,7 @@ class Cache(Component):
 
         return Stepper(step, distribution)
 
-    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Scores:
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> StepScorer:
         """The scores and the masses of steps."""
         return super().stepper(lookups, parameters).scores
 
@@ -112,22 +112,26 @@ class SentenceCache(Cache):
         text = events.columns[WORD], events.offsets, events.rows
         return _earlier_words(*text, events.column(Parent(WORD, 0)), *self._bins(queries))
 
-    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Scores:
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> StepScorer:
         fixed = *self._bins(lookups.queries), parameters, lookups.factors.index(WORD)
         return Program.of(lookups, Stage(_step_sentence, fixed), width=2)
 
     def _bins(self, queries: Queries) -> tuple[Ints, Ints]:
         """An earlier word's share of its bin's number, by the word and by its lag."""
-        counts = word_counts(queries)
-        bands = np.searchsorted(np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS), counts)
+        bands = frequency_bands(queries, _SHARES, _LEAST_COUNTS)
         by_lag = np.searchsorted(_DISTANCES, np.arange(MAX_LAG + 1))
-        return (bands * (len(_DISTANCES) + 1)).astype(np.int32), by_lag.astype(np.int32)
+        return bands * np.int32(len(_DISTANCES) + 1), by_lag.astype(np.int32)
 
 
-def word_counts(queries: Queries) -> Floats:
-    """How often the training text has each word of the vocabulary."""
+def frequency_bands(queries: Queries, shares: Floats, least_counts: Ints) -> Ints:
+    """Each word's band, from 0 for the rarest.
+
+    A bound between bands is a share of the training text, or its least count if that is larger.
+    """
     seen, counts = queries.counts.level(UNIGRAM.pattern).values, queries.counts.counts(UNIGRAM)
-    return np.asarray(np.bincount(seen, counts, queries.events.sizes[WORD]), float)
+    by_word = np.bincount(seen, counts, queries.events.sizes[WORD])
+    bounds = np.maximum(shares * by_word.sum(), least_counts)
+    return np.searchsorted(bounds, by_word).astype(np.int32)
 
 
 @kernel

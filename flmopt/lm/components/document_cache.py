@@ -10,13 +10,13 @@ import numpy as np
 from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Ints, Singles, kernel
 from flmopt.lm.component import register
-from flmopt.lm.components.cache import HITS, WORDS, Cache, weigh_tallies, word_counts
+from flmopt.lm.components.cache import HITS, WORDS, Cache, frequency_bands, weigh_tallies
 from flmopt.lm.document import MAX_DOCUMENT_LAG, matches, reach_of
 from flmopt.lm.events import Parent
 from flmopt.lm.lookups import Lookups
 from flmopt.lm.queries import Queries
 from flmopt.lm.stages import STOPS, Batch, Stage
-from flmopt.lm.steps import Program, Scores
+from flmopt.lm.steps import Program, StepScorer
 from flmopt.lm.tuning import Parameter, Prior
 
 _TARGET, _LAST = Parent(WORD, 0), Parent(WORD, 1)
@@ -70,7 +70,7 @@ class DocumentCache(Cache):
             _add_matches(tallies, number, *matches(queries, parents), rows, band, *asked)
         return tallies
 
-    def step_scorer(self, lookups: Lookups, parameters: Floats) -> Scores:
+    def step_scorer(self, lookups: Lookups, parameters: Floats) -> StepScorer:
         tables = _StepTables(
             matched=np.array(list(map(lookups.matches, _MATCHED)), np.int32),
             target_row=lookups.value(_TARGET),
@@ -85,9 +85,7 @@ class DocumentCache(Cache):
 
 def _bands(queries: Queries) -> Ints:
     """Each word's frequency band, then -1 for <s> and for an unknown word."""
-    counts = word_counts(queries)
-    bounds = np.maximum(_SHARES * counts.sum(), _LEAST_COUNTS)
-    return np.append(np.searchsorted(bounds, counts), [-1, -1]).astype(np.int32)
+    return np.append(frequency_bands(queries, _SHARES, _LEAST_COUNTS), [-1, -1]).astype(np.int32)
 
 
 @kernel

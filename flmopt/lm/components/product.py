@@ -55,6 +55,7 @@ _UNSHARED_WORK, _LISTING_WORK, _MATCH_WORK = 40.0, 15.0, 0.35  # in nodes too
 _UNIGRAM_PSEUDOCOUNT = 0.1
 _UNIGRAM_POWER = Parameter(1.05, spread=0.2)
 _SLOPE, _BONUS = Parameter(0, spread=0.15), Parameter(0, spread=0.3)
+_WORDS_HALF_LIFE, _SENTENCES_HALF_LIFE, _FOLLOWERS_HALF_LIFE = 8, 150, 500  # in tokens
 _OVERLAP = 0.6  # children repeat what others say, so their default power falls with their number
 
 
@@ -253,5 +254,7 @@ def _experts(sampler: ContextSampler, small: bool) -> list[Context]:
 
 def _document_experts(sampler: ContextSampler, small: bool) -> list[Context]:
     """The last few words and the last few sentences, and what followed the same word."""
-    contexts: list[Context] = [(document_mark(n),) for n in ((150,) if small else (8, 150))]
-    return contexts + [(document_mark(500), *word) for word in sampler.word_contexts(2)[1:]]
+    half_lives = [_SENTENCES_HALF_LIFE] if small else [_WORDS_HALF_LIFE, _SENTENCES_HALF_LIFE]
+    contexts: list[Context] = [(document_mark(n),) for n in half_lives]
+    followers = document_mark(_FOLLOWERS_HALF_LIFE)
+    return contexts + [(followers, *word) for word in sampler.word_contexts(2)[1:]]

@@ -23,7 +23,7 @@ from flmopt.lm.steps import Stepper
 from flmopt.lm.tuning import NO_GRADIENT, Parameter, Prior, Scorer, constant
 
 if TYPE_CHECKING:
-    from flmopt.lm.neural.scoring import Scored, TrainedNetwork
+    from flmopt.lm.neural.scoring import NetworkScores, TrainedNetwork
     from flmopt.lm.neural.training import Training
 
 _WORK = 25  # what a search charges. The user asked for networks, so it is below their true cost.
@@ -85,7 +85,7 @@ class Recurrent(Component):
         return Prior.of([Parameter(mean, spread=1.5) for mean in means])
 
     def scorer(self, queries: Queries) -> Scorer:
-        def network_scores(member: Recurrent) -> "Scored":
+        def network_scores(member: Recurrent) -> "NetworkScores":
             return cast("TrainedNetwork", queries.counts.learnt(member)).score(queries.events)
 
         scored = queries.memo.get(network_scores, self)
@@ -94,7 +94,7 @@ class Recurrent(Component):
     def stepper(self, lookups: Lookups, parameters: Floats) -> Stepper:
         from flmopt.lm.neural.stepper import NetworkStepper
 
-        def finish(scored: "Scored") -> Floats:
+        def finish(scored: "NetworkScores") -> Floats:
             if not self.settings.cache:
                 return scored.p
             return _with_cache(scored, parameters, 0, len(scored.p), NO_GRADIENT)[0]
@@ -127,7 +127,7 @@ class Recurrent(Component):
 
 
 def _with_cache(
-    scored: "Scored", log_weights: Floats, low: int, high: int, rest: Floats
+    scored: "NetworkScores", log_weights: Floats, low: int, high: int, rest: Floats
 ) -> tuple[Floats, Floats]:
     """The `Scorer` of (softmax + Σ a_k hits_k) / (1 + Σ a_k words_k)."""
     hits, words = (

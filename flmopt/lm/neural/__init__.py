@@ -1,1 +1,1 @@
-"""Recurrent networks. Only `network`, `scoring`, `optimizer` and `training` import PyTorch."""
+"""Recurrent networks. `batches`, `sampling`, `settings` and `similarity` do not need PyTorch."""

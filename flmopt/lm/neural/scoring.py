@@ -22,7 +22,7 @@ _STATES_A_ROW = 2  # a call that needs more is taken for rescoring, where rivals
 _KEPT_TOKENS = 150_000  # whose states are kept for later steps
 
 
-class Scored(NamedTuple):
+class NetworkScores(NamedTuple):
     p: Floats  # by the softmax
     tallies: Singles  # of the cache of similar states, for each bin and event
 
@@ -39,10 +39,10 @@ class TrainedNetwork:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self._network.arrays()
 
-    def score(self, events: Events) -> Scored:
+    def score(self, events: Events) -> NetworkScores:
         """Events at one position share their work, so a whole distribution costs one softmax."""
         bins = similarity.BINS if self.settings.cache else 0
-        scored = Scored(np.empty(len(events)), np.zeros((2, bins, len(events)), np.float32))
+        scored = NetworkScores(np.empty(len(events)), np.zeros((2, bins, len(events)), np.float32))
         targets, order = events.column(Parent(WORD, 0)), np.argsort(events.rows, kind="stable")
         cuts = np.flatnonzero(np.diff(events.rows[order] // _BLOCK)) + 1
         with torch.no_grad(), one_thread():

@@ -17,6 +17,7 @@ RNN_RATE = 0.002
 
 # How the defaults follow the training text's tokens. The class's defaults suit _USUAL_TOKENS.
 _USUAL_TOKENS, _USUAL_EPOCHS = 235_000, 7
+_EPOCHS_POWER, _DECAY_POWER = 0.35, 0.65  # of the usual tokens over the text's
 _MOST_EPOCHS, _MOST_DECAY = 12, 1.5
 _MOST_TOKENS = 5_000_000  # that a network learns from, in all its epochs together
 _BY_TOKENS: dict[float, dict[str, Any]] = {
@@ -48,15 +49,15 @@ class NetworkSettings:
 
     @classmethod
     def for_text(cls, tokens: int, **given: Any) -> "NetworkSettings":
-        """The defaults for a training text, which None stands for too.
+        """The settings for a text of this size. One that is missing or None gets its default.
 
         More text takes a larger network, less regularisation and fewer epochs.
         """
         tokens = max(tokens, 1)
         defaults: dict[str, Any] = next(row for most, row in _BY_TOKENS.items() if tokens <= most)
         scale = _USUAL_TOKENS / tokens
-        epochs = min(_USUAL_EPOCHS * scale**0.35, _MOST_EPOCHS, _MOST_TOKENS / tokens)
-        decay = min(cls.weight_decay * scale**0.65, _MOST_DECAY)
+        epochs = min(_USUAL_EPOCHS * scale**_EPOCHS_POWER, _MOST_EPOCHS, _MOST_TOKENS / tokens)
+        decay = min(cls.weight_decay * scale**_DECAY_POWER, _MOST_DECAY)
         defaults = defaults | {"epochs": _two_digits(epochs), "weight_decay": _two_digits(decay)}
         if given.get("cell") == "rnn":  # which fails at the LSTM's rate
             defaults["rate"] = RNN_RATE
@@ -67,7 +68,7 @@ class NetworkSettings:
             (self.cell in CELLS, "The cell must be lstm or rnn."),
             (1 <= self.size <= MAX_SIZE, f"The size must be 1 to {MAX_SIZE}."),
             (1 <= self.layers <= MAX_LAYERS, f"There must be 1 to {MAX_LAYERS} layers."),
-            (0 <= self.dropout < 1 > self.word_dropout >= 0, "Dropout must be 0 to below 1."),
+            (0 <= self.dropout < 1 and 0 <= self.word_dropout < 1, "Dropout must be 0 to below 1."),
             (0 < self.rate <= 1, "The learning rate must be above 0 and at most 1."),
             (0 <= self.weight_decay <= 10, "The weight decay must be 0 to 10."),
             (1 <= self.batch <= MAX_BATCH, f"A batch must have 1 to {MAX_BATCH} tokens."),
@@ -75,7 +76,7 @@ class NetworkSettings:
             (0 < self.epochs <= 10**6, "The epochs must be above 0 and at most a million."),
             (self.patience >= 1, "The patience must be 1 or more."),
             (
-                0 <= self.context <= MAX_REACH >= self.cache >= 0,
+                0 <= self.context <= MAX_REACH and 0 <= self.cache <= MAX_REACH,
                 f"The context and the cache must have 0 to {MAX_REACH} tokens.",
             ),
             (0 <= self.seed < 2**63, "The seed must be 0 or more, and below 2**63."),

@@ -12,7 +12,7 @@ from flmopt.kernels import Floats, Ints, Singles
 from flmopt.lm.events import Events
 from flmopt.lm.neural import similarity
 from flmopt.lm.neural.network import Memory, one_thread
-from flmopt.lm.neural.scoring import Scored, TrainedNetwork
+from flmopt.lm.neural.scoring import NetworkScores, TrainedNetwork
 from flmopt.lm.steps import Next, Step, Steps, events_of
 
 _KEPT_BYTES = 100 << 20  # of readings
@@ -32,7 +32,7 @@ class NetworkStepper(TrainedNetwork):
     """`finish` turns what the network gives into probabilities."""
 
     def __init__(
-        self, trained: TrainedNetwork, no_events: Events, finish: Callable[[Scored], Floats]
+        self, trained: TrainedNetwork, no_events: Events, finish: Callable[[NetworkScores], Floats]
     ) -> None:
         super().__init__(trained._network)
         self._no_events, self._finish = no_events, finish
@@ -76,7 +76,7 @@ class NetworkStepper(TrainedNetwork):
             return reading.p[targets]
         places, bias = np.full(len(targets), len(reading.words)), self._network.bias.cpu().numpy()
         tallies = similarity.tallies(reading.states, reading.words, bias, places, places, targets)
-        return self._finish(Scored(reading.p[targets], np.ascontiguousarray(tallies)))
+        return self._finish(NetworkScores(reading.p[targets], np.ascontiguousarray(tallies)))
 
     def _reading(self, earlier: bytes, history: bytes) -> _Reading:
         earlier, width = earlier if self.settings.context else b"", len(self._token)

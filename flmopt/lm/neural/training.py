@@ -25,7 +25,8 @@ _MASKS = 8  # dropout's masks are slices of one that is this many times as long
 _FORGET = 0.2  # in a document, the chance that a stream which begins a sentence begins from zero
 _MAX_NORM = 1.0  # of the cell's gradient, for each token
 _THREADED_SIZE = 512  # a smaller network trains on one core, as those of a search do
-_LEAST_GAIN = 0.001  # an epoch that lowers dev perplexity by a smaller share tries the patience
+_LEAST_GAIN = 0.001  # an epoch that lowers dev perplexity by a smaller share counts as no gain
+_DIVERGED = "The training diverged. Lower --rate."
 
 log = logging.getLogger("flmopt")
 
@@ -80,7 +81,7 @@ class Training:
         network = Network(self._network.sizes, settings, device)
         for own, mean in zip(network.weights, self._optimizer.average(), strict=True):
             if not own.copy_(mean.half()).isfinite().all():
-                raise ModelError("The training diverged. Lower --rate.")
+                raise ModelError(_DIVERGED)
         return TrainedNetwork(network)
 
     def _initialise(self, bias: np.ndarray) -> None:
@@ -157,7 +158,7 @@ def fit_on_dev(
             "The GPU is out of memory. Lower --batch or --size, or use --device cpu."
         ) from None
     if best is None:
-        raise ModelError("The training diverged. Lower --rate.")
+        raise ModelError(_DIVERGED)
     return TrainedNetwork(Network.of(sizes, best.settings, best.arrays()))
 
 

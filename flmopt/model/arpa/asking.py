@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from flmopt.corpus.corpus import WORD, Column, Corpus
+from flmopt.corpus.corpus import WORD
 from flmopt.kernels import Floats, Ints
 from flmopt.lm import trie
-from flmopt.lm.backoff import combine
 from flmopt.lm.backoff.spec import Spec
 from flmopt.lm.counts import tuples
-from flmopt.lm.events import ABSENT, Events, Parent
+from flmopt.lm.events import ABSENT, END_NUMBER, Events, Parent
 from flmopt.model.arpa.model import MAX_ORDER
+from flmopt.model.base import encode_alone
 from flmopt.model.model import Model
 from flmopt.model.state import State
 from flmopt.threads import cores, thread_map
@@ -27,15 +27,10 @@ class Asker:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        words = model.vocabulary[1:]
-        ids = np.arange(len(words), dtype=np.int32)
-        alone = Corpus({WORD: Column.of(words, ids)}, np.ones(len(words), np.int32))
-        self._events = model.encoder.encode(
-            replace(model.frontend, cleaning=None).prepare(alone, True)
-        )
+        self._events = encode_alone(model, model.vocabulary[1:])
         # Each factor's value for </s>, each word, and an unknown word.
         self._by_word: Mapping[str, Ints] = {
-            factor: np.concatenate([[0], column[::2], [ABSENT]]).astype(np.int32)
+            factor: np.concatenate([[END_NUMBER], column[::2], [ABSENT]]).astype(np.int32)
             for factor, column in self._events.columns.items()
         }
         self.reach = max(parent.lag for table in model.spec.tables for parent in table.pattern)
@@ -43,8 +38,7 @@ class Asker:
     @cached_property
     def is_slow(self) -> bool:
         """Whether each context needs a sum over many words, as after SRILM's `combine max`."""
-        graphs = (x.graph for x in self.model.spec.components if isinstance(x, Spec))
-        adds = all(combine.rule_of(node) == combine.ADD for graph in graphs for node in graph)
+        adds = all(x.is_linear for x in self.model.spec.components if isinstance(x, Spec))
         return not adds and len(self.model.vocabulary) > _FEW_WORDS
 
     def ask(self, grams: Ints) -> Floats:

@@ -20,7 +20,15 @@ from flmopt.lm.events import ABSENT
 from flmopt.lm.unknown_rate import UnknownRate
 from flmopt.model.arpa.asking import Asker, seen_grams
 from flmopt.model.arpa.file import write_grams
-from flmopt.model.arpa.listing import ALL, Chosen, Listing, backoffs, extended, refitted, unigrams
+from flmopt.model.arpa.listing import (
+    ALL_GRAMS,
+    Chosen,
+    Listing,
+    backoffs,
+    extended,
+    refitted,
+    unigrams,
+)
 from flmopt.model.arpa.model import MAX_ORDER, NEVER, Grams
 from flmopt.model.arpa.proposals import propose
 from flmopt.model.arpa.pruning import NUMBER_BYTES, choose, line_bytes
@@ -81,7 +89,7 @@ def _listed(asker: Asker, order: int, max_size: float | None) -> tuple[list[List
     if is_chain and max_size is None:
         for rows in seen:
             listings = extended(asker, listings, rows)
-        return listings, [ALL] * order
+        return listings, [ALL_GRAMS] * order
     lengths = np.array([len(word.encode()) for word in (*model.vocabulary, BEGIN)], np.int32)
     room = _room(max_size, listings[0].words, seen, lengths)
     if seen and not is_chain:

@@ -16,7 +16,7 @@ from flmopt.lm.trie import Level
 from flmopt.model.arpa.asking import Asker
 
 Chosen = NDArray[np.bool_] | slice
-ALL = slice(None)
+ALL_GRAMS = slice(None)
 _NOTHING = 1e-12  # a probability mass that is only rounding
 _SENTENCE_START = 0.1  # a first guess at the share of histories that end in <s>
 _POWER_STEPS, _SCALING_STEPS = 10, 4
@@ -87,7 +87,7 @@ def refitted(asker: Asker, words: Listing, seen: Ints) -> Listing:
     return words._replace(p=np.append(p, 0))
 
 
-def backoffs(lower: Listing, upper: Listing, kept: Chosen = ALL, least: float = 0) -> Floats:
+def backoffs(lower: Listing, upper: Listing, kept: Chosen = ALL_GRAMS, least: float = 0) -> Floats:
     """The weight that normalises each context, if the file has the `kept` n-grams of `upper`.
 
     The words that a context does not list keep a mass of `least`, if the order below gives as much.

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flmopt.corpus.corpus import WORD
-from flmopt.files import parse_json
 from flmopt.kernels import Floats, Ints, kernel
 from flmopt.lm import trie
 from flmopt.lm.backoff.stepper import step_through
@@ -100,7 +99,7 @@ class ArpaModel(LanguageModel):
     @classmethod
     def restore(cls, arrays: NamedArrays) -> "ArpaModel":
         """Raises ValueError if the arrays are not valid. Kernels do not check their indices."""
-        header = parse_json(arrays["words"].tobytes().decode())
+        header = archive.json_of(arrays["words"])
         numbering = Numbering(
             {WORD: tuple(map(str, header["words"]))}, Rules.from_json(header["rules"])
         )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.kernels import Floats, Ints
-from flmopt.model.arpa.listing import ALL, Chosen, Listing, backoffs
+from flmopt.model.arpa.listing import ALL_GRAMS, Chosen, Listing, backoffs
 
 NUMBER_BYTES = 10  # six decimals of a logarithm above -10, and a separator
 _TINY = 1e-99
@@ -34,13 +34,13 @@ def choose(
     """The n-grams to keep of each order. All unigrams stay, and the others fit in `room` bytes."""
     sizes = [line_bytes(x.words, lengths) + _long_number(x.p) for x in listings[1:]]
     least_worth = least_gain / np.concatenate([[NUMBER_BYTES], *sizes]).mean()
-    kept: list[Chosen] = [ALL] * len(listings)
+    kept: list[Chosen] = [ALL_GRAMS] * len(listings)
     for _ in range(_ROUNDS if sizes else 0):
         lines, weights = _worth(listings, kept, sizes)
         worth = np.concatenate([*lines, *weights])
         size = np.concatenate([*sizes, *(np.full(len(x), NUMBER_BYTES + 1) for x in weights)])
         bar = _bar(worth, size, room, least_worth)
-        kept = [ALL, *(own > bar for own in lines)]
+        kept = [ALL_GRAMS, *(own > bar for own in lines)]
     return kept
 
 
