@@ -33,13 +33,11 @@ def checked(target: Target, defaults: Mapping[str, Any] | None = None) -> Target
 
     @wraps(target)
     def call(*arguments: Any, **keywords: Any) -> Any:
-        values = list(map(_plain, arguments))
-        named = {key: _plain(value) for key, value in keywords.items()}
-        _check(name, signature, values, named)
-        return target(*values, **named)
+        _check(name, signature, arguments, keywords)
+        return target(*arguments, **keywords)
 
     call.__signature__ = _readable(signature)  # type: ignore[attr-defined]
-    return cast(Target, call)
+    return cast(Target, _with_plain(call))
 
 
 def checked_with(defaults: Mapping[str, Any]) -> Callable[[Target], Target]:
@@ -50,7 +48,7 @@ def checked_with(defaults: Mapping[str, Any]) -> Callable[[Target], Target]:
 def checked_on_failure(target: Target) -> Target:
     """`checked` for what is called for each word or candidate. A call that works pays no check."""
     if isinstance(target, type):
-        target.__init__ = checked_on_failure(target.__init__)  # type: ignore[misc]
+        target.__init__ = _with_plain(checked_on_failure(target.__init__))  # type: ignore[misc]
         return cast(Target, target)
 
     @wraps(target)
@@ -96,6 +94,17 @@ def _check(
                     f"{name}(): '{key}' must be {_shown(parameter.annotation)}, not "
                     f"{described(value)}. See help(flmopt.{name})."
                 )
+
+
+def _with_plain(target: Target) -> Target:
+    """The function, with `_plain` applied to each argument."""
+
+    @wraps(target)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        named = {key: _plain(value) for key, value in keywords.items()}
+        return target(*map(_plain, arguments), **named)
+
+    return cast(Target, call)
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ import pydoc
 import re
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -170,3 +170,9 @@ def test_the_example_of_the_reference_runs_in_a_notebook(tmp_path):
     assert all(word in pages for word in ("Best model", "surprisal", "laptop"))
     assert any("image/svg+xml" in x for x in shown)
     assert max(len(x["text/plain"]) for x in shown) < 1500
+
+
+def test_a_spec_with_a_numpy_flag_can_be_saved(tmp_path):
+    spec = replace(flmopt.ngram(2), rules=flmopt.Rules(unk=np.True_))
+    flmopt.write_spec(spec, tmp_path / "spec.json")
+    assert flmopt.read_spec(tmp_path / "spec.json").rules.unk is True

@@ -133,3 +133,14 @@ def test_error_rate_counts_words_in_any_form(write):
     for pair in (files, by_id, (said, heard), (files[0], pd.Series(["a x c", None]))):
         assert flmopt.error_rate(*pair).rate == 60
     assert flmopt.error_rate("a bb", "a cc").rate == 50
+
+
+def test_a_corpus_has_no_column_to_choose():
+    with pytest.raises(CorpusError, match="is no table"):
+        flmopt.read_documents(make_corpus(["a b"]), column="text")
+
+
+def test_languages_may_come_from_a_column():
+    column = pd.Series(["es", "en"])
+    for given in (column, column.to_numpy(str)):
+        assert flmopt.Cleaning(languages=given) == flmopt.Cleaning(languages="es,en")

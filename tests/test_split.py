@@ -189,3 +189,13 @@ def test_bangor_keeps_its_turns(data, tmp_path, form):
         rule = "none" if form == "lines" else "auto"
         documents = read_documents(tmp_path / "words.txt", documents=rule)
     assert sum(sizes(split_corpus(documents))) >= 0.99 * len(documents.corpus)
+
+
+@pytest.mark.parametrize("place", [0, 30, 60])
+def test_an_empty_sentence_in_a_tagged_corpus_is_no_obstacle(place):
+    lines = novel(random.Random(0), 60)
+    sentences = [[{"W": word, "P": "X"} for word in line.split()] for line in lines]
+    sentences.insert(place, [])
+    split = split_corpus(flmopt.make_corpus(sentences))
+    kept = [" ".join(x) for part in split.parts.values() for x in part.corpus.sentences() if x]
+    assert sorted(kept) == sorted(lines)

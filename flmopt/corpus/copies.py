@@ -19,13 +19,13 @@ from flmopt.corpus.hashed import HashedText, Hashes
 
 RUN = 8
 _NUMBER = re.compile(r"\d[\d.,:/-]*")
-_ONE_IN = 5
+_ONE_IN, _MOST_LEFT_OUT = 5, 2  # words
 _LONG = 3 * RUN  # a longer sentence keeps a whole run wherever two words are left out
 
 Indices = NDArray[np.int64]
 
 
-class Groups(NamedTuple):
+class CopyGroups(NamedTuple):
     """Sentence `members[i]` is in group `groups[i]`. All of a group are near-copies."""
 
     groups: Indices
@@ -38,11 +38,12 @@ def comparable_words(corpus: Corpus, cleaning: Cleaning) -> Corpus:
     values, ids = corpus.columns[WORD]
     keys = [" ".join(plain.fold(cleaning.fold(x)) for x in plain.tokens(word)) for word in values]
     kept = np.array(list(map(bool, keys)))[ids]
-    lengths = np.add.reduceat(kept, np.cumsum(corpus.lengths) - corpus.lengths, dtype=np.int32)
+    kept_before = np.cumulative_sum(kept, dtype=np.int32, include_initial=True)
+    lengths = np.diff(kept_before[np.cumsum(corpus.lengths)], prepend=0).astype(np.int32)
     return Corpus({WORD: Column.of(keys, ids[kept])}, lengths)
 
 
-def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
+def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> CopyGroups:
     """Groups among the chosen sentences, numbered without the others. All numbers are alike."""
     alike = words.mapped(WORD, lambda word: "0" if _NUMBER.fullmatch(word) else word)
     text = HashedText(alike.select(chosen, words.name))
@@ -57,7 +58,7 @@ def near_copies(words: Corpus, chosen: NDArray[np.bool_]) -> Groups:
         shared = ~first | np.r_[same, False]
         firsts.append(first[shared])
         members.append(owners[order[shared]])
-    return Groups(np.cumsum(np.concatenate(firsts)) - 1, np.concatenate(members))
+    return CopyGroups(np.cumsum(np.concatenate(firsts)) - 1, np.concatenate(members))
 
 
 def _bags(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, Indices]]:
@@ -69,7 +70,7 @@ def _bags(hashes: Hashes, lengths: NDArray[np.int32]) -> Iterator[tuple[Hashes, 
         yield totals[long], long
     for size in range(_LONG + 1):
         signatures, owners = [], []
-        for out in range(3):
+        for out in range(_MOST_LEFT_OUT + 1):
             if (length := size + out) < out * _ONE_IN or length > _LONG:
                 continue
             sentences = np.flatnonzero(lengths == length)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -64,7 +64,8 @@ def paths_in(text: object, whole: bool = False) -> list[PathLike] | None:
 
 def rows_in(text: Any, layout: Layout, name: str) -> Rows:
     """The sentences of an `opened` text that names no file."""
-    if isinstance(text, Frame) or (text and isinstance(text[0], Mapping)):
+    has_records = isinstance(text, list) and text and isinstance(text[0], Mapping)
+    if has_records or isinstance(text, Frame):
         return rows_of(cells_of(text, name), layout, name)
     if layout != Layout():
         raise CorpusError(f"{name}: is no table, so it has no columns. Leave their options out.")
@@ -142,8 +143,8 @@ def _is_path(text: str) -> bool:
     return _is_there(text, Path.exists) or (bool(folder) and _is_there(folder, Path.is_dir))
 
 
-def _is_there(text: str, test: Any) -> bool:
+def _is_there(text: str, test: Callable[[Path], bool]) -> bool:
     try:
-        return bool(test(Path(text)))
+        return test(Path(text))
     except OSError:  # a sentence may be too long for a name
         return False

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from flmopt.arguments import checked
-from flmopt.corpus.copies import Groups, Indices, comparable_words, near_copies
+from flmopt.corpus.copies import CopyGroups, Indices, comparable_words, near_copies
 from flmopt.corpus.documents import Documents, read_documents
 from flmopt.corpus.given import TextLike
 from flmopt.corpus.repeats import find_repeats
@@ -25,6 +25,7 @@ NAMES = ("train", "test", "dev")  # in the ratio's order; an earlier split keeps
 
 _DROPPED = len(NAMES)
 _FAIR = 0.5  # the least part of its share that each split should get
+_DEALS = 3  # the most tries to make up for near-copies that were dropped
 _PIECES = 4  # a block or a group of pages is at most this many times smaller than a split
 
 Shares = NDArray[np.float64]
@@ -77,7 +78,9 @@ def split_corpus(
     first = ~copied
     pages = documents.pages[first].astype(np.int64)
     groups, members = near_copies(words, first & ~natural)
-    places = _place(pages, Groups(groups, np.flatnonzero(~natural[first])[members]), shares, seed)
+    places = _place(
+        pages, CopyGroups(groups, np.flatnonzero(~natural[first])[members]), shares, seed
+    )
     if not _fairness(places, shares):
         raise CorpusError(
             f"{name}: its {len(pages):,} distinct sentences are too few or too alike to fill "
@@ -114,7 +117,7 @@ def write_split(split: Split, folder: PathLike) -> None:
             write_record(split.train.cleaning, folder)
 
 
-def _place(pages: Indices, copies: Groups, shares: Shares, seed: int) -> Indices:
+def _place(pages: Indices, copies: CopyGroups, shares: Shares, seed: int) -> Indices:
     """Each sentence's split, by the first way of dealing that is fair, or else the fairest."""
     tried = []
     for units in _ways(pages, copies, max(int(len(pages) * shares.min() / _PIECES), 1)):
@@ -124,7 +127,7 @@ def _place(pages: Indices, copies: Groups, shares: Shares, seed: int) -> Indices
     return max(tried, key=lambda places: _fairness(places, shares))
 
 
-def _ways(pages: Indices, copies: Groups, piece: int) -> Iterator[Indices]:
+def _ways(pages: Indices, copies: CopyGroups, piece: int) -> Iterator[Indices]:
     """Each sentence's unit of dealing, from the way that we like most to the one we like least.
 
     Pages that near-copies link stay together, so nothing need be dropped. But links can chain
@@ -141,7 +144,7 @@ def _ways(pages: Indices, copies: Groups, piece: int) -> Iterator[Indices]:
     yield _link(np.arange(len(pages)), copies)
 
 
-def _link(units: Indices, copies: Groups) -> Indices:
+def _link(units: Indices, copies: CopyGroups) -> Indices:
     """Each sentence's connected set of units, where a group of near-copies connects its members."""
     ends, size = units[copies.members], int(units.max()) + 1
     inside = np.diff(copies.groups) == 0
@@ -150,13 +153,13 @@ def _link(units: Indices, copies: Groups) -> Indices:
     return labels[units]
 
 
-def _deal_and_drop(units: Indices, copies: Groups, shares: Shares, seed: int) -> Indices:
+def _deal_and_drop(units: Indices, copies: CopyGroups, shares: Shares, seed: int) -> Indices:
     """Deal, drop near-copies across splits, and deal more to a split that this left short."""
     units = np.unique(units, return_inverse=True)[1]
     sizes = np.bincount(units)
     order = np.random.default_rng(seed).permutation(len(sizes))
     targets = shares * len(units)
-    for _ in range(3):
+    for _ in range(_DEALS):
         places = _deal(sizes, order, targets)[units]
         dealt = _counts(places)
         earliest = np.full(len(copies.groups), _DROPPED)

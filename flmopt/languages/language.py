@@ -189,8 +189,10 @@ def version_1() -> tuple[Languages, str]:
 @checked
 def languages_named(named: Named) -> Languages:
     """Each language is given by its code, label or name, by its TOML file, or as a value."""
+    if named is None:
+        return ()
     items = filter(None, map(str.strip, named.split(","))) if isinstance(named, str) else named
-    languages = tuple(x if isinstance(x, Language) else _find(str(x)) for x in items or ())
+    languages = tuple(x if isinstance(x, Language) else _find(str(x)) for x in items)
     labels = [language.label for language in languages]
     if len(set(labels)) < len(labels) or len(labels) > MAX_LANGUAGES:
         raise CorpusError(
