@@ -81,15 +81,10 @@ class Corpus:
 
     @classmethod
     def from_types(
-        cls,
-        types: Sequence[Token],
-        ids: NDArray[np.int32],
-        lengths: NDArray[np.int32],
-        name: str,
-        expected: Iterable[str] = (),
+        cls, types: Sequence[Token], ids: NDArray[np.int32], lengths: NDArray[np.int32], name: str
     ) -> "Corpus":
         """Build the columns from the distinct tokens and each running token's index among them."""
-        factors = set(expected).union(*types) - {WORD}
+        factors = set[str]().union(*types) - {WORD}
         if len(factors) >= MAX_FACTORS:
             raise CorpusError(
                 f"{name}: {len(factors) + 1} factors, and the limit is {MAX_FACTORS}. "

@@ -173,7 +173,8 @@ def _tags(cells: Cells, column: Hashable, name: str) -> dict[Hashable, str]:
     if left := [key for key in textual if key not in tags]:
         log.warning(
             "%s: left out %s. make_corpus(table, tags={column: factor}) names the columns of tags.",
-            *(name, _listed(left)),
+            name,
+            _listed(left),
         )
     return tags
 

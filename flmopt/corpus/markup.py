@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 MAX_CODE_LINES = 500
+_LONGEST_CODE = 200  # characters of a line outside a fence
 
 _FENCE = re.compile(r"`{3,}|</?pre\b[^<>\n]{0,200}>", re.IGNORECASE)
 # Cleaned text has a space before each mark, so it never looks like code.
@@ -66,6 +67,6 @@ def without_html(line: str, version: int) -> str:
 
 def _is_code(line: str, version: int) -> bool:
     line = line.strip()
-    if len(line) > 200 or not line.endswith((";", "{", ">", '"')):
+    if len(line) > _LONGEST_CODE or not line.endswith((";", "{", ">", '"')):
         return False
     return line.isascii() and bool(_CODE[version].search(line)) and not _ENTITY.search(line)

@@ -56,8 +56,7 @@ def require_words(corpus: Corpus, vocabulary: Collection[str] | None = None) -> 
 
 def mismatch(corpus: Corpus, vocabulary: Collection[str] | None = None) -> str | None:
     """The cause and the remedy, or None for a sound text. `vocabulary` must have fast look-up."""
-    values, ids = corpus.columns[WORD]
-    counts = dict(zip(values, np.bincount(ids, minlength=len(values)).tolist(), strict=True))
+    counts = corpus.word_counts()
     cause = _placeholders(corpus, counts) if corpus.words >= _LEAST_WORDS else None
     if not cause and vocabulary is not None:
         cause = _unknown_words(counts, vocabulary)

@@ -4,7 +4,7 @@ docs/perplexity.md has the method and the limits.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,6 @@ from flmopt.corpus.hashed import HashedText, Hashes, Mask, occurs_in
 from flmopt.errors import CorpusError
 
 Rates = NDArray[np.float64]
-Finder = Callable[[Hashes], Mask]
 
 # For a share of a text's words, from its longest sentences down, the excess that counts as a leak.
 # Short sentences repeat by nature, also where a training text has been freed of duplicates.
@@ -25,9 +24,8 @@ _LIMITS = {0.2: 0.05, 0.5: 0.05, 1.0: 0.3}
 _DEVIATIONS = 4  # an excess must also be this many standard errors
 _LEAST_VARIANCE = 0.01
 _LENGTH_BANDS = np.array([2, 3, 4, 5, 6, 8, 10, 13, 17, 24, 36, 56, 90])
-_USUAL = (
-    0.5  # where this share of the sentences of a length repeat anyway, none is taken for a copy
-)
+# Where this share of the sentences of a length repeat anyway, none is taken for a copy.
+_USUAL = 0.5
 _LEAST_DEV = 0.5  # the share of dev's words that must be left
 
 log = logging.getLogger("flmopt")

@@ -17,6 +17,7 @@ VERSION = 2  # of the cleaning rules. Stored models keep the version that they w
 PLACEHOLDERS = ("<url>", "<email>", "<handle>", "<phone>")
 UNSPACED = ("characters", "words", "keep")
 
+_REPAIR_ROUNDS = 8  # one repair can make room for another
 _LONGEST_CACHED = 80  # characters between two spaces
 _LOOKALIKES = {"’": "'", "ʼ": "'", "‐": "-", "‑": "-"}
 _TRAILING = ',.;:!?।،؟)"”'
@@ -72,7 +73,7 @@ class Tokenizer:
 
     def normalize(self, word: str) -> str:
         """The one Unicode form of all those that show as this word."""
-        for _ in range(8):  # one repair can make room for another
+        for _ in range(_REPAIR_ROUNDS):
             if not unicodedata.is_normalized("NFKC", word):
                 word = self._letters.sub(lambda x: unicodedata.normalize("NFKC", x[0]), word)
             if not (self._may_need_repair(word) and self._needs_repair(word)):

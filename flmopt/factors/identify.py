@@ -12,7 +12,7 @@ from flmopt.corpus.corpus import BEGIN, END, UNKNOWN
 from flmopt.corpus.tokens import PLACEHOLDERS
 from flmopt.factors.lists import Lists
 from flmopt.factors.pos import NAME
-from flmopt.languages.language import PARTNER
+from flmopt.languages.language import MAX_LANGUAGES, PARTNER
 from flmopt.languages.lexicon import grams, has_vowel, lexicon_of, without_marks
 from flmopt.languages.scripts import LATIN, script_of
 
@@ -27,6 +27,7 @@ _PARTS = re.compile(r"[-_'+#.]+")
 _SURE = 50.0
 _PLAIN_WORD = 8.0
 _FILLER = 0.1
+_MOST_FROM_SPELLING = 10.0
 _RARE = 2e-8  # the share of running text that is given to a word that no list has
 _COMMON = 1e-5  # above this share, spelling is not asked
 _LISTED = 1e-6  # nor above this one, if no other language has the word
@@ -38,7 +39,7 @@ _INSERTED_CLASSES = (None, "NOUN", "ADJ", "name-or-noun", NAME)
 _INSERTED_PULL, _INSERTED_FADE = 0.5, 0.6
 
 
-class Weights(NamedTuple):
+class EvidenceWeights(NamedTuple):
     """The constants that differ between the versions of a tagger."""
 
     pull: float  # of the last word towards its language
@@ -48,7 +49,7 @@ class Weights(NamedTuple):
     borrowed: float  # the share of an English word's frequency that it has in other lists
 
 
-WEIGHTS = {1: Weights(1.4, 0.4, 0, 0.15, 0), 2: Weights(1.0, 0.4, 0.5, 0.2, 0.04)}
+WEIGHTS = {1: EvidenceWeights(1.4, 0.4, 0, 0.15, 0), 2: EvidenceWeights(1.0, 0.4, 0.5, 0.2, 0.04)}
 
 
 class Kind(Enum):
@@ -73,7 +74,11 @@ class LanguageIdentifier:
         self.languages, self._old = lists.languages, lists.version == 1
         self._weights = WEIGHTS[lists.version]
         self._lexicons = list(map(lexicon_of, self.languages))
-        self._own = [lists.native_words, lists.foreign_words, *repeat(frozenset[str](), 9)]
+        self._own = [
+            lists.native_words,
+            lists.foreign_words,
+            *repeat(frozenset[str](), MAX_LANGUAGES),
+        ]
         self._own_words = lists.native_words | lists.foreign_words
         numbered = list(enumerate(self.languages))
         self._scripts = [(i, x.own_letters.search) for i, x in numbered if x.own_letters]
@@ -194,17 +199,16 @@ class LanguageIdentifier:
         self, key: str, pair: tuple[int, int], first: float, second: float, latin: bool
     ) -> float:
         """The log odds for the first of two languages, in which a word has these shares."""
-        if first > _SHARED < second:  # `to`, `me` and `main` are left mostly to their context
+        if first > _SHARED and second > _SHARED:  # context mostly decides `to`, `me` and `main`
             return math.log(first / second) / 2
         odds = 1.0
-        if first <= _COMMON >= second and (
-            self._old or (first and second) or first + second < _LISTED
-        ):
+        is_uncommon = first <= _COMMON and second <= _COMMON
+        if is_uncommon and (self._old or (first and second) or first + second < _LISTED):
             key, table = key[:_LONGEST], self._gram_odds(pair, latin)
             lean = self._weights.spelling * sum(map(table.get, grams(key), repeat(0.0)))
             if latin and (more := self._romanised[pair[0]] - self._romanised[pair[1]]):
                 lean += more * _UNLISTED_ROMAN * has_vowel(key)
-            odds = math.exp(max(-10.0, min(lean, 10.0)))
+            odds = math.exp(max(-_MOST_FROM_SPELLING, min(lean, _MOST_FROM_SPELLING)))
         return math.log((first + _RARE * odds) / (second + _RARE / odds))
 
     def _has_known_letters(self, key: str, candidates: tuple[int, ...], latin: bool) -> bool:

@@ -32,7 +32,7 @@ class Uses(NamedTuple):
 
 
 class Judged(NamedTuple):
-    reading: pos.Reading
+    reading: pos.WordReading
     language: int  # its number among the languages
     label: str
     location: str

@@ -24,7 +24,7 @@ _LONGEST_ENDING = 6
 _SYMBOLS = frozenset("%#&*/@")
 
 
-class Reading(NamedTuple):
+class WordReading(NamedTuple):
     """A word taken to be of one language. `rule` maps contexts to tags, if the class needs it."""
 
     word: str
@@ -32,7 +32,7 @@ class Reading(NamedTuple):
     rule: dict[str, str] | None = None
 
 
-SENTENCE_START = Reading(START, START)  # stands between sentences
+SENTENCE_START = WordReading(START, START)  # stands between sentences
 
 
 class WordClasses:
@@ -49,20 +49,20 @@ class WordClasses:
         self._is_ordinal = re.compile("|".join(ordinals)).fullmatch
         self._is_short_form = re.compile(language.short_forms or "(?!)").fullmatch
 
-    def read(self, key: str, name: bool) -> Reading:
+    def read(self, key: str, name: bool) -> WordReading:
         lexicon = self._lexicon
         if name:
-            return Reading(key, NAME, self._name_rule)
+            return WordReading(key, NAME, self._name_rule)
         if not self._language.lexicon:
-            return Reading(key, lexicon.classes.get(key, NO_TAG))
+            return WordReading(key, lexicon.classes.get(key, NO_TAG))
         if lexicon.romaniser and not lexicon.romaniser.in_alphabet(key):
             if not (word := lexicon.native_word(key)):
-                return Reading(key, "NOUN")
+                return WordReading(key, "NOUN")
             key = word
         word_class = self._class_of(key)
         if word_class == NAME and not lexicon.romaniser:  # its case or the lists say otherwise
             word_class = "NOUN"
-        return Reading(key, word_class, lexicon.rules.get(word_class))
+        return WordReading(key, word_class, lexicon.rules.get(word_class))
 
     def is_name(self, word: str, key: str, inside: bool) -> bool:
         """Whether a word is a name or an abbreviation. `inside` a sentence, a capital tells."""
@@ -120,16 +120,16 @@ class WordClasses:
         return None
 
 
-def read_non_word(key: str) -> Reading:
+def read_non_word(key: str) -> WordReading:
     if any(map(str.isnumeric, key)):
-        return Reading("0", "NUM")
+        return WordReading("0", "NUM")
     if any(map(str.isalpha, key)):  # a placeholder
-        return Reading(key, NO_TAG)
+        return WordReading(key, NO_TAG)
     marks = all(unicodedata.category(character)[0] == "P" for character in key)
-    return Reading(key, "PUNCT" if key == "|" or (marks and key not in _SYMBOLS) else "SYM")
+    return WordReading(key, "PUNCT" if key == "|" or (marks and key not in _SYMBOLS) else "SYM")
 
 
-def apply_rules(readings: Iterable[Reading], last: LastWord) -> tuple[list[str], LastWord]:
+def apply_rules(readings: Iterable[WordReading], last: LastWord) -> tuple[list[str], LastWord]:
     """Each word's tag, from its class and the word, class and tag before it."""
     tags = []
     last_word, last_class, tag = last
@@ -144,7 +144,7 @@ def apply_rules(readings: Iterable[Reading], last: LastWord) -> tuple[list[str],
 
 
 def apply_rules_to_text(
-    readings: Sequence[Reading], ids: Ids, lengths: Ids
+    readings: Sequence[WordReading], ids: Ids, lengths: Ids
 ) -> tuple[list[str], Ids]:
     """The distinct tags, and the place among them of each token, which has `readings[ids]`."""
     readings = [*readings, SENTENCE_START]

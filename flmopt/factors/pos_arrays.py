@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.texts import Ids, distinct, starts_of
-from flmopt.factors.pos import START, Reading
+from flmopt.factors.pos import START, WordReading
 from flmopt.factors.pos_model import CONTEXT, Clue, PosModel, clues_of, own_features
 
 Symbols = NDArray[np.int64]
@@ -21,7 +21,7 @@ Symbols = NDArray[np.int64]
 class Guessed(NamedTuple):
     """Token i has `readings[ids[i]]`, and the built-in tag `names[guesses[i]]`."""
 
-    readings: Sequence[Reading]
+    readings: Sequence[WordReading]
     ids: Ids
     names: list[str]
     guesses: Ids

@@ -15,13 +15,15 @@ import numpy as np
 
 from flmopt.arguments import checked
 from flmopt.errors import ModelError
-from flmopt.factors.pos import START, Reading
+from flmopt.factors.pos import START, WordReading
 from flmopt.files import PathLike, parse_json, read_blocks, write_text
 
 FORMAT, VERSION = "flmopt-pos", 2
 MAX_TAGS = 200
 MAX_WEIGHTS = 100_000_000  # features times tags
 MAX_BYTES = 400_000_000
+_MAX_WEIGHT = 1e6  # a larger one shows a damaged file
+_LEAST_WEIGHT = 0.01  # a smaller one is dropped after training
 _TRAINING = {"c1": 0.02, "c2": 0.3, "max_iterations": 80}
 
 # The features that look at the words and tags before a word, each with what it is made of.
@@ -61,7 +63,7 @@ class History(NamedTuple):
         return History(clue.word, clue.word_class, tag, self.last_word, self.last_tag)
 
 
-def clues_of(readings: Iterable[Reading], guesses: Iterable[str]) -> list[Clue]:
+def clues_of(readings: Iterable[WordReading], guesses: Iterable[str]) -> list[Clue]:
     pairs = zip(readings, guesses, strict=True)
     return [Clue(reading.word, reading.word_class, guess) for reading, guess in pairs]
 
@@ -88,7 +90,7 @@ class PosModel:
         columns = {tag: column for column, tag in enumerate(tags)}
         for row, by_tag in enumerate(weights.values()):
             for tag, weight in by_tag.items():
-                if not abs(weight) < 1e6:
+                if not abs(weight) < _MAX_WEIGHT:
                     raise ValueError(f"a weight is {weight}")
                 self.matrix[row, columns[tag]] = weight
 
@@ -120,7 +122,7 @@ class PosModel:
         names, tags = list(features), list(labels)
         weights: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for (feature, label), weight in learnt.items():
-            if abs(weight) >= 0.01:
+            if abs(weight) >= _LEAST_WEIGHT:
                 weights[names[int(feature)]][tags[int(label)]] = round(weight, 2)
         return cls(tags, dict(weights), languages)
 

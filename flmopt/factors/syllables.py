@@ -21,6 +21,7 @@ from flmopt.files import PathLike, encodings, read_lines
 
 FIRST, LAST = "SF", "SL"  # the factors
 BOUNDARY = "#"  # ends the last syllable of a word
+_LONGEST_INITIALS = 5  # capitals, which are spelled out unless the dictionary has them
 MAX_WORD = 200  # a token with more characters is kept whole
 
 # How a word got its syllables, from the surest way to the least sure.
@@ -113,7 +114,8 @@ class Syllabifier:
             return Syllabified(split_phones(phones), _DICTIONARY)
         if _NOISE.fullmatch(word) or ("_" in word and phones_of(word)):
             return Syllabified((word,), _KEPT)
-        initials = (word.isupper() and len(word) <= 5) or bool(regex.search("[0-9]", key))
+        in_capitals = word.isupper() and len(word) <= _LONGEST_INITIALS
+        initials = in_capitals or bool(regex.search("[0-9]", key))
         parts = [self._part(part, initials) for part in _PART.finditer(key)]
         source = max((part.source for part in parts), key=SOURCES.index, default=_SILENT)
         return Syllabified(tuple(s for part in parts for s in part.syllables), source)

@@ -79,7 +79,8 @@ class Tagger:
         if pos_model and len(self._uncovered) == len(self.languages):
             log.warning(
                 "The POS model tags no word, since it is for %s and the languages are %s.",
-                *(", ".join(pos_model.languages), ", ".join(x.code for x in self.languages)),
+                ", ".join(pos_model.languages),
+                ", ".join(x.code for x in self.languages),
             )
 
     @property

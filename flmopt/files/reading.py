@@ -148,13 +148,14 @@ def _encoding_of(path: PathLike) -> str:
 
 
 def _blocks(file: IO[str], path: PathLike, limit: int, error: type[FlmoptError]) -> Iterator[str]:
-    """A file that is too large is refused before its second block, and a pipe when it gets so.
+    """A file that is too large is refused before its second block, and a pipe at the limit.
 
-    To measure a compressed file is to decompress it again, so that waits for a cause.
+    Measuring a compressed file means decompressing it twice. So it is measured only once it has
+    expanded more than usual, or when a block is very repetitive.
     """
     size, stored = 0, stored_size(path) or 0
     usual = stored * _USUAL_EXPANSION if is_compressed(path) else 0
-    due: float = usual if usual <= limit else 0
+    due: float = usual if usual <= limit else 0  # the file is measured once `size` passes this
     for block in iter(partial(file.read, _BLOCK), ""):
         if size > due:
             _check_size(path, limit, error)

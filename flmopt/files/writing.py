@@ -17,7 +17,7 @@ from flmopt.errors import FlmoptError
 from flmopt.files.names import PathLike, Paths, listed
 
 _COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
-    ".gz": lambda file: gzip.GzipFile("", "wb", 1, file, mtime=0),
+    ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0),
     ".bz2": partial(bz2.BZ2File, mode="wb"),
     ".xz": partial(lzma.LZMAFile, mode="wb", preset=1),
 }

@@ -32,7 +32,10 @@ _BREADTH_WORDS = 60
 _BESIDE = 0.1  # of the words, for a language beside an unknown one
 _LEAST_LISTED = 0.15  # of the words that the other languages leave
 _SPELT = 3e-4  # the share of a romanised spelling that a lexicon lists
-_TELLING = 5e-4
+_TELLING = 5e-4  # the share above which `english_mixing` asks whose a word is
+# An unknown language takes a listed word that is this many times more frequent in the text.
+# The limit on that product keeps the commonest words with their own language.
+_FAR_MORE, _FAR_MORE_LIMIT = 300, 0.03
 _UNEXPLAINED = 0.3  # a larger share of words outside all lists means an unknown language
 
 Counts = dict[str, int]
@@ -205,7 +208,8 @@ def _undetermined(script: str, words: Counter[str], shares: Shares) -> Language:
     own = (
         key
         for key, count in words.most_common()
-        if shares[key] <= _FLOOR or (count > 2 and count / total > 300 * shares[key] < 0.03)
+        if shares[key] <= _FLOOR
+        or (count > 2 and _FAR_MORE * shares[key] < min(count / total, _FAR_MORE_LIMIT))
     )
     label = "Und" if script == LATIN else script.replace("_", "").title()
     return Language(

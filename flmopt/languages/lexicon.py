@@ -21,6 +21,7 @@ CACHED_WORDS = 1 << 18  # bounds each cache, so that memory does not grow with t
 
 _RULES = "rules"
 _SPELLING_WORDS = 6000  # of a language, from which its spelling is learnt
+_ROMANISED_WORDS = 30_000  # the commonest, which a word in Latin letters may stand for
 _INFORMAL = 3e-4  # the share of running text that is given to an informal word
 _UNACCENTED = 0.3  # the share of a word's uses that are typed without its accents
 _SOUND_ALIKE = 0.03  # the share of a word's frequency that a spelling of its sound gets
@@ -156,7 +157,9 @@ class Lexicon:
         """Each word that wordfreq or the lexicon has, and its spelling in Latin letters."""
         if not self.romaniser:
             return {}
-        words = list(filter(self.romaniser.in_alphabet, self.shares | self.classes))[:30_000]
+        words = list(filter(self.romaniser.in_alphabet, self.shares | self.classes))[
+            :_ROMANISED_WORDS
+        ]
         return dict(zip(words, self.romaniser.to_latin("\n".join(words)).split("\n"), strict=False))
 
     def _native_word(self, key: str) -> str:

@@ -33,7 +33,8 @@ class TokenLines:
         ids = np.concatenate([np.empty(0, np.int32), *parts])
         places = np.flatnonzero(ids < 0)
         ends_line = ids[places] == _SPECIAL[LINE_END]
-        self.ids, self.ends = ids[ids >= 0], (places - np.arange(len(places)))[ends_line]
+        self._line_ends = places - np.arange(len(places))  # of all lines, with marks and comments
+        self.ids, self.ends = ids[ids >= 0], self._line_ends[ends_line]
         self.types = [unicodedata.normalize("NFC", token) for token in index][len(_SPECIAL) :]
         self.name = name
         blank = np.diff(self.ends, prepend=0) == 0
@@ -41,7 +42,6 @@ class TokenLines:
             np.cumsum(ids[places] == _SPECIAL[x])[ends_line] for x in (NEW_DOCUMENT, NEW_FILE)
         )
         self._marks = Marks(documents, np.cumsum(blank))
-        self._line_ends = places - np.arange(len(places))
         self._token_a_line = token_a_line
 
     def corpus(

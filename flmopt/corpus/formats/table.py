@@ -25,7 +25,8 @@ _LONGEST_NAME = 8  # words; a longer cell is text, so the table has no header
 _NAME = regex.compile(r"[\w.-]*(?: \w+)?")
 _OTHER_NAMES = {"", "id", "index", "label", "lang", "language", "path", "sentiment", "speaker"}
 _NUMBER = regex.compile(r"[-+]?\d[\d.,:/ -]*")
-_CLEAR_LEAD = 1.25
+_CLEAR_LEAD = 1.25  # the chosen column's score over that of any other
+_LEAST_MIXING = 0.02  # of `english_mixing`, for a column to count as code-switched
 
 log = logging.getLogger(__name__)
 
@@ -182,7 +183,8 @@ def _choose(header: Sequence[str], body: Sequence[Row], name: str) -> int:
         fmean(map(english_mixing, cells)) if 4 * length > max(lengths) else 0
         for cells, length in zip(columns, lengths, strict=True)
     ]
-    scores, reason = (mixing, "most code-switched") if max(mixing) > 0.02 else (lengths, "longest")
+    is_mixed = max(mixing) > _LEAST_MIXING
+    scores, reason = (mixing, "most code-switched") if is_mixed else (lengths, "longest")
     best = scores.index(max(scores))
     rivals = sum(score * _CLEAR_LEAD >= scores[best] for score in scores) - 1
     if rivals or (len(header) > 1 and lengths[best] < 2):
