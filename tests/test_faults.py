@@ -168,3 +168,9 @@ def test_a_read_only_package_compiles_once_and_says_so(write, files, tmp_path):
     assert "Set NUMBA_CACHE_DIR" in said(write("", "no home"))
     assert said(tmp_path / "home").count("Compiling kernels") == 1
     assert "Compiling" not in said(tmp_path / "home")
+
+
+def test_a_model_from_a_pipe_is_refused_without_waiting(tmp_path):
+    os.mkfifo(pipe := tmp_path / "lm.arpa")
+    with pytest.raises(flmopt.ModelError, match="cannot come from a pipe"):
+        flmopt.load(pipe)

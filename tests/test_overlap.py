@@ -114,7 +114,7 @@ def test_a_test_text_that_is_not_new_gets_no_claim(cli, write, tmp_path, test, s
     texts = {"train": TRAIN, "dev": DEV, "test": test}
     options = [f"--{name}={write(chr(10).join(text), name)}" for name, text in texts.items()]
     table = cli("search", *options, "-o", tmp_path / "r", "--generations=0", "--first-models=1")
-    assert table.index("no evidence of a gain") < table.index("Perplexity")
+    assert "no evidence of a gain" in " ".join(table[: table.index("Perplexity")].split())
     assert table.split("\nBest model")[1].split()[2] == "overlap"
     page = (tmp_path / "r/report.html").read_text("utf-8")
     assert "overlap" in page.split("<h1>")[1].split("</h1>")[0]

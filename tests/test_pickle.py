@@ -37,7 +37,8 @@ def test_a_model_from_run_goes_through_a_process_pool(result):
     assert result.model.frontend.tagger is not None
     expected = result.model.perplexity(RAW)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        assert pool.submit(result.model.perplexity, RAW).result() == expected
+        found = pool.submit(result.model.perplexity, RAW).result()
+    assert found == pytest.approx(expected, rel=1e-14)  # a kernel from disk may round its last bit
 
 
 def test_a_search_result(result):

@@ -375,3 +375,12 @@ def test_lists_and_references_may_be_paths(model, write):
         assert named.report(kind(truth))["before"] == 100
     with pytest.raises(flmopt.FlmoptError, match="absent"):
         read.tune(Path(truth).with_name("absent"))
+
+
+def test_an_arpa_file_s_own_unk_is_used_from_a_path_too(tmp_path):
+    spec = replace(flmopt.ngram(2), rules=flmopt.Rules(virtual_begin=False, unk=True))
+    text = ["a <unk> b", "a <unk> b", "a c", "b c c"]
+    flmopt.write_arpa(flmopt.train(spec, text), path := tmp_path / "lm.arpa")
+    lists = lists_of([("a zorg b", -1), ("a c b", -1)])
+    by_path, loaded = (flmopt.Rescorer(x, lists) for x in (path, flmopt.load(path, unk=True)))
+    assert by_path._all.features.tolist() == loaded._all.features.tolist()

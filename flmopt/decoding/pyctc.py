@@ -122,4 +122,4 @@ def pyctcdecode_decoder(
         raise ModelError(
             "This needs pyctcdecode. Run `pip install --no-deps pyctcdecode pygtrie`."
         ) from None
-    return BatchingDecoder(labels, PyctcdecodeLM(as_model(model), labels, alpha, beta))
+    return BatchingDecoder(labels, PyctcdecodeLM(as_model(model, unk=True), labels, alpha, beta))

@@ -47,7 +47,7 @@ class Rescorer:
     def __init__(
         self, model: ModelLike, nbest: Nbest | PathLike, noise: Collection[str] = ()
     ) -> None:
-        model = as_model(model)
+        model = as_model(model, unk=True)
         model.require_words("rescore")
         nbest = nbest if isinstance(nbest, Nbest) else read_nbest(nbest)
         if not nbest.lists or not all(nbest.lists.values()):

@@ -47,8 +47,8 @@ def load(
     return model
 
 
-def as_model(model: ModelLike) -> LanguageModel:
-    return model if isinstance(model, LanguageModel) else load(model)
+def as_model(model: ModelLike, unk: bool = False) -> LanguageModel:
+    return model if isinstance(model, LanguageModel) else load(model, unk)
 
 
 def as_spec(spec: SpecLike) -> ModelSpec:
@@ -85,6 +85,8 @@ def read_model(path: PathLike, unk: bool = False) -> LanguageModel:
     """`load`, without the warning about the model's own factors."""
     if Path(path).is_dir():
         path = Path(path, MODEL)
+    elif Path(path).is_fifo():
+        raise ModelError(f"{path}: a model cannot come from a pipe. Give its file, even a .gz.")
     elif Path(path).suffix in (".flm", ".json") and not is_archive(path):
         raise ModelError(f"{path}: a spec has no counts. Train it, or give the run's {MODEL}.")
     if not is_archive(path) and is_arpa(path):

@@ -11,7 +11,6 @@ from flmopt.decoding.nbest import NbestError
 from flmopt.decoding.rescore import Rescorer
 from flmopt.decoding.weights import Weights
 from flmopt.evaluation.transcripts import read_transcripts
-from flmopt.model.loading import load
 
 
 def rescore_files(
@@ -35,7 +34,7 @@ def rescore_files(
     references = read_transcripts(ref, "kaldi") if ref else lists.references
     if tune and not references:
         raise NbestError(f"{nbest}: has no references, and --tune needs them. Give --ref.")
-    rescorer = Rescorer(load(model, unk=True), lists, dropped)
+    rescorer = Rescorer(model, lists, dropped)
     if tune and weights_file:
         weights = rescorer.tune(references)
         weights.save(weights_file)
