@@ -1,11 +1,8 @@
-"""`flmopt run` on corpora as they come, and All-CS with flmopt's tags. About 6 minutes."""
+"""`flmopt run` on two corpora as they come. About a minute."""
 
 import tempfile
-from dataclasses import replace
 
-from common import ALL_CS, DATA, command, header, read, row
-
-import flmopt
+from common import DATA, command, header, row
 
 
 def show(name, result):
@@ -21,17 +18,9 @@ def show(name, result):
 
 if __name__ == "__main__":
     header("Corpus", "Kneser-Ney", "flmopt", "Change", "Test OOVs")
-    splits = {"train": "train", "dev": "valid", "test": "test"}
     for name, arguments in {
         "COMI-LINGUA": [DATA / "comi-lingua/sentences.csv"],
         "Hinglish-TOP": [DATA / "hinglish-top/train.tsv"],
-        "Raw All-CS, official split": [f"--{k}={DATA}/all-cs/en.{v}" for k, v in splits.items()],
     }.items():
         with tempfile.TemporaryDirectory() as folder:
             show(name, command("run", *arguments, "-o", folder)[0])
-    words = [replace(corpus, columns={"W": corpus.columns["W"]}) for corpus in read(ALL_CS)]
-    tagger = flmopt.Tagger.fit(words[0].sentences())
-    show(
-        "The benchmark's words, flmopt's tags",
-        flmopt.search(*map(tagger.tag_corpus, words)).summary,
-    )

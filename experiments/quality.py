@@ -1,4 +1,4 @@
-"""The default search on each corpus, as the median of three seeds. About 7 minutes."""
+"""The best model of each corpus, as the median of three seeds. About 2 minutes."""
 
 import statistics
 import tempfile
@@ -18,15 +18,14 @@ def untagged(paths, folder):
 
 def one_run(paths, seed):
     with tempfile.TemporaryDirectory() as folder:
-        result = search_command(paths, folder, "--seed", seed)[0]
+        result = search_command(paths, folder, "--space=full", "--seed", seed)[0]
     return result["baseline"]["test_ppl"], result["best"]["test_ppl"], result["best"]["megabytes"]
 
 
 if __name__ == "__main__":
-    header("Corpus", "Kneser-Ney", "flmopt", "Change", "Seeds 0, 1, 2", "Model (MB)")
+    header("Corpus", "Baseline", "flmopt", "Change", "Seeds 0, 1, 2", "Model (MB)")
     with tempfile.TemporaryDirectory() as folder:
         corpora = {
-            "All-CS, tagged": ALL_CS,
             "All-CS, untagged": untagged(ALL_CS, folder),
             "SAGT, supplied tags": SAGT,
             "Turkish IMST, supplied tags": IMST,
@@ -36,4 +35,4 @@ if __name__ == "__main__":
             baseline, best, megabytes = map(statistics.median, zip(*runs, strict=True))
             seeds = ", ".join(f"{run[1]:.1f}" for run in runs)
             change = f"{best / baseline - 1:+.1%}"
-            row(name, f"{baseline:.1f}", f"{best:.1f}", change, seeds, f"{megabytes:.0f}")
+            row(name, f"{baseline:.1f}", f"{best:.1f}", change, seeds, f"{megabytes:.1f}")
