@@ -3,9 +3,9 @@
 A recipe is fitted on training text alone. The result gives any word a value, whatever follows it.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import chain, compress
 from typing import Any
 
@@ -172,10 +172,26 @@ def _most_frequent(train: Corpus, factor: str) -> list[str]:
 def _by_ending(known: Mapping[str, str], counts: Sequence[int]) -> dict[str, str]:
     """The commonest value among the rare words with each ending, which unseen words resemble."""
     limit = max(_RARE_COUNT, min(counts))
-    rare = [word for word, count in zip(known, counts, strict=True) if count <= limit]
-    values = [known[word] for word in rare]
-    endings = {"": Counter(values).most_common(1)[0][0]}
-    for size in _ENDINGS:
-        votes = Counter(zip([word[-size:] for word in rare], values, strict=True))
-        endings |= dict(pair for pair, count in reversed(votes.most_common()) if count > 1)
+    is_rare = [count <= limit for count in counts]
+    values = list(compress(known.values(), is_rare))
+    labels, label_ids = _numbered(values)
+    endings = {"": labels[np.bincount(label_ids).argmax()]}
+    for spellings, ending_ids in _endings_of(tuple(compress(known, is_rare))):
+        keys = ending_ids * len(labels) + label_ids
+        _, words, votes = np.unique(keys, return_index=True, return_counts=True)
+        ranked = words[np.lexsort((words, -votes))[: np.count_nonzero(votes > 1)]]
+        winners = ranked[np.unique(ending_ids[ranked], return_index=True)[1]]
+        pairs = zip(ending_ids[winners].tolist(), winners.tolist(), strict=True)
+        endings |= {spellings[ending]: values[word] for ending, word in pairs}
     return endings
+
+
+@lru_cache(maxsize=2)  # all the factors of a text have the same rare words
+def _endings_of(words: tuple[str, ...]) -> list[tuple[list[str], NDArray[np.int64]]]:
+    return [_numbered([word[-size:] for word in words]) for size in _ENDINGS]
+
+
+def _numbered(items: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
+    """The distinct items in the order in which they come, and each item's place among them."""
+    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
+    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
