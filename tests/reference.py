@@ -1,4 +1,4 @@
-"""docs/specs.md written out with dictionaries: slow, plain, and independent of the engine."""
+"""docs/methods.md written out with dictionaries: slow, plain, and independent of the engine."""
 
 import math
 from collections import Counter

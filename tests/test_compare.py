@@ -26,7 +26,7 @@ def labelled(*sentences):
 
 
 def test_switch_points_on_paper():
-    """The example of docs/report.md. The baseline gives each event 10^-2."""
+    """The example of docs/methods.md. The baseline gives each event 10^-2."""
     corpus = labelled("Hnd unk Eng Eng Hnd", "Eng Hnd Eng Hnd")
     ours = [-1, -1, -3, -1, -2, -1, -1, -1, NAN, -3, -1]
     base, other = scores(corpus, [x * 0 - 2 for x in ours]), scores(corpus, ours)

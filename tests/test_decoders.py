@@ -161,6 +161,6 @@ def test_the_example_from_audio_to_text(model, tmp_path, monkeypatch, capsys):
     (tmp_path / "run").mkdir()
     model.save("run/model.npz")
     wavfile.write("speech.wav", 16000, np.zeros(800, np.int16))
-    page = (Path(__file__).parents[1] / "docs/decoding.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs/recogniser.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
     assert capsys.readouterr().out == "THE CAT SAT\n"

@@ -57,7 +57,7 @@ def test_the_walkthrough_ends_with_a_rescored_list(shell, tmp_path):
 
 
 def test_the_picture_is_that_of_its_spec(shell, tmp_path):
-    shell(*blocks("docs/factored-models.md"))
+    shell(*blocks("docs/concepts.md"))
     name = "parallel-backoff.svg"
     assert (tmp_path / name).read_bytes() == (ROOT / "docs" / name).read_bytes()
 

@@ -1,4 +1,4 @@
-"""docs/mixtures.md written out in plain NumPy: slow, and independent of the engine.
+"""docs/methods.md written out in plain NumPy: slow, and independent of the engine.
 
 It reads a mixture as the JSON of `best.json`. Only the derived factors come from flmopt.
 """

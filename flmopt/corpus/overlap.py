@@ -1,6 +1,6 @@
 """Whether dev or test text repeats a counted text more often than that text repeats itself.
 
-docs/perplexity.md has the method and the limits.
+docs/methods.md has the method and the limits.
 """
 
 import logging

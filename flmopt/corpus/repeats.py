@@ -1,6 +1,6 @@
 """Telling natural repeats, such as "yeah" in a conversation, from text that was copied.
 
-docs/cleaning.md has the rules.
+docs/methods.md has the rules.
 """
 
 import numpy as np

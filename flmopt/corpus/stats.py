@@ -1,4 +1,4 @@
-"""The size of a corpus and how much it switches. docs/statistics.md has the formulas."""
+"""The size of a corpus and how much it switches. docs/methods.md has the formulas."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -37,7 +37,7 @@ class CrawlOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class CrawlSettings:
-    """docs/crawling.md explains each."""
+    """docs/commands.md explains each."""
 
     max_pages: int = 5000  # for each site
     max_depth: int = 10

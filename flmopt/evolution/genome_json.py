@@ -1,4 +1,4 @@
-"""The genomes of both spaces as JSON, for the journal. docs/files.md describes the format."""
+"""The genomes of both spaces as JSON, for the journal. docs/formats.md describes the format."""
 
 import base64
 import hashlib

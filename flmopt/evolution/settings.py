@@ -25,7 +25,7 @@ _SRILM = (
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """The choices that decide which candidates a search meets. docs/search.md explains each."""
+    """The choices that decide which candidates a search meets. docs/commands.md explains each."""
 
     factors: tuple[str, ...] | None = None
     order: int = 5

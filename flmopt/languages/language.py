@@ -1,4 +1,4 @@
-"""A language is a value that is made of data alone. docs/languages.md describes each field."""
+"""A language is a value that is made of data alone. docs/formats.md describes each field."""
 
 import tomllib
 import unicodedata
@@ -208,7 +208,7 @@ def read_language(path: PathLike) -> Language:
     try:
         language = Language._of({"code": Path(path).stem} | tomllib.loads(text)).checked()
     except (TypeError, ValueError) as cause:
-        raise CorpusError(f"{path}: not a language ({cause}). See docs/languages.md.") from None
+        raise CorpusError(f"{path}: not a language ({cause}). See docs/formats.md.") from None
     if not (language.own_letters or language.wordfreq or language.words):
         raise CorpusError(f"{path}: no words of {language.name}. List the commonest in `words`.")
     return language

@@ -1,4 +1,4 @@
-"""The bit codes of a model's tables. docs/files.md defines them.
+"""The bit codes of a model's tables. docs/formats.md defines them.
 
 Bits fill 64-bit words from the lowest bit up. The words that a kernel takes end with `SPARE` more
 than the code needs, so that 64 bits can be read or written at any place in the code.

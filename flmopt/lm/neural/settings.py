@@ -30,7 +30,7 @@ _BY_TOKENS: dict[float, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """docs/lstm.md explains each. `for_text` fits them to the size of a text."""
+    """docs/methods.md explains each. `for_text` fits them to the size of a text."""
 
     cell: str = "lstm"
     size: int = 128
