@@ -44,10 +44,14 @@ class DevEvaluator:
     ) -> None:
         """`frontend` is the one that `Model.behind` will attach, which adds to a model's size."""
         memory = memory or default_memory(corpus)
-        self.encoder, self._corpus = encoder, corpus
+        self.encoder, self._corpus, self._frontend = encoder, corpus, frontend
         self.counts = encoder.counts(corpus, memory * 3 // 5, others)
         self.queries = Queries(self.counts, dev, memory * 2 // 5)
-        self._file_size = FileSize(encoder, self.counts, corpus, frontend)
+
+    @cached_property
+    def _file_size(self) -> FileSize:
+        """Its caches form a cycle, which keeps the counts until the next garbage collection."""
+        return FileSize(self.encoder, self.counts, self._corpus, self._frontend)
 
     def perplexity(self, spec: ModelSpec) -> float:
         return perplexity_of(spec.probabilities(self.queries))
