@@ -1,3 +1,4 @@
+import gc
 import json
 import random
 import statistics
@@ -7,6 +8,7 @@ import pytest
 
 import flmopt
 from flmopt.evaluation.resample import resample
+from flmopt.lm.counts import TrainingCounts
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +85,16 @@ def test_command_repeats_for_a_seed(cli, write, sentences):
 def test_impossible_requests_are_refused(cli, write):
     assert "too few" in cli("resample", write("a b\nb a"), fails=True)
     assert "2 to 1000 splits" in cli("resample", write("a\n" * 20), "--splits=1", fails=True)
+
+
+def test_a_split_s_counts_are_freed_without_a_garbage_collection():
+    text = ["a b c", "b c a", "c a b", "a c b"] * 5
+    flmopt.resample(text, splits=2, jobs=1)  # compiling a kernel keeps its caller's frames
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(x) is TrainingCounts for x in gc.get_objects())
+        flmopt.resample(text, splits=3, jobs=1)
+        assert sum(type(x) is TrainingCounts for x in gc.get_objects()) == before
+    finally:
+        gc.enable()

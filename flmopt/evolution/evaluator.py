@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from flmopt.arguments import checked
 from flmopt.corpus.corpus import Corpus

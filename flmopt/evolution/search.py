@@ -1,5 +1,6 @@
 """A whole search, from corpora to a result."""
 
+import gc
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -83,6 +84,7 @@ def find_best(
         clock = Clock(started, generations, seconds)
         stages = Stages(stop, given["scheduler"], given["progress"], clock, space is None)
         end, graph = stages.all(task, others, journal)
+        gc.collect()  # the last search's caches, so that searches in a notebook do not add up
         identity["settings"] = end.task.settings.to_json()
         task, model, record, baseline = end.task, end.model, end.record, end.baseline.model
         if frontend:
