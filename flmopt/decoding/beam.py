@@ -8,8 +8,8 @@ import regex
 
 from flmopt.arguments import checked, checked_on_failure
 from flmopt.corpus.corpus import END, UNKNOWN, WORD, Token
-from flmopt.decoding.text import NOTHING_KNOWN, SPELLED_UNKNOWN, ModelForms
-from flmopt.model.base import LanguageModel
+from flmopt.decoding.text import SPELLED_UNKNOWN, ModelForms
+from flmopt.model.base import NOTHING_KNOWN, LanguageModel
 from flmopt.model.loading import ModelLike, as_model
 from flmopt.model.state import Read, State
 

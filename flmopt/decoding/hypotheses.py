@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flmopt.corpus.corpus import WORD, Column, Corpus
-from flmopt.decoding.text import NOTHING_KNOWN, ModelForms
+from flmopt.decoding.text import ModelForms
 from flmopt.kernels import Floats
 from flmopt.lm.events import END_NUMBER, Events
 from flmopt.lm.neural.batches import ranges
-from flmopt.model.base import LanguageModel
+from flmopt.model.base import NOTHING_KNOWN, LanguageModel
 from flmopt.model.open_vocabulary import event_words
 
 Indices = NDArray[np.intp]
@@ -58,8 +58,7 @@ class Hypotheses:
             logprobs = math.log(10) * self._model.open_logprobs(events, words)
             self._logprobs[asked] = np.where(np.isfinite(logprobs), logprobs, math.log(_LEAST))
         sentences = self.sentences(lists)
-        positions = self._positions(sentences)
-        logprobs = self._logprobs[self._sources[positions]]
+        logprobs = self._logprobs[self._sources[self._positions(sentences)]]
         totals = self._totals(logprobs, sentences) + self._lost[sentences]
         return {
             "model": totals,

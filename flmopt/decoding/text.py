@@ -8,7 +8,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from flmopt.corpus.corpus import UNKNOWN, WORD, Column, Corpus, Token
+from flmopt.corpus.corpus import UNKNOWN, WORD, Column, Corpus
 from flmopt.corpus.noise import is_noise
 from flmopt.corpus.tokens import is_word, scan
 from flmopt.kernels import Floats, Ints
@@ -20,7 +20,6 @@ _MARK = regex.compile(r"<.+>|\[.+\]")  # such as <unk> or [noise]
 _EDGES = regex.compile(r"^[\p{P}--['%#&@]]++|(?<![\p{P}--['%#&@-]])[\p{P}--['%#&@-]]++$", regex.V1)
 _HAN = regex.compile(r"(\p{Han})")
 _NEARLY_ALL = 0.99
-NOTHING_KNOWN: tuple[Token, ...] = ({}, {})  # a history after which a model gives its unigrams
 SPELLED_UNKNOWN = "<unk/>"  # in no vocabulary, so that it costs what an unknown word costs
 
 

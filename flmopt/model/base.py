@@ -36,6 +36,8 @@ History = State | str | Sequence[str | Token]
 
 log = logging.getLogger("flmopt")
 
+NOTHING_KNOWN: tuple[Token, ...] = ({}, {})  # a history after which a model gives its unigrams
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LanguageModel(ABC):
@@ -268,7 +270,7 @@ class LanguageModel(ABC):
         return facts
 
     def _unknown_rate(self) -> UnknownRate:
-        after_nothing_known = self.distribution_once([{}, {}])
+        after_nothing_known = self.distribution_once(NOTHING_KNOWN)
         return UnknownRate.guess(after_nothing_known, self.encoder.numbering.unknown(WORD))
 
     def _logprobs(self, events: Events) -> Floats:
